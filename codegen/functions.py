@@ -1,0 +1,150 @@
+"""Assembles the parts of one generated function, ready for its template."""
+
+import re
+from dataclasses import dataclass
+
+from .annotate import Annotated
+from .errors import GeneratorError
+from .facts import Facts
+from .model import Command, Version
+from .roles import ErrorCode, Handle, InArray, Properties, Query, Refusal, Role, Scope
+from .typesystem import Kind
+
+SHADOWABLE_BUILTINS = ("abs", "all", "any", "isinstance", "len", "type")
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    parameters: list[str]
+    result_hint: str
+    prototype: str
+    origin: str
+    link: str
+    # The body, in the order in which it is read.
+    acceptance: list[str]
+    refusals: list[str]
+    lookup: list[str]
+    call: list[str]
+
+
+def dotted(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def origin(command: Command) -> str:
+    if command.version:
+        text = f"OpenCL {dotted(command.version)}"
+    elif command.extensions:
+        text = " or ".join(
+            extension.name
+            + f" {dotted(extension.revision)} (experimental)" * extension.experimental
+            for extension in command.extensions
+        )
+    else:
+        text = "In no version or extension"
+    return text + ", deprecated" * command.deprecated
+
+
+def link(command: Command, facts: Facts) -> str:
+    root: str = facts.links["root"]
+    extension = command.extensions[0].name if command.extensions else ""
+    if command.version or extension.startswith("cl_khr_"):
+        page = facts.links["shared_pages"].get(command.name, command.name)
+        return f"{root}{facts.links['pages']}{page}.html"
+    return f"{root}{facts.links['documents'].get(extension, '')}"
+
+
+def find_platform(roles: list[Role]) -> tuple[str, bool]:
+    """Source for the platform that serves the call, and whether the arguments always name it."""
+    for role in roles:
+        if isinstance(role, Handle) and not role.optional:
+            return f"{role.name}._platform or _platforms.of({role.name})", True
+    for role in roles:
+        if isinstance(role, InArray) and role.kind is Kind.HANDLE:
+            return f"_platforms.of_first({role.name})", role.nonempty
+        if isinstance(role, Handle):
+            return f"_platforms.of_first([{role.name}])", False
+    for role in roles:
+        if isinstance(role, Properties) and role.parameter.base == "cl_context_properties":
+            return f"_platforms.named_in({role.name})", False
+    return "_platforms.library()", False
+
+
+def result_forms(scope: Scope, has_errcode: bool) -> tuple[str, str | None]:
+    """The result's annotation, and source for its value: None for a command that returns void."""
+    result = scope.command.result
+    if result.c_type == "void":
+        return "None", None
+    kind = scope.types.kind(result)
+    if result.pointers or kind is Kind.ADDRESS:
+        return "int | None", scope.from_c(result, "_result")
+    if kind is Kind.HANDLE:
+        return f"{result.base} | None", scope.from_c(result, "_result")
+    if result.base == "cl_int" and not has_errcode:
+        return "int", "_result"
+    raise GeneratorError(f"{result.name} returns {result.c_type}, which cannot show a refusal")
+
+
+def refusal_lines(refusal: Refusal, result_hint: str, has_errcode: bool) -> list[str]:
+    listed = f"_command, {refusal.code}, {refusal.reason}" + ", errcode_ret" * has_errcode
+    if result_hint == "int":
+        return [f"if {refusal.condition}:", f"    return refuse({listed})"]
+    leave = "return" if result_hint == "None" else "return None"
+    return [f"if {refusal.condition}:", f"    refuse({listed})", f"    {leave}"]
+
+
+def call_lines(roles: list[Role], result_hint: str, value: str | None) -> list[str]:
+    query = next((role for role in roles if isinstance(role, Query)), None)
+    call = f"_function({', '.join(role.argument for role in roles)})"
+    if query:
+        call = query.call(roles)
+        roles = roles[:-1]  # the query fills param_value_size_ret too
+    lines = [line for role in roles for line in role.convert()]
+    if value is None:
+        lines.append(call)
+    else:
+        lines.append(f"_result{': int' * (result_hint == 'int')} = {call}")
+    lines.append("thread.refusal = None")
+    lines += [line for role in roles for line in role.collect()]
+    return lines if value is None else [*lines, f"return {value}"]
+
+
+def unshadowed(lines: list[str], parameters: list[str]) -> list[str]:
+    """Reach the builtins that a parameter hides through their module."""
+    hidden = "|".join(name for name in SHADOWABLE_BUILTINS if name in parameters)
+    if not hidden:
+        return lines
+    return [re.sub(rf'(?<![\w."])({hidden})\(', r"builtins.\1(", line) for line in lines]
+
+
+def build_function(annotated: Annotated, original: Command) -> Function:
+    scope, roles = annotated.scope, annotated.roles
+    platform, is_certain = find_platform(roles)
+    scope.owner = "_platform" if is_certain else "None"
+    has_errcode = any(isinstance(role, ErrorCode) for role in roles)
+    result_hint, value = result_forms(scope, has_errcode)
+    absent = Refusal("_function is None", "CL_INVALID_OPERATION", "_platform.why_not(_command)")
+    sections = (
+        [f'_command = "{original.name}"', *(line for role in roles for line in role.accept())],
+        [
+            line
+            for refusal in annotated.refusals
+            for line in refusal_lines(refusal, result_hint, has_errcode)
+        ],
+        [
+            f"_platform = {platform}",
+            "_function = _platform.functions[_command]",
+            *refusal_lines(absent, result_hint, has_errcode),
+        ],
+        call_lines(roles, result_hint, value),
+    )
+    return Function(
+        original.name,
+        [f"{role.name}: {role.hint}" for role in roles],
+        result_hint,
+        f"{original.result}({', '.join(map(str, original.parameters)) or 'void'})",
+        origin(original),
+        link(original, scope.facts),
+        *(unshadowed(section, scope.names) for section in sections),
+    )

@@ -1,0 +1,156 @@
+"""Turns cl.xml into the model."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lxml import etree
+
+from .declarations import IDENTIFIER, identifier, parse_declaration, parse_member
+from .errors import GeneratorError, excerpt
+from .model import Command, Constant, Extension, Macro, Registry, Struct, Version
+
+Element = etree._Element
+CURE = "use xml/cl.xml from KhronosGroup/OpenCL-Docs"
+DEFINE = re.compile(rf"#\s*define\s+({IDENTIFIER})(?:\(([^)]*)\))?\s+(.+)", re.DOTALL)
+CONDITIONAL = re.compile(r"#\s*if\s([^\n]+)\n\s*(#.+?)\s*#\s*else\s*(#.+?)\s*#\s*endif", re.DOTALL)
+COPYRIGHT = re.compile(r"Copyright (?:\(c\) )?[0-9][0-9, -]* The Khronos Group Inc\.")
+
+
+def parse_registry(content: bytes) -> Registry:
+    root = parse_xml(content)
+    notice = COPYRIGHT.search(root.findtext("comment") or "")
+    registry = Registry(copyright=notice[0] if notice else "Copyright The Khronos Group Inc.")
+    for path, read in (
+        ("enums/enum", read_enum),
+        ("types/type", read_type),
+        ("commands/command", read_command),
+        ("feature", read_feature),
+        ("extensions/extension", read_extension),
+    ):
+        for element in root.iterfind(path):
+            with located(element):
+                read(element, registry)
+    return registry
+
+
+def parse_xml(content: bytes) -> Element:
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True
+    )
+    try:
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError as error:
+        reason = " ".join(str(error.msg).split())
+        raise GeneratorError(f"not XML, or cut short ({reason}); {CURE}") from None
+    if root.getroottree().docinfo.doctype:
+        raise GeneratorError(f"it has a DOCTYPE, and entities are not read; {CURE}")
+    names = (name.text for name in root.iterfind("commands/command/proto/name"))
+    if root.tag != "registry" or "clGetPlatformIDs" not in names:
+        raise GeneratorError(f"not an OpenCL registry: it lacks clGetPlatformIDs; {CURE}")
+    return root
+
+
+@contextmanager
+def located(element: Element) -> Iterator[None]:
+    try:
+        yield
+    except GeneratorError as error:
+        raise GeneratorError(f"line {element.sourceline}: {error}") from None
+
+
+def text_of(element: Element) -> str:
+    return "".join(element.itertext())
+
+
+def parse_version(text: str | None) -> Version:
+    if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}", (text or "").strip()):
+        raise GeneratorError(f"{excerpt(text)} is not a version")
+    return tuple(int(part) for part in (text or "").split("."))
+
+
+def add_constant(constant: Constant, registry: Registry) -> None:
+    earlier = registry.constants.setdefault(constant.name, constant)
+    if earlier.expression != constant.expression:
+        raise GeneratorError(f"{constant.name} is defined twice, with different values")
+
+
+def read_enum(element: Element, registry: Registry) -> None:
+    name = identifier(element.get("name"), "the enum")
+    value, bit = element.get("value"), element.get("bitpos")
+    if value is None:
+        if bit is None or not re.fullmatch("[0-9]{1,2}", bit) or int(bit) > 63:
+            raise GeneratorError(f"{name} needs a value, or a bitpos from 0 to 63")
+        value = hex(1 << int(bit)) + "ULL"
+    parent = element.getparent()
+    group = "" if parent is None else parent.get("name", "")
+    add_constant(Constant(name, value, re.sub(r"[^A-Za-z0-9_.]", "", group)), registry)
+
+
+def read_type(element: Element, registry: Registry) -> None:
+    category, text = element.get("category"), text_of(element).strip()
+    if category == "struct":
+        name = identifier(element.get("name"), "the struct")
+        members = tuple(parse_member(text_of(member)) for member in element.iterfind("member"))
+        if not members:
+            raise GeneratorError(f"the struct {name} has no members")
+        registry.structs[name] = Struct(name, members)
+    elif category == "include" and not text:
+        registry.foreign.add(identifier(element.get("name"), "the type"))
+    elif category == "define" and text.startswith("typedef"):
+        typedef = parse_declaration(text.removeprefix("typedef"))
+        registry.typedefs[typedef.name] = typedef
+    elif category == "define":
+        read_define(re.sub(r"\\\s*\n", " ", text), registry)
+
+
+def read_define(text: str, registry: Registry) -> None:
+    conditional = CONDITIONAL.fullmatch(text)
+    texts = conditional.groups()[1:] if conditional else (text,)
+    defines = [define for text in texts if (define := DEFINE.fullmatch(text))]
+    if len(defines) != len(texts):
+        raise GeneratorError(f"cannot read the definition {excerpt(text)}")
+    name, parameters, expression = defines[0].groups()
+    if parameters is None:
+        otherwise = (conditional[1], defines[1][3]) if conditional else None
+        add_constant(Constant(name, expression, "Macros", otherwise), registry)
+    else:
+        names = [identifier(part, "the parameter") for part in parameters.split(",") if part]
+        registry.macros[name] = Macro(name, tuple(names), expression)
+
+
+def read_command(element: Element, registry: Registry) -> None:
+    prototype = element.find("proto")
+    if prototype is None:
+        raise GeneratorError("a command lacks its <proto>")
+    result = parse_declaration(text_of(prototype))
+    texts = [text_of(parameter) for parameter in element.iterfind("param")]
+    parameters = tuple(parse_declaration(text) for text in texts if text.strip() != "void")
+    if result.name in registry.commands:
+        raise GeneratorError(f"{result.name} is defined twice")
+    deprecated = element.get("suffix", "").endswith("_DEPRECATED")
+    registry.commands[result.name] = Command(result.name, result, parameters, deprecated)
+
+
+def required_commands(element: Element, registry: Registry) -> Iterator[Command]:
+    for reference in element.iterfind("require/command"):
+        # A name with no definition, as in a registry that was trimmed by hand, binds nothing.
+        if command := registry.commands.get(reference.get("name", "")):
+            yield command
+
+
+def read_feature(element: Element, registry: Registry) -> None:
+    version = parse_version(element.get("number"))
+    for command in required_commands(element, registry):
+        command.version = min(version, command.version or version)
+
+
+def read_extension(element: Element, registry: Registry) -> None:
+    extension = Extension(
+        name=identifier(element.get("name"), "the extension"),
+        revision=parse_version(element.get("revision", "0.0.0")),
+        experimental="true" in (element.get("experimental"), element.get("provisional")),
+    )
+    registry.extensions[extension.name] = extension
+    for command in required_commands(element, registry):
+        command.extensions.append(extension)

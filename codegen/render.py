@@ -1,0 +1,193 @@
+"""Renders every file of clraw/generated/."""
+
+import keyword
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from .annotate import annotate, python_name
+from .cdef import ffi_source
+from .constants import Constants
+from .dispatch import entry_point
+from .errors import GeneratorError
+from .facts import Facts, matches_any
+from .functions import Function, build_function
+from .imports import RUNTIME, STANDARD, import_block
+from .layout import fold
+from .model import Command, Registry
+from .queries import query_tables
+from .structs import describe_struct
+from .typesystem import BASIC, Kind, TypeSystem
+
+TEMPLATES = Path(__file__).resolve().parent / "templates"
+# Every generated function may return these, and the runtime reads them when it is imported.
+ESSENTIAL_CONSTANTS = ("CL_SUCCESS", "CL_INVALID_VALUE", "CL_INVALID_OPERATION")
+
+
+def module_of(command: Command, facts: Facts) -> str:
+    if command.version is None and command.extensions:
+        return f"extensions.{command.extensions[0].name.lower()}"
+    chapters = (name for name, globs in facts.chapters.items() if matches_any(command.name, globs))
+    return f"core.{next(chapters, 'other')}" if command.version else "core.other"
+
+
+def check_names(registry: Registry, types: TypeSystem) -> None:
+    """Refuse names that would overwrite each other, or clraw's own, in one namespace."""
+    names = [*registry.constants, *registry.macros, *registry.commands]
+    names += [*types.typedefs, *types.structs]
+    ours = [*STANDARD, *(name for names in RUNTIME.values() for name in names)]
+    counts = Counter(names + ours)
+    for name in (*names, *registry.extensions):
+        is_prefixed = name[:2].lower() == "cl" or name in registry.foreign
+        if counts[name] > 1 or not is_prefixed or keyword.iskeyword(name) or name.startswith("_"):
+            raise GeneratorError(f"the name {name} is taken, or does not start with cl or CL")
+    for name in ESSENTIAL_CONSTANTS:
+        if name not in registry.constants:
+            raise GeneratorError(f"not a whole OpenCL registry: it lacks {name}")
+
+
+class Renderer:
+    def __init__(self, registry: Registry, facts: Facts) -> None:
+        self.registry, self.facts = registry, facts
+        self.types = TypeSystem(registry, facts)
+        check_names(registry, self.types)
+        self.constants = Constants(registry, self.types)
+        self.annotated = {
+            name: annotate(command, self.types, self.constants, facts)
+            for name, command in registry.commands.items()
+        }
+        self.public_types = ["intptr_t", "size_t"] + [
+            name for kind in Kind if kind is not Kind.OPAQUE for name in self.types.named(kind)
+        ]
+        self.environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(TEMPLATES),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self.environment.filters["fold"] = lambda code, indent=0: "\n".join(
+            fold(code, " " * indent)
+        )
+
+    def file(self, summary: str, body: str, imports: str = "") -> str:
+        template = self.environment.get_template("file.py.j2")
+        text = template.render(
+            copyright=self.registry.copyright, summary=summary, imports=imports, body=body
+        )
+        return text.strip() + "\n"
+
+    def body(self, template: str, **values: Any) -> str:
+        return self.environment.get_template(f"{template}.py.j2").render(**values).strip()
+
+    def module(self, summary: str, body: str, depth: int = 0, *, imports: tuple[str, ...]) -> str:
+        """A file that takes what it needs from the runtime, and from the siblings `imports`."""
+        defined = {
+            "constants": [*self.registry.constants],
+            "types": [*self.public_types, *map(self.types.python_name, BASIC)],
+        }
+        siblings = {name: module for module in imports for name in defined[module]}
+        return self.file(summary, body, import_block(body, siblings, depth))
+
+    def command_modules(self) -> dict[str, list[Function]]:
+        modules: dict[str, list[Function]] = {}
+        for name, command in self.registry.commands.items():
+            function = build_function(self.annotated[name], command)
+            modules.setdefault(module_of(command, self.facts), []).append(function)
+        return dict(sorted(modules.items()))
+
+    def constants_file(self) -> str:
+        macros = []
+        for macro in self.registry.macros.values():
+            names = {name: python_name(name) for name in macro.parameters}
+            macros.append((macro.name, names.values(), self.constants.macro_source(macro, names)))
+        groups = groupby(self.registry.constants.values(), key=lambda constant: constant.group)
+        body = self.body("constants", groups=groups, sources=self.constants.sources, macros=macros)
+        return self.file("The enums and macros.", body)
+
+    def types_file(self) -> str:
+        types, handles = self.types, self.facts.handles
+        body = self.body(
+            "types",
+            numbers=[
+                (types.python_name(name), name, types.arithmetic(name).kind)
+                for name in (*BASIC, *types.named(Kind.NUMBER))
+            ],
+            addresses=types.named(Kind.ADDRESS),
+            handles={name: name in handles for name in types.named(Kind.HANDLE)},
+            structs=[
+                describe_struct(struct, types, self.constants, self.facts)
+                for struct in types.structs.values()
+            ],
+        )
+        return self.module("The scalar, handle and struct types.", body, imports=())
+
+    def tables_file(self) -> str:
+        constants = self.constants
+        errors: dict[float, str] = {}
+        for constant in self.registry.constants.values():
+            if constant.group.startswith("ErrorCodes"):
+                errors.setdefault(constants.values[constant.name], constant.name)
+        tables = {
+            name.upper(): {
+                key: f"c.{value}" if isinstance(value, str) else value
+                for key, value in table.items()
+                if key in constants and (isinstance(value, int) or value in constants)
+            }
+            for name, table in self.facts.tables.items()
+        }
+        parents = {
+            kind: keys["parent"]
+            for kind, keys in self.facts.handles.items()
+            if "parent" in keys and keys["parent"][1] in constants
+        }
+        body = self.body("tables", errors=errors.values(), tables=tables, parents=parents)
+        return self.file("Tables that the runtime reads.", body)
+
+    def files(self) -> dict[str, str]:
+        registry, facts = self.registry, self.facts
+        modules = self.command_modules()
+        commands = [annotated.scope.command for annotated in self.annotated.values()]
+        queries = query_tables(registry, facts, self.types, self.constants)
+        entries = {name: entry_point(command, facts) for name, command in registry.commands.items()}
+        exports = {
+            "constants": sorted([*registry.constants, *registry.macros]),
+            "types": sorted(self.public_types),
+        } | {module: sorted(f.name for f in functions) for module, functions in modules.items()}
+        files = {
+            "__init__.py": self.file("Everything that is made from cl.xml.", ""),
+            "core/__init__.py": self.file("The core commands, a module for each chapter.", ""),
+            "extensions/__init__.py": self.file("The commands of extensions, a module each.", ""),
+            "api.py": self.file("clraw's public names.", self.body("api", exports=exports)),
+            "constants.py": self.constants_file(),
+            "types.py": self.types_file(),
+            "tables.py": self.tables_file(),
+            "entry_points.py": self.file(
+                "What a platform must have for each command.",
+                self.body("entry_points", entries=entries),
+            ),
+            "query_types.py": self.file(
+                "The result type of each query token.", self.body("query_types", tables=queries)
+            ),
+            "ffi.py": self.file(
+                "cffi's precompiled description of every type and command.",
+                "# mypy: ignore-errors\n" + ffi_source(commands, self.types, self.constants),
+            ),
+        }
+        for module, functions in modules.items():
+            folder, name = module.split(".")
+            subject = f"Core commands: {name.replace('_', ' ')}."
+            files[f"{folder}/{name}.py"] = self.module(
+                subject if folder == "core" else f"The commands of {name}.",
+                self.body("commands", functions=functions),
+                depth=1,
+                imports=("constants", "types"),
+            )
+        return files
+
+
+def render_package(registry: Registry, facts: Facts) -> dict[str, str]:
+    """Return the text of each file of generated/, by its path there."""
+    return Renderer(registry, facts).files()

@@ -1,0 +1,104 @@
+"""Sorts the registry's types into numbers, handles, structs and opaque pointers."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .declarations import parse_declaration, parse_member
+from .errors import GeneratorError
+from .facts import Facts
+from .model import Declaration, Registry, Struct
+
+
+class Arithmetic(NamedTuple):
+    kind: str  # "signed", "unsigned" or "float"
+    bits: int  # 0 for the width of a pointer
+
+
+BASIC = {
+    "char": Arithmetic("signed", 8),
+    "unsigned char": Arithmetic("unsigned", 8),
+    "int": Arithmetic("signed", 32),
+    "unsigned int": Arithmetic("unsigned", 32),
+    "float": Arithmetic("float", 32),
+    "double": Arithmetic("float", 64),
+    "size_t": Arithmetic("unsigned", 0),
+    "intptr_t": Arithmetic("signed", 0),
+    "uintptr_t": Arithmetic("unsigned", 0),
+    **{f"int{bits}_t": Arithmetic("signed", bits) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}_t": Arithmetic("unsigned", bits) for bits in (8, 16, 32, 64)},
+}
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    HANDLE = auto()
+    STRUCT = auto()
+    ADDRESS = auto()  # a typedef of a pointer that OpenCL does not own
+    OPAQUE = auto()  # void, or a type that can only be pointed to
+
+
+class TypeSystem:
+    def __init__(self, registry: Registry, facts: Facts) -> None:
+        self.typedefs = dict(registry.typedefs)
+        self.structs = dict(registry.structs)
+        self.kinds = dict.fromkeys(BASIC, Kind.NUMBER) | {"void": Kind.OPAQUE}
+        self.basic = {name: name for name in BASIC}  # each number's type at the end of its typedefs
+        for name in sorted(registry.foreign):
+            self.define_foreign(name, facts.foreign_types.get(name))
+        self.kinds |= dict.fromkeys(self.structs, Kind.STRUCT)
+        for name in self.typedefs:
+            self.classify(name, ())
+
+    def define_foreign(self, name: str, definition: str | list[str] | None) -> None:
+        if definition is None:
+            self.kinds[name] = Kind.OPAQUE
+        elif isinstance(definition, str):
+            self.typedefs[name] = parse_declaration(f"{definition} {name}")
+        else:
+            self.structs[name] = Struct(name, tuple(map(parse_member, definition)))
+
+    def classify(self, name: str, through: tuple[str, ...]) -> Kind:
+        if name in self.kinds:
+            return self.kinds[name]
+        if name not in self.typedefs or name in through or len(through) > 20:
+            raise GeneratorError(f"the type {name}, which {through[-1]} needs, is not defined")
+        typedef = self.typedefs[name]
+        if typedef.pointers:
+            is_handle = typedef.base.startswith("struct _cl_") and typedef.pointers == 1
+            kind = Kind.HANDLE if is_handle else Kind.ADDRESS
+        elif typedef.base.startswith("struct "):
+            kind = Kind.OPAQUE
+        else:
+            kind = self.classify(typedef.base, (*through, name))
+            if kind in (Kind.STRUCT, Kind.HANDLE) or typedef.extent is not None:
+                raise GeneratorError(f"cannot bind {name}: it renames a struct, handle or array")
+            if kind is Kind.NUMBER:
+                self.basic[name] = self.basic[typedef.base]
+        self.kinds[name] = kind
+        return kind
+
+    def kind(self, declaration: Declaration) -> Kind:
+        """The kind of the type that `declaration` holds or points to."""
+        kind = self.kinds.get(declaration.base)
+        if kind is None or (kind is Kind.OPAQUE and not declaration.depth):
+            raise GeneratorError(
+                f"the type of `{declaration}` is not defined; add the line"
+                f' {declaration.base} = "<its C type>" under [foreign] in registry/types.toml'
+            )
+        return kind
+
+    def named(self, kind: Kind) -> list[str]:
+        """The types of one kind that the registry defines, in its order."""
+        return [name for name in (*self.typedefs, *self.structs) if self.kinds[name] is kind]
+
+    def is_arithmetic(self, name: str) -> bool:
+        return name in self.basic
+
+    def arithmetic(self, name: str) -> Arithmetic:
+        return BASIC[self.basic[name]]
+
+    def python_name(self, name: str) -> str:
+        """The name of a type's object in generated/types.py."""
+        if name in BASIC and name not in ("size_t", "intptr_t"):
+            return "c_" + name.replace(" ", "_")
+        return name
