@@ -1,0 +1,1 @@
+"""The hand-written half of clraw, which the generated functions call. Nothing here is public."""

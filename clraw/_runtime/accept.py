@@ -1,0 +1,169 @@
+"""Checks the Python type of each argument, and gives it the one form that later steps expect.
+
+Each function takes the command's name, the parameter's name and the value.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from .c import CData, ffi
+from .errors import wrong_type
+from .handles import Handle
+from .properties import PropertyList
+from .ref import Ref
+from .scalars import ADDRESS, IntegerType, ScalarType
+from .structs import Struct
+
+H = TypeVar("H", bound=Handle)
+S = TypeVar("S", bound=Struct)
+
+MAX_ITEMS = 2**32 - 1  # no count is wider than a cl_uint
+
+
+def handle(command: str, name: str, value: object, kind: type[Handle]) -> None:
+    if value is not None and not isinstance(value, kind):
+        cure = f"{kind.__name__}(address) converts an address" if type(value) is int else ""
+        raise wrong_type(command, name, f"a {kind.__name__} or None", value, cure)
+
+
+def struct(command: str, name: str, value: object, kind: type[Struct]) -> None:
+    if value is not None and not isinstance(value, kind):
+        raise wrong_type(command, name, f"a {kind.__name__} or None", value)
+
+
+def ref(command: str, name: str, value: object) -> None:
+    if not isinstance(value, Ref):
+        raise wrong_type(command, name, "a Ref or None", value)
+
+
+def out_list(command: str, name: str, value: object) -> None:
+    if value is not None and not isinstance(value, list):
+        raise wrong_type(command, name, "a list to fill, or None", value)
+
+
+def callback(command: str, name: str, value: object) -> None:
+    if value is not None and not callable(value):
+        raise wrong_type(command, name, "callable or None", value)
+
+
+def string(command: str, name: str, value: object) -> bytes:
+    if isinstance(value, bytes):
+        return value
+    if not isinstance(value, str):
+        raise wrong_type(command, name, "a str or bytes", value)
+    try:
+        return value.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise TypeError(f"{command}: {name} holds a lone surrogate; pass bytes") from None
+
+
+def sequence(command: str, name: str, value: Any) -> list[Any]:
+    """A private copy, so that no other thread can change what was checked."""
+    if type(value) is list or type(value) is tuple:
+        return list(value)
+    try:
+        if isinstance(value, str | bytes | bytearray | Mapping):
+            raise TypeError
+        if len(value) > MAX_ITEMS:
+            raise OverflowError(f"{command}: {name} is longer than any count can say")
+        return [value[index] for index in range(len(value))]
+    except (TypeError, NotImplementedError):
+        raise wrong_type(command, name, "a sequence or None", value) from None
+
+
+def numbers(command: str, name: str, value: object, kind: ScalarType) -> list[int]:
+    items = sequence(command, name, value)
+    if isinstance(kind, IntegerType):
+        for item in items:
+            if type(item) is not int or not kind._low <= item <= kind._high:
+                break
+        else:
+            return items
+    return [kind._accept(command, f"{name}[{index}]", item) for index, item in enumerate(items)]
+
+
+def handles(command: str, name: str, value: object, kind: type[H]) -> list[H | None]:
+    items = sequence(command, name, value)
+    for index, item in enumerate(items):
+        if type(item) is not kind:
+            handle(command, f"{name}[{index}]", item, kind)
+    return items
+
+
+def structs(command: str, name: str, value: object, kind: type[S]) -> list[S]:
+    items = sequence(command, name, value)
+    for index, item in enumerate(items):
+        if not isinstance(item, kind):
+            raise wrong_type(command, f"{name}[{index}]", f"a {kind.__name__}", item)
+    return items
+
+
+def properties(command: str, name: str, value: object, kind: IntegerType) -> PropertyList:
+    items = [
+        0 if item is None else int(item) if isinstance(item, Handle) else item
+        for item in sequence(command, name, value)
+    ]
+    return PropertyList(numbers(command, name, items, kind))
+
+
+def buffer(command: str, name: str, value: Any, wanted: str) -> memoryview:
+    try:
+        view = memoryview(value)
+    except TypeError:
+        raise wrong_type(command, name, wanted, value) from None
+    except (ValueError, BufferError) as error:
+        raise TypeError(f"{command}: {name} does not give its memory: {error}") from None
+    # A struct's format has its field names between colons.
+    if "O" in view.format and "O" in "".join(view.format.split(":")[::2]):
+        raise TypeError(f"{command}: {name} holds Python objects, not plain data")
+    return view
+
+
+def value(command: str, name: str, value: object) -> Any:
+    """Bytes that the driver copies: a memoryview, a cffi pointer, or None."""
+    if value is None:
+        return None
+    # A NumPy float64 is a float, but does have a size.
+    if isinstance(value, int | float) and not hasattr(value, "nbytes"):
+        cure = "a bare number has no size: use cl_int(1), cl_float(1.0) or a NumPy scalar"
+        raise wrong_type(command, name, "a buffer", value, cure)
+    return pointee(command, name, value, "a buffer")
+
+
+def memory(command: str, name: str, value: object) -> Any:
+    """A memoryview, which can be checked; a cffi pointer, which cannot; or None."""
+    if value is None:
+        return None
+    if isinstance(value, int) and not isinstance(value, bool):
+        address = ADDRESS._accept(command, name, value)
+        return ffi.cast("void*", address) if address else None
+    return pointee(command, name, value, "a buffer, an address or None")
+
+
+def pointee(command: str, name: str, value: Any, wanted: str) -> Any:
+    if isinstance(value, CData):
+        if ffi.typeof(value).kind not in ("pointer", "array", "function"):
+            raise TypeError(f"{command}: {name} must be {wanted}, not {ffi.typeof(value).cname}")
+        return value if value != ffi.NULL else None
+    if isinstance(value, Struct):
+        if fault := value._fault():
+            raise TypeError(f"{command}: {name}{fault}")
+        return memoryview(value._pack())
+    return buffer(command, name, value, wanted)
+
+
+def memories(command: str, name: str, value: object) -> list[Any]:
+    items = sequence(command, name, value)
+    return [memory(command, f"{name}[{index}]", item) for index, item in enumerate(items)]
+
+
+def blobs(command: str, name: str, value: object) -> list[Any]:
+    """Sources or binaries, each as a memoryview or None."""
+
+    def blob(item_name: str, item: object) -> memoryview | None:
+        if isinstance(item, str):
+            item = string(command, item_name, item)
+        return None if item is None else buffer(command, item_name, item, "a str or a buffer")
+
+    items = sequence(command, name, value)
+    return [blob(f"{name}[{index}]", item) for index, item in enumerate(items)]

@@ -1,0 +1,6 @@
+"""The exception for an argument that a compiler would have rejected."""
+
+
+def wrong_type(owner: str, name: str, wanted: str, value: object, cure: str = "") -> TypeError:
+    given = "None" if value is None else type(value).__name__
+    return TypeError(f"{owner}: {name} must be {wanted}, not {given}" + (cure and f"; {cure}"))

@@ -1,0 +1,95 @@
+"""Chooses and opens the OpenCL library, at the first call that needs one."""
+
+import os
+import sys
+from _thread import RLock
+from typing import Any
+
+from ..generated import constants as cl
+from .c import ffi
+from .dispatch import Dispatcher, Library, Missing
+from .entry_point import EntryPoint
+
+SYSTEM_LOADERS = {
+    "win32": ("OpenCL.dll",),
+    "darwin": ("/System/Library/Frameworks/OpenCL.framework/OpenCL",),
+}.get(sys.platform, ("libOpenCL.so.1", "libOpenCL.so"))
+REQUIRED = ("clGetPlatformIDs", "clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo")
+
+_lock = RLock()
+_chosen: Dispatcher | None = None
+_attempts: list[str] = []
+
+
+class NoLibrary(Dispatcher):
+    """Answers as a loader with no drivers would."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.no_platforms = ffi.callback("clGetPlatformIDs_fn", self.list_nothing)
+
+    @staticmethod
+    def list_nothing(*_: object) -> int:
+        return cl.CL_PLATFORM_NOT_FOUND_KHR
+
+    def find(self, command: str, entry: EntryPoint) -> Any:
+        if command == "clGetPlatformIDs":
+            return self.no_platforms
+        raise Missing("no OpenCL library could be loaded; see loading_report()")
+
+
+def attempt(label: str, path: str) -> Library | None:
+    try:
+        opened = Library(path)
+    except OSError as error:
+        _attempts.append(f"{label}: {error}")
+        return None
+    if lacking := [command for command in REQUIRED if not opened.exported(command)]:
+        _attempts.append(f"{label}: no {lacking[0]} in it; a driver like this needs a loader")
+        return None
+    names = ", ".join(platform.name for platform in opened.platforms.values())
+    _attempts.append(f"{label}: loaded; platforms: {names or 'none'}")
+    return opened
+
+
+def attempt_embedded() -> Library | None:
+    from . import embedded  # slow to import, and rarely needed
+
+    try:
+        path = embedded.prepare()
+    except OSError as error:
+        _attempts.append(f"the embedded driver: {error}")
+        return None
+    return attempt("the embedded driver", path)
+
+
+def choose() -> Library | None:
+    # A choice that fails is not replaced: running elsewhere in silence would be worse.
+    choice = os.environ.get("CLRAW_LIBRARY")
+    if choice == "embedded":
+        return attempt_embedded()
+    if choice:
+        return attempt(f"$CLRAW_LIBRARY ({choice})", choice)
+    system = None
+    for name in SYSTEM_LOADERS:
+        if system := attempt(f"the system's loader ({name})", name):
+            if any(platform.devices for platform in system.platforms.values()):
+                return system
+            break
+    return attempt_embedded() or system
+
+
+def library() -> Dispatcher:
+    global _chosen
+    if _chosen is None:
+        with _lock:
+            if _chosen is None:
+                _attempts.clear()
+                _chosen = choose() or NoLibrary()
+    return _chosen
+
+
+def loading_report() -> str:
+    """Each OpenCL library that was tried and what came of it, a line each. Loads one if need be."""
+    library()
+    return "\n".join(_attempts)

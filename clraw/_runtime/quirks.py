@@ -1,0 +1,40 @@
+"""Commands that a driver appears to have, but that must not be called."""
+
+from typing import NamedTuple
+
+from .entry_point import Version
+
+
+class Stub(NamedTuple):
+    command: str
+    platform: str
+    product: str  # the word before the driver's own version in CL_PLATFORM_VERSION
+    fixed_in: Version
+    cure: str
+
+
+# These end the process.
+STUBS = (
+    Stub(
+        "clEnqueueWaitForEvents",
+        "Portable Computing Language",
+        "PoCL",
+        (7, 0),
+        "use clEnqueueBarrierWithWaitList",
+    ),
+)
+
+
+def number_after(word: str, text: str) -> Version:
+    """The dotted number that follows `word` in `text`, or () if there is none."""
+    rest = text.lower().partition(word.lower() + " ")[2]
+    number = rest[: len(rest) - len(rest.lstrip("0123456789."))]
+    return tuple(int(part) for part in number.split(".") if part)
+
+
+def why_unusable(command: str, platform: str, version_text: str) -> str | None:
+    for stub in STUBS:
+        is_it = (stub.command, stub.platform) == (command, platform)
+        if is_it and number_after(stub.product, version_text) < stub.fixed_in:
+            return f"in {stub.product} before {stub.fixed_in[0]} it ends the process; {stub.cure}"
+    return None
