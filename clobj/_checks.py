@@ -1,0 +1,55 @@
+"""Checks on the plain Python values that users pass."""
+
+import operator
+import sys
+from collections.abc import Iterable
+from typing import Any, SupportsIndex, TypeVar
+
+T = TypeVar("T")
+Shape = SupportsIndex | Iterable[SupportsIndex]
+
+
+def kind_of(value: object) -> str:
+    """How a message names the type of `value`."""
+    if value is None:
+        return "None"
+    package = type(value).__module__.partition(".")[0]
+    return f"{package}." * (package in ("numpy", "pyopencl")) + type(value).__name__
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {kind_of(value)}")
+    return value
+
+
+def instances(name: str, values: object, kind: type[T]) -> tuple[T, ...]:
+    """One object of `kind`, or several."""
+    if isinstance(values, kind):
+        return (values,)
+    if not isinstance(values, Iterable) or isinstance(values, str):
+        raise TypeError(f"{name} must be a {kind.__name__} or several, not {kind_of(values)}")
+    return tuple(instance(f"each of {name}", value, kind) for value in values)
+
+
+def count(name: str, value: Any) -> int:
+    """A size, an offset or a number of things."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {kind_of(value)}") from None
+    if number < 0:
+        raise ValueError(f"{name} must not be negative, but is {number}")
+    if number > sys.maxsize:
+        raise OverflowError(f"{name} is more than {sys.maxsize}")
+    return number
+
+
+def counts(name: str, value: Any) -> tuple[int, ...]:
+    """One count, or several."""
+    if type(value) is int and 0 <= value <= sys.maxsize:
+        return (value,)
+    is_several = isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
+    if is_several and not isinstance(value, str | bytes):
+        return tuple([count(name, item) for item in value])
+    return (count(name, value),)

@@ -1,0 +1,27 @@
+"""Shows that the installation works."""
+
+import numpy as np
+
+from ._array import array
+from ._program import Program
+from ._queue import Queue
+
+SIZE = 65536
+SOURCE = """
+kernel void saxpy(float a, global const float *x, global float *y) {
+    size_t i = get_global_id(0);
+    y[i] += a * x[i];
+}"""
+
+
+def demo() -> int:
+    queue = Queue()
+    print(f"Device: {queue.device.name} ({queue.device.platform.name})")
+    program = Program(queue.context, SOURCE).build()
+    # Small whole numbers, so that every device's result is exact.
+    host_x, host_y = np.arange(SIZE, dtype=np.float32), np.ones(SIZE, np.float32)
+    y = array(queue, host_y)
+    program.saxpy(queue, SIZE, 2.0, array(queue, host_x), y)
+    wrong = np.count_nonzero(y.numpy() != 2 * host_x + host_y)
+    print(f"saxpy on {SIZE} floats: {f'{wrong} results are WRONG' if wrong else 'all correct'}")
+    return 1 if wrong else 0

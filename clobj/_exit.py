@@ -1,0 +1,42 @@
+"""Lets pending work end before the interpreter does, since drivers crash otherwise."""
+
+import atexit
+import sys
+from contextlib import suppress
+
+from . import _monitor
+from ._backlog import busy
+from ._errors import Error
+from ._process import state
+from ._waiting import wait_until
+
+GRACE_S = 5.0
+
+# Host memory of commands whose enqueue was interrupted, so that their end cannot be known.
+stranded: list[object] = []
+
+
+def nothing_can_run() -> bool:
+    return all(
+        backlog.drain() or all(c.is_gated or c.poll() <= 0 for c in backlog.snapshot())
+        for backlog in busy.copy()
+    )
+
+
+@atexit.register
+def drain() -> None:
+    if state.forked:
+        return
+    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    grace = 0.0 if interrupted else GRACE_S
+    try:
+        with suppress(Error):
+            wait_until(nothing_can_run, grace)
+        _monitor.settle(grace)
+    finally:
+        if busy or stranded:
+            # A driver may yet use this memory, or hang in a release, so neither is let go.
+            import ctypes
+
+            state.frozen = True
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((busy.copy(), stranded)))

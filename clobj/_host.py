@@ -1,0 +1,56 @@
+"""Host memory in the one form that is transferred: contiguous, in C order and native byte order."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._checks import kind_of
+
+HostArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+
+def plain_dtype(dtype: Any) -> np.dtype[Any]:
+    """`dtype` as a device can hold it."""
+    result: np.dtype[Any] = np.dtype(dtype)
+    if result.hasobject:
+        raise TypeError(f"a device cannot hold Python objects (dtype {result}); use numbers")
+    return result if result.isnative else result.newbyteorder("=")
+
+
+def as_array(host: object) -> HostArray:
+    """View a NumPy array, a NumPy scalar or any buffer, without copying it."""
+    if isinstance(host, np.ma.MaskedArray):
+        raise TypeError("a device has no masks; pass the array's .filled() or .data")
+    if isinstance(host, np.ndarray | np.generic):
+        array = np.asarray(host)
+    else:
+        try:
+            # Through a memoryview, which stops the owner from resizing or closing it.
+            array = np.asarray(memoryview(host))  # type: ignore[arg-type]
+        except TypeError:
+            raise TypeError(
+                f"host memory must be a NumPy array or a buffer, not {kind_of(host)}"
+            ) from None
+    plain_dtype(array.dtype)
+    return array
+
+
+def is_direct(array: HostArray) -> bool:
+    return array.flags.c_contiguous and array.dtype.isnative
+
+
+def direct(array: HostArray) -> HostArray:
+    """`array` itself if it can be transferred as it is, else a copy that can."""
+    return array if is_direct(array) else np.array(array, plain_dtype(array.dtype), order="C")
+
+
+def writable(host: object) -> HostArray:
+    array = as_array(host)
+    if not array.flags.writeable or isinstance(host, np.generic):
+        raise ValueError("the host memory is read-only; pass a writable array or a bytearray")
+    return array
+
+
+def raw(array: HostArray) -> HostArray:
+    """A direct array as the buffer protocol can export it, which dates and some structs are not."""
+    return array if array.dtype.kind in "biufc" else array.reshape(-1).view(np.uint8)

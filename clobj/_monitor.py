@@ -1,0 +1,72 @@
+"""The one thread that notices finished work while nobody is waiting for it.
+
+It polls. Drivers' own callbacks are skipped after some failures, and crash some exits.
+"""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from ._waiting import nap_after
+
+Task = Callable[[], bool]  # called until it returns True
+
+_inbox: SimpleQueue[Task] = SimpleQueue()
+_starting = threading.Lock()
+_thread: threading.Thread | None = None
+
+
+def start() -> None:
+    """Start the thread ahead of need, since a finalizer may not."""
+    global _thread
+    with _starting:
+        if _thread is None:
+            _thread = threading.Thread(target=_serve, name="clobj-dispatcher", daemon=True)
+            _thread.start()
+
+
+def watch(task: Task) -> None:
+    """Safe in a finalizer."""
+    _inbox.put(task)
+
+
+def settle(timeout: float) -> None:
+    """Wait until every task has been tried once more."""
+    if _thread is not None:
+        tried = threading.Event()
+
+        def mark() -> bool:
+            tried.set()
+            return True
+
+        watch(mark)
+        tried.wait(timeout)
+
+
+def _is_finished(task: Task) -> bool:
+    try:
+        return task()
+    except BaseException as error:  # a user's callback must not end the thread, even by SystemExit
+        details = (type(error), error, error.__traceback__, threading.current_thread())
+        with suppress(Exception):
+            threading.excepthook(threading.ExceptHookArgs(details))
+        return True
+
+
+def _serve() -> None:
+    tasks: list[Task] = []
+    nap = last_news = 0.0
+    while not sys.is_finalizing():
+        with suppress(Empty):
+            tasks.append(_inbox.get(timeout=nap if tasks else None))
+            last_news = time.perf_counter()
+            for _ in range(_inbox.qsize()):
+                tasks.append(_inbox.get_nowait())
+        began = time.perf_counter()
+        tasks = [task for task in tasks if not _is_finished(task)]
+        now = time.perf_counter()
+        # However many tasks there are, most of the time goes to other threads.
+        nap = max(nap_after(now - last_news), min(4 * (now - began), 0.1))

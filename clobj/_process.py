@@ -1,0 +1,47 @@
+"""What this process may still do: a forked child and a dying one must leave OpenCL alone."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from ._errors import ForkError
+
+if TYPE_CHECKING:
+    from ._quirks import SerialDriver
+
+
+class State:
+    __slots__ = ("forked", "frozen", "serial", "started")
+
+    def __init__(self) -> None:
+        self.started = False  # a driver may have threads and locks, which a fork does not copy
+        self.forked = False
+        self.frozen = False  # handles are no longer released
+        self.serial: SerialDriver | None = None  # set once a driver that needs it is in use
+
+
+state = State()
+
+
+def fork_error() -> ForkError:
+    return ForkError(
+        "this process was forked after OpenCL had started, and drivers hang in such a child; start"
+        ' workers with multiprocessing.get_context("spawn")'
+    )
+
+
+def start() -> None:
+    """Call before anything that can wake a driver with no object in hand."""
+    if state.forked:
+        raise fork_error()
+    state.started = True
+
+
+def _after_fork() -> None:
+    if state.started:
+        state.forked = state.frozen = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,98 @@
+"""Lists the devices, and picks one when the caller does not."""
+
+import os
+import platform as host
+import sys
+
+import clraw as cl
+
+from ._calls import enumerate_all
+from ._checks import kind_of
+from ._device import Device
+from ._errors import CLError, NoDeviceError
+from ._platform import platforms
+
+# Best first.
+TYPES = {
+    "gpu": cl.CL_DEVICE_TYPE_GPU,
+    "accelerator": cl.CL_DEVICE_TYPE_ACCELERATOR,
+    "cpu": cl.CL_DEVICE_TYPE_CPU,
+    "custom": cl.CL_DEVICE_TYPE_CUSTOM,
+}
+
+
+def type_bits(type: object) -> int:
+    if type is None:
+        return cl.CL_DEVICE_TYPE_ALL
+    if isinstance(type, int):
+        return type
+    if not isinstance(type, str):
+        raise TypeError(f"type must be a str or CL_DEVICE_TYPE_ bits, not {kind_of(type)}")
+    if type.lower() not in TYPES:
+        raise ValueError(f"type must be one of {', '.join(TYPES)}, not {type!r}")
+    return TYPES[type.lower()]
+
+
+def survey(bits: int) -> tuple[list[Device], list[str]]:
+    """The devices, and a line for each platform that failed to list its own."""
+    found: list[Device] = []
+    failures = []
+    for platform in platforms():
+        try:
+            handles = enumerate_all(
+                cl.clGetDeviceIDs, platform.handle, bits, if_none=cl.CL_DEVICE_NOT_FOUND
+            )
+        except CLError as error:  # one broken driver must not hide the others
+            failures.append(f"{platform.name}: {error}")
+        else:
+            found += map(Device, handles)
+    return found, failures
+
+
+def devices(type: str | int | None = None) -> list[Device]:
+    """The devices of every platform, or those of one `type`: "gpu", "cpu" or "accelerator"."""
+    return survey(type_bits(type))[0]
+
+
+def rank(device: Device) -> tuple[bool, bool, int]:
+    bits = device._query(cl.CL_DEVICE_TYPE)
+    is_usable = device._query(cl.CL_DEVICE_AVAILABLE) and device._version >= (1, 2)
+    kinds = [index for index, bit in enumerate(TYPES.values()) if bits & bit] or [len(TYPES)]
+    # A simulator claims every type.
+    return not is_usable, len(kinds) > 1, kinds[0]
+
+
+def default_device() -> Device:
+    """The best device: a GPU if there is one. `$CLOBJ_DEVICE` overrides the choice.
+
+    That variable holds an index into `devices()`, a type, or part of a device's or platform's name.
+    """
+    found, failures = survey(cl.CL_DEVICE_TYPE_ALL)
+    if not found:
+        raise NoDeviceError(no_device_advice(failures))
+    wish = os.environ.get("CLOBJ_DEVICE", "").strip()
+    if wish.isdecimal():
+        matches = found[int(wish) : int(wish) + 1]
+    elif wish.lower() in TYPES:
+        matches = devices(wish)
+    else:
+        matches = [d for d in found if wish.lower() in f"{d.name}\n{d.platform.name}".lower()]
+    if not matches:
+        listed = "".join(f"\n  {i}: {d.name} ({d.platform.name})" for i, d in enumerate(found))
+        raise NoDeviceError(
+            f"no device matches CLOBJ_DEVICE={wish!r}; unset it, or give an index, a type or part"
+            f" of a name from these:{listed}"
+        )
+    return min(matches, key=rank)
+
+
+def no_device_advice(failures: list[str]) -> str:
+    cures = ["for a GPU: its vendor's driver, with OpenCL"]
+    if sys.platform != "darwin" and host.machine().lower() in ("x86_64", "amd64"):
+        cures.append('for the CPU: clraw\'s cpu extra (in its checkout: pip install ".[cpu]")')
+    if sys.platform == "linux":
+        cures.append("for any CPU: PoCL (apt install pocl-opencl-icd)")
+    tried = [*cl.loading_report().splitlines(), *failures]
+    return "\n  ".join(["no OpenCL device was found. Tried:", *tried]) + "\n  ".join(
+        ["\nInstall one of these:", *cures]
+    )
