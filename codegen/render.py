@@ -2,6 +2,7 @@
 
 import keyword
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -149,7 +150,10 @@ class Renderer:
     def files(self) -> dict[str, str]:
         registry, facts = self.registry, self.facts
         modules = self.command_modules()
-        commands = [annotated.scope.command for annotated in self.annotated.values()]
+        commands = [
+            replace(each.scope.command, parameters=tuple(role.declaration for role in each.roles))
+            for each in self.annotated.values()
+        ]
         queries = query_tables(registry, facts, self.types, self.constants)
         entries = {name: entry_point(command, facts) for name, command in registry.commands.items()}
         exports = {

@@ -5,6 +5,7 @@ import http.client
 import os
 import sys
 import tempfile
+import urllib.error
 import urllib.request
 from pathlib import Path
 
@@ -63,6 +64,8 @@ def download(pin: Pin, cached: Path) -> bytes:
         with urllib.request.urlopen(pin.url, timeout=DOWNLOAD_TIMEOUT_S) as response:
             content: bytes = response.read(MAX_BYTES)
     except (OSError, http.client.HTTPException) as error:
+        if isinstance(error, urllib.error.HTTPError):
+            error.close()
         raise GeneratorError(f"cannot download {pin.url} ({error}); {cure}") from None
     if not matches(content, pin):
         raise GeneratorError(f"the download of {pin.url} lacks SHA-256 {pin.sha256}; {cure}")

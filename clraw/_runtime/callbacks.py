@@ -4,6 +4,7 @@ The driver is given one C function for each signature, which is never freed, and
 data. A call that comes late or twice therefore finds no entry, instead of freed code.
 """
 
+import atexit
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -93,6 +94,16 @@ class BlockCallback:
         self.function = lambda block: None
         _spent_blocks.append(self)
         _blocks.discard(self)
+
+
+@atexit.register
+def _disarm_all() -> None:
+    """Registered at import, so that it runs after the exit handlers of clraw's users."""
+    if pointers := [*_trampolines.values(), *(block.pointer for block in _blocks.copy())]:
+        from .disarm import disarm
+
+        for pointer in pointers:
+            disarm(pointer)
 
 
 def text(pointer: Any) -> str:

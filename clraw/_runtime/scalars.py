@@ -10,8 +10,6 @@ INFINITY = float("inf")
 
 
 class ScalarType:
-    """A C number type. Calling it gives the bytes of a value, as `clSetKernelArg` takes them."""
-
     __slots__ = ("__name__", "_size")
 
     def __init__(self, name: str) -> None:
@@ -34,6 +32,8 @@ class ScalarType:
 
 
 class IntegerType(ScalarType):
+    """A C integer type. Calling it gives the bytes of a value, as `clSetKernelArg` takes them."""
+
     __slots__ = ("_high", "_low")
 
     def __init__(self, name: str, signed: bool) -> None:
@@ -69,6 +69,8 @@ class AddressType(IntegerType):
 
 
 class FloatType(ScalarType):
+    """A C floating type. Calling it gives the bytes of a value, as `clSetKernelArg` takes them."""
+
     __slots__ = ()
 
     def _accept(self, owner: str, name: str, value: Any) -> float:

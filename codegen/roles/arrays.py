@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..model import Declaration
 from ..typesystem import Kind
 from .base import INVALID_VALUE, Refusal, Role
 
@@ -82,6 +83,10 @@ class PointerArray(Counted):
 
     sizes: str = "None"  # the array that gives the size of each
     struct: str = ""
+
+    @property
+    def declaration(self) -> Declaration:
+        return Declaration(self.name, "void", pointers=2)
 
     @property
     def is_text(self) -> bool:

@@ -81,6 +81,11 @@ class Role:
         return self.scope.types.kind(self.parameter)
 
     @property
+    def declaration(self) -> Declaration:
+        """The parameter as cffi is told of it."""
+        return self.parameter
+
+    @property
     def hint(self) -> str:
         raise NotImplementedError
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..model import Declaration
 from .base import Refusal, Role
 
 
@@ -15,6 +16,10 @@ class Memory(Role):
     handle_code: str = ""  # if given, a handle is accepted; the code is for a wrong size
     unsized_code: str = ""  # the code for when `size` gives None
     pad: int | None = None  # pass a private copy, at least this long
+
+    @property
+    def declaration(self) -> Declaration:
+        return Declaration(self.name, "void", pointers=1)
 
     @property
     def hint(self) -> str:

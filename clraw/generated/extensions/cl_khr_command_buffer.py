@@ -671,6 +671,15 @@ def clCommandCopyBufferRectKHR(
         return refuse(
             _command, CL_INVALID_VALUE, "src_slice_pitch is not a multiple of the row pitch"
         )
+    if (
+        src_buffer == dst_buffer
+        and _rules.rects_overlap(src_origin, dst_origin, region, src_row_pitch, src_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_MEM_COPY_OVERLAP,
+            "the rectangles at src_origin and dst_origin overlap in one buffer",
+        )
     if 0 < dst_row_pitch < region[0]:
         return refuse(_command, CL_INVALID_VALUE, "dst_row_pitch is less than region[0]")
     if 0 < dst_slice_pitch < region[1] * (dst_row_pitch or region[0]):
@@ -688,18 +697,7 @@ def clCommandCopyBufferRectKHR(
         return refuse(
             _command,
             CL_INVALID_VALUE,
-            "src_row_pitch and src_slice_pitch differ from their dst twins in one buffer",
-        )
-    if (
-        src_buffer == dst_buffer
-        and _rules.pitches(region, src_row_pitch, src_slice_pitch)
-        == _rules.pitches(region, dst_row_pitch, dst_slice_pitch)
-        and _rules.rects_overlap(src_origin, dst_origin, region, src_row_pitch, src_slice_pitch)
-    ):
-        return refuse(
-            _command,
-            CL_MEM_COPY_OVERLAP,
-            "the rectangles at src_origin and dst_origin overlap in one buffer",
+            "src_row_pitch and dst_row_pitch differ in one buffer, as do the slice pitches",
         )
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
         return refuse(

@@ -1,0 +1,1 @@
+"""Speed beside PyOpenCL, in one run: `python -m benchmarks`."""

@@ -1,0 +1,96 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from . import drivers
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--driver",
+        choices=[*drivers.PLATFORM_NAMES, "system"],
+        help="the driver to test on; `system` is whichever clraw and clobj would pick"
+        " (default: embedded if it is installed, else system)",
+    )
+    parser.addoption(
+        "--no-skips", action="store_true", help="fail a test that skips for want of an installation"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "device: runs on the driver that --driver names")
+    driver = config.getoption("driver") or ("embedded" if drivers.has_embedded() else "system")
+    if driver != "system":
+        try:
+            variables = drivers.selecting(driver)
+        except pytest.skip.Exception as missing:
+            raise pytest.UsageError(str(missing)) from None
+        for name, value in variables.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
+
+
+def pytest_report_header():
+    import clobj
+
+    try:
+        return f"device: {clobj.default_device()!r}"
+    except clobj.NoDeviceError:
+        return "device: none"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "device" in item.fixturenames:
+            item.add_marker("device")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("no_skips"):
+        reason = report.longrepr[2]
+        if drivers.CANNOT not in reason:
+            report.outcome, report.longrepr = "failed", f"--no-skips forbids this: {reason}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def device():
+    import clobj
+
+    try:
+        return clobj.default_device()
+    except clobj.NoDeviceError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def queue(device):
+    import clobj
+
+    return clobj.Queue(device=device)
+
+
+@pytest.fixture(scope="session")
+def context(device):
+    import clobj
+
+    return clobj.Queue(device=device).context
+
+
+@pytest.fixture(scope="session")
+def registry_path():
+    """The pinned cl.xml. The tests never download it."""
+    pytest.importorskip("lxml", reason="the generator needs the codegen extra")
+    from codegen.facts import load_facts
+    from codegen.source import cache_folder
+
+    cached = cache_folder() / f"cl-{load_facts().pin.tag}.xml"
+    path = Path(os.environ.get("CLRAW_REGISTRY") or cached)
+    if not path.is_file():
+        pytest.skip("needs cl.xml: set $CLRAW_REGISTRY, or run `python -m codegen` once online")
+    return path.resolve()

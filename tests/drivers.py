@@ -1,0 +1,82 @@
+"""The real drivers that the tests know, and child processes that use them."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+VENDORS = Path("/etc/OpenCL/vendors")
+OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+PLATFORM_NAMES = {
+    "embedded": "Intel(R) OpenCL",
+    "pocl": "Portable Computing Language",
+    "oclgrind": "Oclgrind",
+}
+CHOOSERS = ("CLRAW_LIBRARY", "CLOBJ_DEVICE", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
+CANNOT = "cannot run here: "
+
+
+def cannot_run(reason):
+    """Skip for a lack that no installation would cure, such as a device's. CI allows these."""
+    pytest.skip(CANNOT + reason)
+
+
+def has_embedded():
+    return any(metadata.distributions(name="intel-opencl-rt"))
+
+
+def library_of(driver):
+    """What an .icd file for this driver holds. Skips if the driver is not installed."""
+    if driver == "embedded":
+        if not has_embedded():
+            pytest.skip("the embedded driver is not installed: it comes with the cpu extra")
+        files = metadata.files("intel-opencl-rt")
+        return str(next(file for file in files if file.name == "libintelocl.so").locate())
+    if driver == "pocl":
+        if not (VENDORS / "pocl.icd").exists():
+            pytest.skip("PoCL is not installed: apt install pocl-opencl-icd")
+        return (VENDORS / "pocl.icd").read_text().strip()
+    if not OCLGRIND.exists():
+        pytest.skip("Oclgrind is not installed: apt install oclgrind")
+    return str(OCLGRIND)
+
+
+def selecting(driver):
+    """Variables that make `driver` the only one. None removes a variable."""
+    library = library_of(driver)
+    chosen = {"CLRAW_LIBRARY": "embedded"} if driver == "embedded" else {"OCL_ICD_VENDORS": library}
+    return dict.fromkeys(CHOOSERS) | chosen
+
+
+def registering(folder, *drivers):
+    """Variables that make the system's loader see exactly these drivers."""
+    folder.mkdir(exist_ok=True)
+    for driver in drivers:
+        (folder / f"{driver}.icd").write_text(library_of(driver) + "\n")
+    return dict.fromkeys(CHOOSERS) | {"OCL_ICD_VENDORS": str(folder)}
+
+
+def run(*arguments, env=None, cwd=ROOT, timeout=120):
+    """Run Python in a child, which uses this process's driver unless `env` says otherwise."""
+    merged = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])} | (env or {})
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env={name: str(value) for name, value in merged.items() if value is not None},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+
+
+def output_of(*pieces, **options):
+    """Run code in a child that must exit cleanly, and return what it printed."""
+    result = run("-c", "\n".join(map(textwrap.dedent, pieces)), **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Exception" not in result.stderr, result.stderr
+    return result.stdout.strip()

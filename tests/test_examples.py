@@ -1,0 +1,52 @@
+"""Every program in examples/, the demo, and every Python block in the manual."""
+
+import re
+
+import pytest
+
+from .drivers import PLATFORM_NAMES, ROOT, run, selecting
+
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_an_example_checks_its_own_result(device, example):
+    result = run(example)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert " is right" in result.stdout
+
+
+@pytest.mark.parametrize("driver", PLATFORM_NAMES)
+def test_the_demo_names_the_device_and_checks_the_result(driver):
+    result = run("-m", "clobj", "demo", env=selecting(driver))
+    assert result.returncode == 0, result.stderr
+    assert f"({PLATFORM_NAMES[driver]})" in result.stdout
+    assert "all correct" in result.stdout
+
+
+def test_the_demo_fails_with_advice_when_there_is_no_driver():
+    result = run("-m", "clobj", "demo", env={"CLRAW_LIBRARY": "/absent.so"})
+    assert result.returncode == 1
+    assert "Install one of these" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda path: path.name
+)
+def test_the_code_on_a_page_prints_what_the_page_says(device, page, tmp_path):
+    """A page's blocks form one program, and each `# prints: ` comment gives a line of output."""
+    code = "\n".join(BLOCK.findall(page.read_text()))
+    (tmp_path / "page.py").write_text(code)
+    result = run("page.py", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.splitlines() == re.findall(r"# prints: (.*)", code)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_between_pages_lead_somewhere(page):
+    prose = BLOCK.sub("", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
