@@ -32,6 +32,8 @@ class Query(Role):
 
     def refusals(self) -> Iterator[Refusal]:
         size = "param_value_size"
+        text = f"{self.name} and {size}_ret are both None"
+        yield self.refuse(f"_destination is None and {size}_ret is None", INVALID_VALUE, text)
         if self.types:
             text = f"{size} is {{{size}}}, but the result takes {{_result_type.size}} bytes"
             condition = f"_destination is not None and {size} < _result_type.size"

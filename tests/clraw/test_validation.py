@@ -92,6 +92,13 @@ def test_an_enumeration_must_ask_for_something(driver, command, count, name, tot
     assert_accepted(driver, command, **{total: None})
 
 
+@pytest.mark.parametrize("command", having("param_value_size_ret"))
+def test_a_query_must_ask_for_something(driver, command):
+    assert_refused(driver, command, INVALID, param_value=None, param_value_size_ret=None)
+    assert_accepted(driver, command, param_value=None)
+    assert_accepted(driver, command, param_value_size_ret=None)
+
+
 # Parameters that only name memory, or an object of another API.
 BARE_ADDRESSES = {
     "svm_pointer", "mapped_ptr", "resource", "d3d_object", "dx9_object", "media_adapter",

@@ -38,6 +38,7 @@
     <enum name="CL_PLATFORM_EXTENSIONS" value="0x0904"/>
     <enum name="CL_DEVICE_NAME" value="0x102B"/>
     <enum name="CL_DEVICE_EXTENSIONS" value="0x1030"/>
+    <enum name="CL_DEVICE_PLATFORM" value="0x1031"/>
     <!-- more enums -->
   </enums>
   <commands>

@@ -115,6 +115,10 @@ def clGetEventInfo(
 
     if event is None:
         return refuse(_command, CL_INVALID_EVENT, "event is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -347,6 +351,10 @@ def clGetEventProfilingInfo(
 
     if event is None:
         return refuse(_command, CL_INVALID_EVENT, "event is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

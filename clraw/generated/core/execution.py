@@ -88,8 +88,8 @@ def clEnqueueNDRangeKernel(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
-    if work_dim == 0:
-        return refuse(_command, CL_INVALID_WORK_DIMENSION, "work_dim is 0")
+    if not 1 <= work_dim <= 3:
+        return refuse(_command, CL_INVALID_WORK_DIMENSION, "work_dim is not 1, 2 or 3")
     if global_work_offset is not None and len(global_work_offset) != work_dim:
         return refuse(
             _command,

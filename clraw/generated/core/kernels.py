@@ -359,6 +359,10 @@ def clGetKernelInfo(
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -426,6 +430,10 @@ def clGetKernelArgInfo(
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -493,6 +501,10 @@ def clGetKernelWorkGroupInfo(
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -584,6 +596,10 @@ def clGetKernelSubGroupInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "input_value must hold one or more size_t for this query"
         )
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -656,8 +672,8 @@ def clGetKernelSuggestedLocalWorkSize(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
-    if work_dim == 0:
-        return refuse(_command, CL_INVALID_WORK_DIMENSION, "work_dim is 0")
+    if not 1 <= work_dim <= 3:
+        return refuse(_command, CL_INVALID_WORK_DIMENSION, "work_dim is not 1, 2 or 3")
     if global_work_offset is not None and len(global_work_offset) != work_dim:
         return refuse(
             _command,

@@ -140,6 +140,10 @@ def clGetPipeInfo(
 
     if pipe is None:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "pipe is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

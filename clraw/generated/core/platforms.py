@@ -97,6 +97,10 @@ def clGetPlatformInfo(
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

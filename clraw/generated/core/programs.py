@@ -915,6 +915,10 @@ def clGetProgramInfo(
 
     if program is None:
         return refuse(_command, CL_INVALID_PROGRAM, "program is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -989,6 +993,10 @@ def clGetProgramBuildInfo(
         return refuse(_command, CL_INVALID_PROGRAM, "program is None")
     if device is None:
         return refuse(_command, CL_INVALID_DEVICE, "device is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

@@ -241,6 +241,10 @@ def clGetCommandQueueInfo(
 
     if command_queue is None:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

@@ -185,23 +185,17 @@ def clEnqueueSVMFreeARM(
 
     if command_queue is None:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
-    if svm_pointers is None and num_svm_pointers:
-        return refuse(
-            _command,
-            CL_INVALID_VALUE,
-            f"svm_pointers is None, but num_svm_pointers is {num_svm_pointers}",
-        )
-    if svm_pointers is not None and num_svm_pointers == 0:
-        return refuse(
-            _command, CL_INVALID_VALUE, "svm_pointers must be None when num_svm_pointers is 0"
-        )
-    if svm_pointers is not None and len(svm_pointers) != num_svm_pointers:
+    if num_svm_pointers == 0:
+        return refuse(_command, CL_INVALID_VALUE, "num_svm_pointers is 0")
+    if svm_pointers is None:
+        return refuse(_command, CL_INVALID_VALUE, "svm_pointers is None")
+    if len(svm_pointers) != num_svm_pointers:
         return refuse(
             _command,
             CL_INVALID_VALUE,
             f"len(svm_pointers) is {len(svm_pointers)}, but num_svm_pointers is {num_svm_pointers}",
         )
-    if svm_pointers is not None and (_fault := _memory.first_fault(svm_pointers, None)):
+    if _fault := _memory.first_fault(svm_pointers, None):
         return refuse(_command, CL_INVALID_VALUE, f"svm_pointers{_fault}")
     if pfn_free_func is None and user_data is not None:
         return refuse(_command, CL_INVALID_VALUE, "user_data is given without pfn_free_func")
@@ -232,7 +226,7 @@ def clEnqueueSVMFreeARM(
     if _function is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_pointers = NULL if svm_pointers is None else _memory.pointers(svm_pointers)
+    c_svm_pointers = _memory.pointers(svm_pointers)
     _callback = _callbacks.Callback(
         "clEnqueueSVMFreeARM_pfn_free_func",
         pfn_free_func,

@@ -78,6 +78,10 @@ def clGetImageRequirementsInfoEXT(
             CL_INVALID_VALUE,
             "properties lacks the 0 that ends a property list, after its last value",
         )
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

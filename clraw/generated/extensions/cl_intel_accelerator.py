@@ -116,6 +116,10 @@ def clGetAcceleratorInfoINTEL(
 
     if accelerator is None:
         return refuse(_command, CL_INVALID_ACCELERATOR_INTEL, "accelerator is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

@@ -1629,8 +1629,8 @@ def clCommandNDRangeKernelKHR(
         )
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
-    if work_dim == 0:
-        return refuse(_command, CL_INVALID_WORK_DIMENSION, "work_dim is 0")
+    if not 1 <= work_dim <= 3:
+        return refuse(_command, CL_INVALID_WORK_DIMENSION, "work_dim is not 1, 2 or 3")
     if global_work_offset is not None and len(global_work_offset) != work_dim:
         return refuse(
             _command,
@@ -2047,6 +2047,10 @@ def clGetCommandBufferInfoKHR(
 
     if command_buffer is None:
         return refuse(_command, CL_INVALID_COMMAND_BUFFER_KHR, "command_buffer is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

@@ -107,6 +107,10 @@ def clGetGLContextInfoKHR(
             CL_INVALID_OPERATION,
             "properties names more than one OpenGL context or window system",
         )
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -380,6 +384,10 @@ def clGetGLTextureInfo(
 
     if memobj is None:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "memobj is None")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,
@@ -392,10 +400,6 @@ def clGetGLTextureInfo(
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
-    if param_value is None and param_value_size_ret is None:
-        return refuse(
-            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
-        )
 
     _platform = memobj._platform or _platforms.of(memobj)
     _function = _platform.functions[_command]

@@ -84,6 +84,10 @@ def clGetKernelSubGroupInfoKHR(
         return refuse(
             _command, CL_INVALID_VALUE, "input_value must hold one or more size_t for this query"
         )
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if _destination is not None and param_value_size < _result_type.size:
         return refuse(
             _command,

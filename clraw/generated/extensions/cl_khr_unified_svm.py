@@ -176,6 +176,10 @@ def clGetSVMPointerInfoKHR(
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
     if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if _destination is None and param_value_size_ret is None:
+        return refuse(
+            _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
+        )
     if (
         isinstance(_destination, memoryview)
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
