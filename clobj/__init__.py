@@ -1,40 +1,74 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
-from ._array import Array, array, empty, zeros
+from ._array import Array, array
 from ._buffer import Buffer
 from ._context import Context
+from ._creation import empty, empty_like, full, zeros
 from ._device import Device
-from ._errors import BuildError, CLError, Error, ForkError, NoDeviceError, ReleasedError
-from ._event import Event, wait
+from ._dtypes import dtype
+from ._errors import (
+    BuildError,
+    BuildWarning,
+    CLError,
+    Error,
+    ForkError,
+    NoDeviceError,
+    ReleasedError,
+)
+from ._event import Event, UserEvent, wait
+from ._image import Image
 from ._kernel import Kernel
+from ._mapping import Mapping
+from ._memory import Memory
 from ._parameters import Parameter
+from ._pipe import Pipe
+from ._placeholders import NULL, Local
 from ._platform import Platform, platforms
-from ._program import Program
+from ._program import Program, link
 from ._queue import Queue
+from ._sampler import Sampler
 from ._selection import default_device, devices
+from ._struct import Struct, struct
+from ._svm import SVM
 
 __all__ = [
+    "NULL",
+    "SVM",
     "Array",
     "Buffer",
     "BuildError",
+    "BuildWarning",
     "CLError",
     "Context",
     "Device",
     "Error",
     "Event",
     "ForkError",
+    "Image",
     "Kernel",
+    "Local",
+    "Mapping",
+    "Memory",
     "NoDeviceError",
     "Parameter",
+    "Pipe",
     "Platform",
     "Program",
     "Queue",
     "ReleasedError",
+    "Sampler",
+    "Struct",
+    "UserEvent",
     "array",
     "default_device",
     "devices",
+    "dtype",
     "empty",
+    "empty_like",
+    "full",
+    "link",
     "platforms",
+    "struct",
     "wait",
     "zeros",
 ]

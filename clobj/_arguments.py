@@ -1,4 +1,7 @@
-"""Checks and converts a launch's arguments. Each parameter gets its converter once."""
+"""Checks and converts a launch's arguments. Each parameter gets its converter once.
+
+The text of each error here continues the name of its parameter.
+"""
 
 from __future__ import annotations
 
@@ -9,55 +12,214 @@ import numpy as np
 
 import clraw as cl
 
+from . import _host
 from ._array import Array
 from ._buffer import Buffer
 from ._checks import kind_of
 from ._context import Context
-from ._dtypes import numeric
+from ._dtypes import Numeric, numeric_of
+from ._image import KINDS, Image
+from ._memory import Memory
 from ._numbers import packer
-from ._parameters import Parameter
+from ._parameters import Parameter, base_of
+from ._pipe import Pipe
+from ._placeholders import NULL, Local
+from ._resource import Reference
+from ._sampler import Sampler
+from ._signatures import Meaning
+from ._svm import SVM
 
 HANDLE_SIZE = cl.sizeof(cl.cl_mem)
+AS_SVM = -1  # in the place of a size
 
-# Takes a value and a list for what must outlive the enqueue; gives clSetKernelArg's size and value.
-# The text of its errors continues the parameter's name.
-Converter = Callable[[Any, list[object]], tuple[int, Any]]
+Argument = tuple[int, Any]  # clSetKernelArg's size and value
 
 
-def pointer_converter(parameter: Parameter, context: Context) -> Converter:
-    pointee = numeric(parameter.type.removesuffix("*"))
+class Launch:
+    """What converting the arguments gathers."""
 
-    def convert(value: Any, keep: list[object]) -> tuple[int, Any]:
+    __slots__ = ("context", "holds", "keep", "local_bytes")
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.keep: list[Reference] = []  # until the launch is enqueued
+        self.holds: list[Reference] = []  # until it is done
+        self.local_bytes = 0
+
+    def use(self, value: Memory | Sampler | SVM) -> Argument:
+        if value.context._address != self.context._address:
+            raise ValueError(f"got a {kind_of(value)} of another context than the kernel's")
+        reference = value._live()
+        if isinstance(value, SVM):
+            self.holds.append(reference)
+            return AS_SVM, reference.handle
+        is_held = isinstance(value, Memory) and value._host_address
+        (self.holds if is_held else self.keep).append(reference)
+        return HANDLE_SIZE, reference.handle
+
+
+Converter = Callable[[Any, Launch], Argument]
+
+
+def element_fault(wanted: Meaning, dtype: np.dtype[Any], shape: tuple[int, ...]) -> str | None:
+    """Why an array of `dtype` cannot be what a pointer to `wanted` points to."""
+    kind, given = wanted.numeric, numeric_of(dtype)
+    if kind is None:
+        if wanted.size and (dtype.kind != "V" or dtype.itemsize != wanted.size):
+            return struct_fault(wanted, dtype)
+        return None
+    if given == kind or (dtype.kind == "b" and kind.size == 1):
+        return None
+    if given is not None and given.scalar == kind.scalar:
+        if kind.lanes == 1 and dtype.names and given.lanes != 3:
+            return None
+        if given.lanes == 1:
+            return lanes_fault(wanted.name, kind, shape)
+    expected = kind.scalar if kind.lanes == 1 else f"clobj.dtype({wanted.name!r}) or {kind.scalar}"
+    return f"takes an Array of {expected}, not of {dtype}"
+
+
+def lanes_fault(name: str, kind: Numeric, shape: tuple[int, ...]) -> str | None:
+    if shape[-1:] == (kind.stored_lanes,) and (kind.lanes != 3 or len(shape) > 1):
+        return None
+    if kind.lanes == 3:
+        return (
+            f"takes {name}s, which have the size of 4 numbers, not an Array of shape {shape}; pad"
+            f" it, as np.pad(a, [(0, 0), (0, 1)]) does, or use clobj.dtype({name!r})"
+        )
+    if len(shape) == 1 and not shape[0] % kind.lanes:
+        return None
+    return f"takes {name}s, so the last axis of the Array must be {kind.lanes}, not as in {shape}"
+
+
+def struct_fault(wanted: Meaning, dtype: np.dtype[Any]) -> str:
+    return (
+        f"takes a struct of {wanted.size} bytes, not {dtype}, which has {dtype.itemsize};"
+        " clobj.struct gives the device's layout"
+    )
+
+
+def pointer_converter(parameter: Parameter, wanted: Meaning) -> Converter:
+    accepted: set[np.dtype[Any]] = set()  # whatever the shape is
+
+    def convert(value: Any, launch: Launch) -> Argument:
+        if value is NULL:
+            return HANDLE_SIZE, None
+        if isinstance(value, Array | SVM) and value.dtype not in accepted:
+            if fault := element_fault(wanted, value.dtype, value.shape):
+                raise TypeError(fault)
+            if not element_fault(wanted, value.dtype, ()):
+                accepted.add(value.dtype)
         if isinstance(value, Array):
-            if pointee is not None and value.dtype != pointee.scalar:
-                raise TypeError(f"takes an Array of {pointee.scalar}, not of {value.dtype}")
-            value = value.buffer
-        if not isinstance(value, Buffer):
-            raise TypeError(f"takes an Array or a Buffer, not {kind_of(value)}")
-        if value.context._address != context._address:
-            raise ValueError("got memory of another context than the kernel's")
-        memory = value._live()
-        keep.append(memory)
-        return HANDLE_SIZE, memory.handle
+            value = value._for_kernel()
+        if isinstance(value, Buffer):
+            if not (value._is_writable or parameter.const):
+                raise TypeError("is not const, but got a Buffer that wraps read-only host memory")
+            if value._host_address % wanted.alignment:
+                raise ValueError(f"needs host memory that is aligned to {wanted.alignment} bytes")
+        elif not isinstance(value, SVM):
+            cure = "; clobj.array copies it to the device" * isinstance(value, np.ndarray)
+            raise TypeError(f"takes an Array, a Buffer, an SVM or NULL, not {kind_of(value)}{cure}")
+        return launch.use(value)
 
     return convert
 
 
-def value_converter(parameter: Parameter) -> Converter:
-    kind = numeric(parameter.type)
-    if kind is not None:
+def local_converter(wanted: Meaning) -> Converter:
+    def convert(value: Any, launch: Launch) -> Argument:
+        if not isinstance(value, Local):
+            raise TypeError(f"takes a Local, not {kind_of(value)}")
+        if value._count is not None and not wanted.size:
+            raise TypeError("points to a type of unknown size, so it takes Local(nbytes=...)")
+        size = value._nbytes or (value._count or 0) * wanted.size or 1  # 0 needs OpenCL 3.1
+        launch.local_bytes += size + -size % wanted.alignment
+        return size, None
+
+    return convert
+
+
+def image_converter(parameter: Parameter) -> Converter:
+    forbidden = {"read_only": cl.CL_MEM_WRITE_ONLY, "write_only": cl.CL_MEM_READ_ONLY}.get(
+        parameter.access or "", cl.CL_MEM_READ_ONLY | cl.CL_MEM_WRITE_ONLY
+    )
+
+    def convert(value: Any, launch: Launch) -> Argument:
+        if not isinstance(value, Image):
+            raise TypeError(f"takes an Image, not {kind_of(value)}")
+        given = KINDS[value._kind].type_name
+        if parameter.type != given and any(parameter.type == k.type_name for k in KINDS.values()):
+            raise TypeError(f"takes an {parameter.type}, not an {given} of shape {value.shape}")
+        if value._flags & forbidden or not (value._is_writable or parameter.access == "read_only"):
+            raise TypeError(f"cannot take an Image made with {value.flags}")
+        return launch.use(value)
+
+    return convert
+
+
+def pipe_converter(wanted: Meaning) -> Converter:
+    def convert(value: Any, launch: Launch) -> Argument:
+        if not isinstance(value, Pipe):
+            raise TypeError(f"takes a Pipe, not {kind_of(value)}")
+        is_raw = value.dtype == np.dtype((np.void, wanted.size))
+        if not is_raw and element_fault(wanted, value.dtype, ()):
+            raise TypeError(f"takes a Pipe of its own type, not of {value.dtype}")
+        return launch.use(value)
+
+    return convert
+
+
+def convert_sampler(value: Any, launch: Launch) -> Argument:
+    if not isinstance(value, Sampler):
+        raise TypeError(f"takes a Sampler, not {kind_of(value)}")
+    return launch.use(value)
+
+
+def value_converter(wanted: Meaning) -> Converter:
+    if (kind := wanted.numeric) is not None:
         pack, size = packer(kind), kind.size
-        return lambda value, keep: (size, pack(value))
+        return lambda value, launch: (size, pack(value))
 
-    def convert(value: Any, keep: list[object]) -> tuple[int, Any]:
-        if not isinstance(value, np.generic):
-            raise TypeError(f"takes a NumPy scalar of its size, not {kind_of(value)}")
-        return value.nbytes, value.tobytes()
+    def convert(value: Any, launch: Launch) -> Argument:
+        if wanted.name:
+            raise TypeError("is of a type that clobj cannot pass; use clraw")
+        if not isinstance(value, np.generic | np.ndarray) or value.ndim:
+            raise TypeError(
+                f"takes a NumPy scalar of its layout, not {kind_of(value)}"
+            )
+        if wanted.size and element_fault(wanted, value.dtype, ()):
+            raise TypeError(struct_fault(wanted, value.dtype))
+        return value.nbytes, _host.direct(_host.as_array(value)).tobytes()
 
     return convert
 
 
-def converter(parameter: Parameter, context: Context) -> Converter:
-    if parameter.address_space in ("global", "constant"):
-        return pointer_converter(parameter, context)
-    return value_converter(parameter)
+def convert_unknown(value: Any, launch: Launch) -> Argument:
+    """With no signature, each value has to say for itself what it is."""
+    if value is NULL:
+        return HANDLE_SIZE, None
+    if isinstance(value, Local):
+        return local_converter(Meaning())(value, launch)
+    if isinstance(value, Array):
+        value = value._for_kernel()
+    if isinstance(value, Memory | Sampler | SVM):
+        return launch.use(value)
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+        return value.nbytes, _host.direct(_host.as_array(value)).tobytes()
+    raise TypeError(
+        f"has no known type, since the driver gives no signature, and a {kind_of(value)} has no"
+        " size; pass a NumPy scalar such as np.float32(2), or call the kernel's declare()"
+    )
+
+
+def converter(parameter: Parameter, wanted: Meaning) -> Converter:
+    if parameter.pipe:
+        return pipe_converter(wanted)
+    if parameter.access is not None or (parameter.type.startswith("image") and wanted.name):
+        return image_converter(parameter)
+    if wanted.name == "sampler_t":
+        return convert_sampler
+    if parameter.address_space == "local":
+        return local_converter(wanted)
+    if parameter.address_space == "private":
+        return value_converter(wanted)
+    return pointer_converter(parameter, wanted)

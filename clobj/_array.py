@@ -1,40 +1,91 @@
-"""Arrays: device memory with a shape and a dtype."""
+"""Arrays: n-dimensional views on device memory."""
 
 from __future__ import annotations
 
-import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _host
+from . import _host, _pickling, _strided
 from ._buffer import Buffer
-from ._checks import Shape, counts, instance
+from ._checks import Shape, count, counts, instance, one_of
+from ._context import Context
+from ._errors import ReleasedError
+from ._event import Event, WaitFor
 from ._host import HostArray
-from ._memory import DeviceData
+from ._layout import Layout
+from ._mapping import MappedRegion, Mapping
+from ._memory import WHOLE, DeviceData, Memory, Part
 from ._queue import Queue
+from ._submission import Submitter
 
-if TYPE_CHECKING:
-    from ._context import Context
-    from ._event import Event, WaitFor
+PART_CURE = "slice the Array instead"
 
 
 class Array(DeviceData):
-    """An n-dimensional array on a device. Make one with `array`, `empty` or `zeros`."""
+    """An array on a device, indexed by NumPy's rules for views. It has no arithmetic.
 
-    __slots__ = ("__weakref__", "_buffer", "_dtype", "_queue", "_shape")
+    Make one with `array`, `empty`, `zeros` or `full`, or here, over `offset` bytes into a `buffer`.
+    """
 
-    def __init__(self, queue: Queue, shape: Shape, dtype: DTypeLike) -> None:
-        self._queue = instance("queue", queue, Queue)
-        self._shape = counts("shape", shape)
-        self._dtype = _host.plain_dtype(dtype)
-        self._buffer = Buffer._beside(queue, self.nbytes)
+    __slots__ = ("__weakref__", "_buffer", "_dtype", "_is_dense", "_layout", "_own_part", "_queue")
+
+    def __init__(
+        self,
+        queue: Queue,
+        shape: Shape,
+        dtype: DTypeLike,
+        *,
+        order: str = "C",
+        buffer: Buffer | None = None,
+        offset: int = 0,
+    ) -> None:
+        item = _host.plain_dtype(dtype)
+        sizes, item = counts("shape", shape) + item.shape, item.base
+        is_fortran = one_of("order", order, {"C": False, "F": True})
+        layout = Layout.dense(
+            sizes[::-1] if is_fortran else sizes, item.itemsize, count("offset", offset)
+        )
+        nbytes = layout.size * item.itemsize
+        instance("queue", queue, Queue)
+        buffer = (
+            Buffer._beside(queue, nbytes) if buffer is None else queue._own_buffer("buffer", buffer)
+        )
+        buffer._span(Part(layout.offset, nbytes))
+        self._set(queue, buffer, layout.transposed() if is_fortran else layout, item)
+
+    def _set(self, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any]) -> Self:
+        self._queue, self._layout, self._dtype = queue, layout, dtype
+        self._is_dense = layout.is_dense
+        self._buffer: Buffer | None = buffer
+        self._own_part: Buffer | None = None  # a sub-buffer, once a kernel has needed one
+        return self
+
+    def _seen_as(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Array:
+        item = self._dtype if dtype is None else dtype
+        return Array.__new__(Array)._set(self._queue, self.buffer, layout, item)
+
+    @classmethod
+    def from_int_ptr(cls, address: int, queue: Queue, shape: Shape, dtype: DTypeLike) -> Self:
+        """A view on another library's buffer, as `Buffer.from_int_ptr` wraps one."""
+        return cls(queue, shape, dtype, buffer=Buffer.from_int_ptr(address))
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The length of each dimension."""
-        return self._shape
+        return self._layout.shape
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next, in each dimension."""
+        return self._layout.strides
+
+    @property
+    def offset(self) -> int:
+        """The byte of `buffer` at which its first element lies."""
+        return self._layout.offset
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -42,9 +93,14 @@ class Array(DeviceData):
         return self._dtype
 
     @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self._layout.shape)
+
+    @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self._shape)
+        return self._layout.size
 
     @property
     def nbytes(self) -> int:
@@ -63,64 +119,236 @@ class Array(DeviceData):
 
     @property
     def buffer(self) -> Buffer:
-        """The memory behind it."""
+        """The memory behind it, which its views share."""
+        if self._buffer is None:
+            raise ReleasedError("this Array has been released")
         return self._buffer
+
+    @property
+    def int_ptr(self) -> int:
+        """The handle of a buffer that starts with its first element. It must be contiguous."""
+        if not self._is_dense and not self._layout.transposed().is_dense:
+            raise ValueError("only a contiguous Array has an int_ptr; use this view's .copy()")
+        return self._from_first_element().int_ptr
+
+    def release(self) -> None:
+        """Let go of its memory, which is freed unless another view or `buffer` is still held."""
+        self._buffer = self._own_part = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def __getitem__(self, index: Any) -> Array:
+        if isinstance(index, str) and index in (self._dtype.names or ()):
+            assert self._dtype.fields is not None
+            field, start = self._dtype.fields[index][:2]
+            inner, outer = Layout.dense(field.shape, field.base.itemsize), self._layout
+            shape, strides = outer.shape + inner.shape, outer.strides + inner.strides
+            return self._seen_as(
+                Layout(shape, strides, outer.offset + start, inner.itemsize), field.base
+            )
+        return self._seen_as(self._layout.indexed(index))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a 0-d Array has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[index] for index in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def reshape(self, *shape: Any) -> Array:
+        """A view with another shape, in C order; a copy, as in NumPy, if there is no such view."""
+        sizes = self._layout.solved(one_or_many(shape))
+        layout = self._layout.reshaped(sizes)
+        return self.copy().reshape(sizes) if layout is None else self._seen_as(layout)
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with the axes in the given order; by default, reversed."""
+        is_default = not axes or axes[0] is None
+        return self._seen_as(self._layout.transposed(None if is_default else one_or_many(axes)))
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return self.transpose()
+
+    def view(self, dtype: DTypeLike) -> Array:
+        """A view of the same bytes as another type."""
+        item = np.dtype(dtype)
+        if item != _host.plain_dtype(item) or item.shape:
+            raise TypeError(
+                f"a view's dtype must be a single item in native byte order, not {item}"
+            )
+        return self._seen_as(self._layout.retyped(item.itemsize), item)
+
+    def broadcast_to(self, shape: Shape) -> Array:
+        """A view, which cannot be written, that repeats it to `shape`."""
+        return self._seen_as(self._layout.broadcast(counts("shape", shape)))
+
+    def copy(self, order: str = "C") -> Array:
+        """A contiguous copy, made on the device."""
+        result = Array(self._queue, self.shape, self._dtype, order=order)
+        result[...] = self
+        return result
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        target, queue = self[index], self._queue
+        if isinstance(value, Array):
+            queue._own_data("the value", value)
+            # No wait list can be given here, so the other queue's earlier commands come first.
+            after = None if value.queue._address == queue._address else value.queue.marker()
+            event = queue.copy(target, fitted(value, target.shape), wait_for=after)
+        elif (host := np.asarray(value, self._dtype)).shape == target.shape != ():
+            event = queue.write(target, host)
+        elif host.ndim:
+            event = queue.copy(target, fitted(array(queue, host), target.shape))
+        else:
+            event = queue.fill(target, host)
+        if not queue._backlog.in_order:
+            event.wait()  # nothing else would put it before the commands that follow
+
+    def map(self, mode: str = "rw", *, wait_for: WaitFor = None) -> Mapping:
+        """`queue.map` on its own queue."""
+        return self._queue.map(self, mode, wait_for=wait_for)
 
     def numpy(
         self, out: HostArray | None = None, *, queue: Queue | None = None, wait_for: WaitFor = None
     ) -> HostArray:
         """Copy it to the host, into `out` if given, once the queue's earlier commands are done."""
-        host = np.empty(self._shape, self._dtype) if out is None else out
-        instance("queue", queue or self._queue, Queue).read(self, host, wait_for=wait_for)
+        if out is None and not self._is_dense and self._layout.transposed().is_dense:
+            return self.T.numpy(queue=queue, wait_for=wait_for).T
+        host = np.empty(self.shape, self._dtype) if out is None else out
+        chosen = self._queue if queue is None else instance("queue", queue, Queue)
+        chosen.read(self, host, wait_for=wait_for)
         return host
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
+        if copy is False:
+            raise ValueError(
+                "an Array is on the device, so NumPy can only have a copy; or map() it"
+            )
+        return np.asarray(self.numpy(), dtype)
+
     def __repr__(self) -> str:
-        return f"<clobj.Array {self._shape} {self._dtype} on {self._queue.device.name!r}>"
+        where = "released" if self._buffer is None else f"on {self._queue.device.name!r}"
+        return f"<clobj.Array {self.shape} {self._dtype} {where}>"
 
-    def _check_host(self, host: HostArray, offset: int) -> None:
-        if offset:
-            raise ValueError("offset is for a Buffer; slice the Array instead")
-        if host.dtype != self._dtype:
-            raise TypeError(f"the host array is {host.dtype}, but the Array is {self._dtype}")
-        if host.shape != self._shape:
-            raise ValueError(f"the host array's shape is {host.shape}, not {self._shape}")
+    def __copy__(self) -> Array:
+        return self.copy()
 
-    def _write(self, queue: Queue, host: Any, offset: int, wait_for: WaitFor) -> Event:
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _pickling.restore_array, (self.numpy(),)
+
+    def _from_first_element(self) -> Buffer:
+        buffer = self.buffer
+        if not (self.offset and self.size) or buffer.released:
+            return buffer
+        if self._own_part is None:
+            self._own_part = buffer.sub_buffer(self.offset, self.nbytes)
+        return self._own_part
+
+    def _for_kernel(self) -> Buffer:
+        """The text of its errors continues the name of a parameter."""
+        if not self._is_dense:
+            raise ValueError("takes a contiguous Array in C order; pass this view's .copy()")
+        try:
+            return self._from_first_element()
+        except ValueError as error:
+            raise ValueError(f"cannot take this view, so pass its .copy(): {error}") from None
+
+    def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
+        part.forbid_all(PART_CURE)
+        if not self._is_dense:
+            raise ValueError("this needs a contiguous Array in C order; use the view's .copy()")
+        return self.buffer, Part(self.offset if self.size else 0, self.nbytes)
+
+    def _storage(self) -> Memory:
+        return self.buffer
+
+    def _assign(self, queue: Submitter, buffer: Buffer, layout: Layout, wait_for: WaitFor) -> Event:
+        if self._layout.repeats:
+            raise ValueError("a broadcast Array cannot be written; write to its .copy()")
+        return _strided.copy(queue, self.buffer, self._layout, buffer, layout, wait_for)
+
+    def _copy_from_own_kind(
+        self, queue: Submitter, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
+    ) -> Event | None:
+        if not isinstance(src, Array):
+            return None
+        for part in parts:
+            part.forbid_all(PART_CURE)
+        if src.shape != self.shape:
+            raise ValueError(f"cannot copy shape {src.shape} to shape {self.shape}")
+        return self._assign(queue, src.buffer, src._layout, wait_for)
+
+    def _packed(self, queue: Submitter) -> tuple[Buffer, Layout]:
+        return Buffer._beside(queue, self.nbytes), Layout.dense(self.shape, self._dtype.itemsize)
+
+    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
         source = _host.direct(_host.as_array(host))
-        self._check_host(source, offset)
-        return self._buffer._write(queue, source, 0, wait_for)
+        part.forbid_all(PART_CURE)
+        _host.check_match(source, self.shape, self._dtype, "Array")
+        if self._is_dense:
+            return self.buffer._write(queue, source, self._as_bytes(WHOLE)[1], wait_for)
+        packed, layout = self._packed(queue)
+        written = queue._conclude(packed._write(queue, source, WHOLE, wait_for))
+        return self._assign(queue, packed, layout, written)
 
-    def _read(self, queue: Queue, host: HostArray, offset: int, wait_for: WaitFor) -> Event:
-        self._check_host(host, offset)
-        return self._buffer._read(queue, host, 0, wait_for)
+    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        part.forbid_all(PART_CURE)
+        _host.check_match(host, self.shape, self._dtype, "Array")
+        if self._is_dense:
+            return self.buffer._read(queue, host, self._as_bytes(WHOLE)[1], wait_for)
+        packed, layout = self._packed(queue)
+        gathered = _strided.copy(queue, packed, layout, self.buffer, self._layout, wait_for)
+        return packed._read(queue, host, WHOLE, queue._conclude(gathered))
 
-    def _fill(
-        self, queue: Queue, value: Any, offset: int, nbytes: int | None, wait_for: WaitFor
-    ) -> Event:
-        if offset or nbytes is not None:
-            raise ValueError("offset and nbytes are for a Buffer; slice the Array instead")
-        element = np.zeros((), self._dtype)
-        element[...] = value
-        return self._buffer._fill(queue, element, 0, None, wait_for)
+    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+        part.forbid_all(PART_CURE)
+        element = _host.element(value, self._dtype)
+        if self._is_dense and (self.size < 2 or element.nbytes in (1, 2, 4, 8, 16, 32, 64)):
+            return self.buffer._fill(queue, element, self._as_bytes(WHOLE)[1], wait_for)
+        one = Buffer._beside(queue, element.nbytes)
+        written = queue._conclude(one._write(queue, element, WHOLE, wait_for))
+        return self._assign(
+            queue, one, Layout.dense((), element.nbytes).broadcast(self.shape), written
+        )
+
+    def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
+        part.forbid_all(PART_CURE)
+        (low, high), layout, dtype = self._layout.extent(), self._layout, self._dtype
+        region = self.buffer._map(queue, flags, Part(low, high - low), wait_for)
+        start = layout.offset - low if layout.size else 0
+        strides = layout.strides if layout.size else None
+        region.shape = lambda data: np.ndarray(layout.shape, dtype, data, start, strides)
+        return region
 
 
-def empty(queue: Queue, shape: Shape, dtype: DTypeLike) -> Array:
-    """A new Array whose contents are not initialised."""
-    return Array(queue, shape, dtype)
+def one_or_many(arguments: tuple[Any, ...]) -> Any:
+    """NumPy takes both f(2, 3) and f((2, 3))."""
+    return arguments[0] if len(arguments) == 1 and np.ndim(arguments[0]) else arguments
 
 
-def zeros(queue: Queue, shape: Shape, dtype: DTypeLike) -> Array:
-    """A new Array of zeros."""
-    result = Array(queue, shape, dtype)
-    event = queue.fill(result.buffer, 0)
-    if not queue._backlog.in_order:
-        event.wait()  # nothing else would put it before the commands that follow
-    return result
+def fitted(value: Array, shape: tuple[int, ...]) -> Array:
+    """`value` as an assignment broadcasts it, which drops leading axes of 1 too."""
+    while value.ndim > len(shape) and value.shape[0] == 1:
+        value = value[0]
+    return value.broadcast_to(shape)
 
 
-def array(queue: Queue, data: Any) -> Array:
+def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str = "C") -> Array:
     """A new Array with a copy of `data`: a NumPy array, or anything that `numpy.asarray` takes."""
-    host = _host.as_array(np.asanyarray(data))
-    result = Array(queue, host.shape, host.dtype)
-    queue.write(result, host)
+    host = _host.as_array(np.asanyarray(data, dtype))
+    result = Array(queue, host.shape, host.dtype, order=order)
+    queue.write(*((result.T, host.T) if order == "F" else (result, host)))
     return result

@@ -20,9 +20,12 @@ class Backlog:
         self.in_order = in_order
         self.commands: deque[Command] = deque()
         self.gates: tuple[Command, ...] = ()  # the user events that hold up every later command
+        self.barriers: tuple[Command, ...] = ()  # kept only when out of order
+        self.is_shared = False  # whether other code has the queue's handle
         self.failed: Command | None = None  # the first failure that no caller has seen
         self.sweep_at = SWEEP_EVERY
         self.lock = threading.RLock()
+        self.is_sweeping = False
 
     def add(self, command: Command) -> None:
         self.commands.append(command)
@@ -34,30 +37,44 @@ class Backlog:
         with self.lock:
             return list(self.commands.copy())
 
+    def pending_barriers(self) -> list[Command]:
+        return [barrier for barrier in self.barriers if barrier.poll() > cl.CL_COMPLETE]
+
+    def implied(self, joins: bool) -> list[Command]:
+        """What a command of an out-of-order queue comes after, beside its own wait list."""
+        earlier = self.snapshot() if joins else self.barriers
+        return [c for c in earlier if c.poll() > cl.CL_COMPLETE and not c.is_doomed]
+
     def sweep(self) -> bool:
         """Drop the commands that are done. Return whether that was all of them."""
         with self.lock:
-            commands = self.commands
-            for _ in range(len(commands)):
-                if not commands:  # a finalizer on this thread swept meanwhile
+            # A finalizer that unmaps memory can get here in the middle of this thread's own sweep.
+            if not self.is_sweeping:
+                try:
+                    self.is_sweeping = True
+                    self.drop_finished()
+                finally:
+                    self.is_sweeping = False
+            return not self.commands
+
+    def drop_finished(self) -> None:
+        commands = self.commands
+        for _ in range(len(commands)):
+            status = commands[0].poll()
+            if status > cl.CL_COMPLETE:
+                if self.in_order:
                     break
-                status = commands[0].poll()
-                if status > cl.CL_COMPLETE:
-                    if self.in_order:
-                        break
-                    commands.rotate(-1)
-                    continue
-                if status < 0 and (self.failed is None or self.failed.reported):
-                    self.failed = commands[0]
-                commands.popleft()
-            # Doubling keeps the cost of each enqueue flat, however many are pending.
-            self.sweep_at = SWEEP_EVERY + len(commands) * (1 if self.in_order else 2)
-            if not commands:
-                self.gates = tuple(gate for gate in self.gates if gate.outcome is None)
-                busy.discard(self)
-                if commands:  # another thread has just added one
-                    busy.add(self)
-            return not commands
+                commands.rotate(-1)
+                continue
+            if status < 0 and (self.failed is None or self.failed.reported):
+                self.failed = commands[0]
+            commands.popleft()
+        # Doubling keeps the cost of each enqueue flat, however many are pending.
+        self.sweep_at = SWEEP_EVERY + len(commands) * (1 if self.in_order else 2)
+        if not commands:
+            busy.discard(self)
+            if commands:  # another thread has just added one
+                busy.add(self)
 
     def push(self) -> None:
         """Make sure that every command will run without further calls."""

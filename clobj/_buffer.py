@@ -2,41 +2,76 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import clraw as cl
 
 from . import _host
-from ._calls import create
+from ._calls import call, create
 from ._checks import count, instance, kind_of
 from ._context import Context
 from ._errors import CLError
+from ._event import Event, WaitFor
 from ._host import HostArray
-from ._memory import DeviceData, Memory
+from ._mapping import MappedRegion
+from ._memory import READ_ONLY_HOST, DeviceData, Memory, Part, checked_flags
 from ._resource import Reference
-
-if TYPE_CHECKING:
-    from ._event import Event, WaitFor
-    from ._queue import Queue
+from ._submission import Submitter
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+PIXEL_CURE = "give an offset, or use the command's rect form"
 
 
 class Buffer(Memory, DeviceData):
     """`nbytes` of device memory, not initialised. `flags` takes clraw's `CL_MEM_` bits."""
 
+    _types = (cl.CL_MEM_OBJECT_BUFFER,)
+    _is_part = False  # if so, its Reference's parent is the whole buffer's
+    _start: int = 0  # in the whole buffer
+
     def __init__(self, context: Context, nbytes: int, flags: int = cl.CL_MEM_READ_WRITE) -> None:
         parent = instance("context", context, Context)._live()
-        if count("flags", flags) & (cl.CL_MEM_USE_HOST_PTR | cl.CL_MEM_COPY_HOST_PTR):
-            raise ValueError("flags cannot name host memory; use queue.write or Buffer.wrap")
-        self._allocate(context, parent, count("nbytes", nbytes), flags)
+        self._allocate(context, parent, count("nbytes", nbytes), checked_flags(flags))
 
     @classmethod
-    def _beside(cls, queue: Queue, nbytes: int) -> Self:
+    def _beside(cls, queue: Submitter, nbytes: int) -> Self:
         """A new buffer for `queue`, which keeps its context usable even after a `release()`."""
         buffer = cls.__new__(cls)
         buffer._allocate(queue.context, queue._live().parent, nbytes, cl.CL_MEM_READ_WRITE)
         return buffer
+
+    @classmethod
+    def wrap(cls, context: Context, host: Any) -> Self:
+        """A buffer that uses `host`'s own memory, and keeps it alive. CPU devices make no copy.
+
+        Look at that memory only through `queue.map`, since a device may keep a cache of it.
+        """
+        parent, array = instance("context", context, Context)._live(), _host.as_array(host)
+        if not _host.is_direct(array):
+            raise ValueError(
+                "only memory that is contiguous in C order, and in native byte order, can be used"
+                " in place; clobj.array makes a copy"
+            )
+        buffer = cls.__new__(cls)
+        buffer._is_writable = array.flags.writeable
+        flags = cl.CL_MEM_READ_WRITE if buffer._is_writable else READ_ONLY_HOST
+        buffer._use_in_place(context, parent, array.ctypes.data, array.nbytes, flags, array)
+        return buffer
+
+    def _use_in_place(
+        self,
+        context: Context,
+        parent: Reference,
+        address: int,
+        size: int,
+        flags: int,
+        owner: object,
+    ) -> None:
+        self._host_address = address if size else 0
+        flags |= cl.CL_MEM_USE_HOST_PTR if size else 0
+        self._allocate(context, parent, size, flags)
+        # clraw keeps `owner` until the driver, and any library that shares the handle, is done.
+        call(cl.clSetMemObjectDestructorCallback, self.handle, lambda *_: None, owner)
 
     def _allocate(self, context: Context, parent: Reference, nbytes: int, flags: int) -> None:
         # Some drivers accept any size here, and fail only when the buffer is first used.
@@ -44,54 +79,105 @@ class Buffer(Memory, DeviceData):
             cause = f"{nbytes} bytes is more than the device's limit, {context._max_allocation}"
             raise CLError(cl.CL_INVALID_BUFFER_SIZE, "clCreateBuffer", cause)
         self._context, self._nbytes = context, nbytes
-        # OpenCL has no empty buffers.
-        self._own(create(cl.clCreateBuffer, parent.handle, flags, nbytes or 1, None), parent)
+        size = nbytes or 1  # OpenCL has no empty buffers
+        self._own(create(cl.clCreateBuffer, parent.handle, flags, size, self._host_address), parent)
+
+    def _adopt(self, handle: cl.cl_mem) -> None:
+        super()._adopt(handle)
+        self._nbytes = self.size
+        if (whole := self.associated_memobject) is not None:
+            self._live().parent, self._start, self._is_part = whole._live(), self.offset, True
 
     @property
     def nbytes(self) -> int:
         """Its size in bytes."""
         return self._nbytes
 
+    def _whole(self) -> Reference:
+        """The buffer that it is a part of, or itself."""
+        reference = self._live()
+        whole: Reference = reference.parent if self._is_part else reference
+        return whole
+
+    def sub_buffer(self, offset: int, nbytes: int) -> Buffer:
+        """A buffer that is a part of this one. `offset` must suit `device.mem_base_addr_align`."""
+        offset = count("offset", offset)
+        size, whole = self._span(Part(offset, count("nbytes", nbytes))), self._whole()
+        start = self._start + offset if size else 0
+        alignment = (
+            min(device.mem_base_addr_align for device in self._context._usable.values()) // 8
+        )
+        if start % alignment:
+            raise ValueError(
+                f"a part of a buffer must start at a multiple of {alignment} bytes, the device's"
+                f" alignment, but this one starts at {start}"
+            )
+        # OpenCL has no sub-buffers of sub-buffers, so each is cut from the whole.
+        region = (cl.CL_BUFFER_CREATE_TYPE_REGION, cl.cl_buffer_region(start, size or 1))
+        part = Buffer.__new__(Buffer)
+        part._own(create(cl.clCreateSubBuffer, whole.handle, 0, *region), whole)
+        part._context, part._nbytes, part._start, part._is_part = self._context, size, start, True
+        part._host_address = self._host_address and self._host_address + offset
+        part._is_writable = self._is_writable
+        return part
+
     def _describe(self) -> str:
         return f"of {self._nbytes} bytes"
 
-    def _span(self, offset: int, nbytes: int | None) -> int:
+    def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
+        part.forbid_pixels(PIXEL_CURE)
+        return self, part
+
+    def _span(self, part: Part) -> int:
         """Check a range, and return its size: by default, up to the end."""
-        size = max(self._nbytes - offset, 0) if nbytes is None else nbytes
-        if offset + size > self._nbytes:
+        part.forbid_pixels(PIXEL_CURE)
+        size = max(self._nbytes - part.offset, 0) if part.nbytes is None else part.nbytes
+        if part.offset + size > self._nbytes:
             raise ValueError(
-                f"{size} bytes at offset {offset} do not fit in a buffer of {self._nbytes} bytes"
+                f"{size} bytes at offset {part.offset} do not fit in a buffer of {self._nbytes}"
             )
         return size
 
     def _transfer(
-        self, queue: Queue, enqueue: Any, host: HostArray, offset: int, wait_for: WaitFor
+        self,
+        queue: Submitter,
+        enqueue: Any,
+        memory: Reference,
+        host: HostArray,
+        part: Part,
+        wait_for: WaitFor,
     ) -> Event:
-        memory = self._live()
-        if not self._span(offset, host.nbytes):
+        if not self._span(part._replace(nbytes=host.nbytes)):
             return queue.marker(wait_for=wait_for)
-        arguments = (memory.handle, cl.CL_NON_BLOCKING, offset, host.nbytes, _host.raw(host))
-        return queue._submit(enqueue, arguments, wait_for, holds=host)
+        arguments = (memory.handle, cl.CL_NON_BLOCKING, part.offset, host.nbytes, _host.raw(host))
+        return queue._submit(enqueue, arguments, wait_for, holds=(host, self._held(memory)))
 
-    def _write(self, queue: Queue, host: Any, offset: int, wait_for: WaitFor) -> Event:
-        source = _host.direct(_host.as_array(host))
-        return self._transfer(queue, cl.clEnqueueWriteBuffer, source, offset, wait_for)
+    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
+        source, memory = _host.direct(_host.as_array(host)), self._writable()
+        return self._transfer(queue, cl.clEnqueueWriteBuffer, memory, source, part, wait_for)
 
-    def _read(self, queue: Queue, host: HostArray, offset: int, wait_for: WaitFor) -> Event:
-        return self._transfer(queue, cl.clEnqueueReadBuffer, host, offset, wait_for)
+    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        return self._transfer(queue, cl.clEnqueueReadBuffer, self._live(), host, part, wait_for)
 
-    def _fill(
-        self, queue: Queue, value: Any, offset: int, nbytes: int | None, wait_for: WaitFor
-    ) -> Event:
-        memory, size = self._live(), self._span(offset, nbytes)
-        pattern = fill_pattern(value, offset, size)
+    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+        memory, size = self._writable(), self._span(part)
+        pattern = fill_pattern(value, part.offset, size)
         if not size:
             return queue.marker(wait_for=wait_for)
-        if len(pattern) not in PATTERN_SIZES or offset % len(pattern):
-            event = self._write(queue, pattern * (size // len(pattern)), offset, wait_for)
-            return queue._conclude(event, blocking=False)
-        arguments = (memory.handle, pattern, len(pattern), offset, size)
-        return queue._submit(cl.clEnqueueFillBuffer, arguments, wait_for)
+        is_aligned = not (self._host_address + part.offset) % len(pattern)
+        if len(pattern) not in PATTERN_SIZES or not is_aligned or part.offset % len(pattern):
+            return self._write(queue, pattern * (size // len(pattern)), part, wait_for)
+        arguments = (memory.handle, pattern, len(pattern), part.offset, size)
+        return queue._submit(cl.clEnqueueFillBuffer, arguments, wait_for, self._held(memory))
+
+    def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
+        memory = self._writable() if flags & cl.CL_MAP_WRITE else self._live()
+        if not (size := self._span(part)):
+            return MappedRegion(queue, memory, queue.marker(wait_for=wait_for), 0)
+        arguments = (flags, part.offset, size)
+        region = MappedRegion.of_memory(queue, memory, cl.clEnqueueMapBuffer, arguments, wait_for)
+        region.nbytes = size
+        return region
 
 
 def fill_pattern(value: Any, offset: int, size: int) -> bytes:

@@ -2,7 +2,7 @@
 
 import operator
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, SupportsIndex, TypeVar
 
 T = TypeVar("T")
@@ -32,12 +32,27 @@ def instances(name: str, values: object, kind: type[T]) -> tuple[T, ...]:
     return tuple(instance(f"each of {name}", value, kind) for value in values)
 
 
-def count(name: str, value: Any) -> int:
-    """A size, an offset or a number of things."""
+def function(name: str, value: object) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be callable, not {kind_of(value)}")
+
+
+def one_of(name: str, value: Any, choices: Mapping[str, T]) -> T:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices[value]
+
+
+def integer(name: str, value: Any) -> int:
     try:
-        number = operator.index(value)
+        return operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {kind_of(value)}") from None
+
+
+def count(name: str, value: Any) -> int:
+    """A size, an offset or a number of things."""
+    number = integer(name, value)
     if number < 0:
         raise ValueError(f"{name} must not be negative, but is {number}")
     if number > sys.maxsize:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 import clraw as cl
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from ._quirks import SerialDriver
 
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+
+# Keeps a user event from failing between the check of a wait list and the enqueue.
+gate_lock = threading.RLock()
 
 
 class Command(Reference):
@@ -63,9 +67,18 @@ class Command(Reference):
     def is_gated(self) -> bool:
         return any(gate.poll() > cl.CL_COMPLETE for gate in self.gates)
 
+    @property
+    def is_doomed(self) -> bool:
+        return any(gate.poll() < 0 for gate in self.gates)
+
+    @property
+    def upstream(self) -> tuple[Command, ...]:
+        """The gates of a command that waits for this one."""
+        return self.gates
+
     def push(self) -> None:
         """Make sure that the command will run without further calls."""
-        if self.pushed:
+        if self.pushed or self.outcome is not None:
             return
         if self.runner is None:
             call(cl.clFlush, self.parent.handle)
@@ -77,14 +90,30 @@ class Command(Reference):
 
     def is_done(self) -> bool:
         """Poll, in a way that leads to True in the end."""
-        if self.outcome is None:
-            self.push()
+        self.push()
         return self.poll() <= cl.CL_COMPLETE
 
     def error(self) -> CLError:
         """The exception for a command that has failed."""
         self.reported = True
         subject = self.subject or "the command"
-        if self.outcome == DEPENDENCY_FAILED:
-            return CLError(self.outcome, self.name, f"{subject} came after an event that failed")
-        return CLError(self.outcome or 0, self.name, f"{subject} did not run to its end")
+        code = self.outcome or DEPENDENCY_FAILED
+        why = "came after an event that failed" if code == DEPENDENCY_FAILED else "did not finish"
+        return CLError(code, self.name, f"{subject} {why}")
+
+
+class Gate(Command):
+    """The reference to a user event. Its `parent` is the reference to its context."""
+
+    __slots__ = ()
+
+    def __init__(self, handle: Any, parent: Reference) -> None:
+        super().__init__(handle, parent, "clSetUserEventStatus", "a user event")
+        self.pushed = True
+
+    @property
+    def upstream(self) -> tuple[Command, ...]:
+        return (self,)
+
+    def error(self) -> CLError:
+        return CLError(self.outcome or DEPENDENCY_FAILED, self.name, "the user event was failed")

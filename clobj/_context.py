@@ -5,55 +5,117 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Iterable
+from typing import Any
 
 import clraw as cl
 
 from . import _monitor, _quirks
 from ._calls import create
-from ._checks import instances
+from ._checks import instance, instances
 from ._device import Device
-from ._resource import Resource
+from ._info import plain_query
+from ._resource import Reference, Resource
 from ._selection import default_device
+from .generated.attributes import ContextAttributes
 
 
-class Context(Resource[cl.cl_context]):
-    """The devices, of one platform, that share buffers and programs. By default, the best one."""
+class Context(Resource[cl.cl_context], ContextAttributes):
+    """The devices, of one platform, that share buffers and programs. By default, the best one.
 
-    _release_command = "clReleaseContext"
+    What the driver reports about it goes to the logger "clobj".
+    """
+
+    _handle_type = cl.cl_context
+    _noun = "Context"
     _info_command = "clGetContextInfo"
 
     def __init__(self, devices: Device | Iterable[Device] | None = None) -> None:
         chosen = (default_device(),) if devices is None else instances("devices", devices, Device)
         if not chosen or len(set(chosen)) < len(chosen):
             raise ValueError("devices must hold at least one Device, and none twice")
-        references = [device._live() for device in chosen]
+        references = self._set_devices(chosen)
         platform = chosen[0].platform
         for device in chosen:
-            if device.platform != platform:
+            if device.platform._address != platform._address:
                 raise ValueError(
                     f"{chosen[0].name} and {device.name} have different platforms; make a Context"
                     " for each"
                 )
-        self._devices = chosen
-        self._runner = _quirks.runner_for(platform.name)
-        _monitor.start()
-        self._max_allocation: int = max(
-            device._query(cl.CL_DEVICE_MAX_MEM_ALLOC_SIZE) for device in chosen
-        )
         properties = [cl.CL_CONTEXT_PLATFORM, platform._address, 0]
         handles = [reference.handle for reference in references]
-        handle = create(cl.clCreateContext, properties, len(handles), handles, None, None)
+        with _quirks.keeping_signal_handlers():
+            handle = create(cl.clCreateContext, properties, len(handles), handles, log_report, None)
         self._own(handle, references)
+
+    def _adopt(self, handle: cl.cl_context) -> None:
+        # One that clobj made knows its sub-devices, which PoCL (3.1) reports as their parent.
+        known = _devices_of.get(int(handle))
+        if known is not None and not known.released:
+            devices = tuple(Device.from_int_ptr(address) for address in known._usable)
+        else:
+            listed = plain_query(self._info_command, handle, cl.CL_CONTEXT_DEVICES)
+            devices = tuple(Device.from_int_ptr(int(device)) for device in listed)
+        self._retain(handle, self._set_devices(devices))
+
+    def _hold(self, reference: Reference) -> None:
+        super()._hold(reference)
+        if (known := _devices_of.get(self._address)) is None or known.released:
+            _devices_of[self._address] = self
+
+    def _set_devices(self, devices: tuple[Device, ...]) -> list[Reference]:
+        references = [device._live() for device in devices]
+        self._devices = devices
+        self._usable = {d._address: d._twin(r) for d, r in zip(devices, references, strict=True)}
+        self._max_allocation = max(device.max_mem_alloc_size for device in devices)
+        self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
+        self._runner = _quirks.runner_for(self._quirks)
+        self._copy_kernels: dict[int, Any] = {}
+        _monitor.start()
+        return references
+
+    def _twin(self, reference: Reference) -> Context:
+        """The same context, out of reach of this object's `release()`."""
+        twin = Context.__new__(Context)
+        vars(twin).update(vars(self), _copy_kernels={})
+        Resource._hold(twin, reference)
+        return twin
+
+    def release(self) -> None:
+        """Let go of the context. What was made in it goes on working."""
+        super().release()
+        self._copy_kernels.clear()
 
     @property
     def devices(self) -> tuple[Device, ...]:
         """The devices that it was made with."""
         return self._devices
 
+    def _member(self, device: object) -> Device:
+        """`device`, which must be one of this context's, in a form that is never released."""
+        usable = self._usable.get(instance("device", device, Device)._address)
+        if usable is None:
+            raise ValueError(f"{device!r} is not one of the devices of {self!r}")
+        return usable
+
     def _describe(self) -> str:
         return "on " + ", ".join(repr(device.name) for device in self._devices)
 
 
+def log_report(text: str, private_info: bytes, size: int, user_data: object) -> None:
+    import logging  # slow to import, and most programs never get here
+
+    logger = logging.getLogger("clobj")
+    # Most reports repeat an exception, so they are shown only where logging has been set up.
+    if logger.hasHandlers():
+        logger.error("%s", text.strip())
+
+
+def context_of(command: str, handle: Any, token: int) -> Context:
+    """The context of an object that clobj did not make."""
+    return Context.from_int_ptr(int(plain_query(command, handle, token)))
+
+
+_devices_of: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
 _shared: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
 _sharing = threading.Lock()
 

@@ -45,3 +45,38 @@ def numeric(name: str) -> Numeric | None:
     if parts is None or parts[1] not in SCALARS or (parts[2] and int(parts[2]) not in LANES):
         return None
     return Numeric(np.dtype(SCALARS[parts[1]]), int(parts[2] or 1))
+
+
+def name_of(scalar: np.dtype[Any]) -> str | None:
+    return next((name for name, code in SCALARS.items() if scalar == code), None)
+
+
+@cache
+def vector_dtype(kind: Numeric) -> np.dtype[Any]:
+    lanes = "xyzw" if kind.lanes <= 4 else [f"s{index:x}" for index in range(kind.lanes)]
+    fields = {"names": list(lanes[: kind.lanes]), "formats": [kind.scalar] * kind.lanes}
+    return np.dtype(fields | {"itemsize": kind.size})  # type: ignore[no-any-return, call-overload]
+
+
+def dtype(name: str) -> np.dtype[Any]:
+    """The dtype of an OpenCL C scalar or vector, such as "uint" or "float3".
+
+    A vector's lanes are fields: x, y, z and w, or for 8 and 16 lanes s0 to sf. A 3-vector takes the
+    room of 4.
+    """
+    kind = numeric(name) if isinstance(name, str) else None
+    if kind is None:
+        raise ValueError(f"{name!r} is not one of {', '.join(SCALARS)}, alone or with {LANES}")
+    return kind.scalar if kind.lanes == 1 else vector_dtype(kind)
+
+
+def numeric_of(of: np.dtype[Any]) -> Numeric | None:
+    """The scalar or vector that a dtype is."""
+    if of.kind == "c":
+        return Numeric(np.dtype(f"f{of.itemsize // 2}"), 2)
+    if of.names is None:
+        return Numeric(of, 1) if name_of(of) else None
+    if len(of.names) in LANES and name_of(of[0]):
+        kind = Numeric(of[0], len(of.names))
+        return kind if vector_dtype(kind) == of else None
+    return None

@@ -11,6 +11,15 @@ CAUSES = {
     cl.CL_MEM_OBJECT_ALLOCATION_FAILURE: "the device is out of memory; release what is not needed",
     cl.CL_OUT_OF_RESOURCES: "the device ran out of memory or registers, or a kernel crashed",
     cl.CL_OUT_OF_HOST_MEMORY: "the driver ran out of host memory",
+    cl.CL_PROFILING_INFO_NOT_AVAILABLE: "it must have finished, on a Queue with profiling=True",
+    cl.CL_KERNEL_ARG_INFO_NOT_AVAILABLE: "the program was not built from source by clobj",
+    cl.CL_IMAGE_FORMAT_MISMATCH: "the two images have different formats",
+    cl.CL_MISALIGNED_SUB_BUFFER_OFFSET: "the sub-buffer's offset is not aligned for this device",
+    cl.CL_MAP_FAILURE: "the host has no room to map this much",
+    cl.CL_INVALID_BINARY: "the binary is damaged, or was made for another device or driver",
+    cl.CL_INVALID_IMAGE_SIZE: "the image is larger than the device allows",
+    cl.CL_INVALID_PIPE_SIZE: "a packet is larger than the device allows",
+    cl.CL_INVALID_MEM_OBJECT: "it is the wrong kind of memory for this",
     cl.CL_MEM_COPY_OVERLAP: "the source and the destination overlap",
     cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: "a command that it waited for failed",
     cl.CL_INVALID_VALUE: "an argument is outside what the driver accepts",
@@ -74,3 +83,7 @@ class ForkError(Error):
 
 class NoDeviceError(Error):
     """There is no device, or none that matches."""
+
+
+class BuildWarning(UserWarning):
+    """The compiler warned about a program that did build."""

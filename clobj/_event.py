@@ -1,54 +1,179 @@
-"""Events: the handles of enqueued commands."""
+"""Events: the handles of enqueued commands, and of the host's own work."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import clraw as cl
 
-from ._checks import instances
-from ._command import Command
-from ._resource import Resource
+from . import _monitor
+from ._backlog import Backlog
+from ._calls import call, check, create
+from ._checks import function, instance, instances, integer
+from ._command import Command, Gate, gate_lock
+from ._context import Context, context_of
+from ._errors import CLError
+from ._info import plain_query
+from ._named import STATUSES, Choice
+from ._resource import Reference, Resource
 from ._waiting import checked_timeout, wait_until
+from .generated.attributes import EventAttributes
 
 if TYPE_CHECKING:
-    from ._queue import Queue
+    import asyncio
 
 
-class Event(Resource[cl.cl_event]):
+class Event(Resource[cl.cl_event], EventAttributes):
     """One command. Every command returns its Event; dropping that does not affect the command."""
 
-    __slots__ = ("_queue",)
-    _release_command = "clReleaseEvent"
+    __slots__ = ("_backlog", "_context")
+    _handle_type = cl.cl_event
+    _noun = "Event"
     _info_command = "clGetEventInfo"
 
-    def __init__(self, command: Command, queue: Queue) -> None:
+    def _attach(self, command: Command, context: Context, backlog: Backlog | None = None) -> Self:
         self._reference = command
         self._address = int(command.handle)
-        self._queue = queue
+        self._context, self._backlog = context, backlog
+        return self
+
+    @classmethod
+    def _class_of(cls, handle: cl.cl_event) -> type[Event]:
+        kind = plain_query(cls._info_command, handle, cl.CL_EVENT_COMMAND_TYPE)
+        return UserEvent if kind == cl.CL_COMMAND_USER else Event
+
+    def _adopt(self, handle: cl.cl_event) -> None:
+        context = context_of(self._info_command, handle, cl.CL_EVENT_CONTEXT)
+        queue = plain_query(self._info_command, handle, cl.CL_EVENT_COMMAND_QUEUE)
+        call(cl.clRetainEvent, handle)
+        if queue is None:
+            self._attach(Gate(handle, context._live()), context)
+            return
+        call(cl.clRetainCommandQueue, queue)
+        parent = Reference(queue, cl.clReleaseCommandQueue, context._live())
+        command = Command(handle, parent, "clEnqueue", "a command", runner=context._runner)
+        self._attach(command, context)
 
     def _command(self) -> Command:
         command: Command = self._live()  # type: ignore[assignment]
         return command
+
+    def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
+        if token == cl.CL_EVENT_COMMAND_EXECUTION_STATUS:
+            return self.status
+        return super()._ask(command, handle, token, device, subject)
+
+    @property
+    def context(self) -> Context:
+        """The context that it belongs to."""
+        return self._context
 
     @property
     def status(self) -> int:
         """`clraw.CL_COMPLETE`, a positive stage before it, or a negative error code."""
         command = self._command()
         command.is_done()
-        return command.poll()
+        return Choice(command.poll(), STATUSES)
+
+    @property
+    def duration(self) -> float:
+        """The seconds that it ran for, once it has. Its queue needs `profiling=True`."""
+        queue = self.command_queue
+        # Some drivers answer regardless, with zeros.
+        if queue is None or not queue.properties & cl.CL_QUEUE_PROFILING_ENABLE:
+            raise CLError(cl.CL_PROFILING_INFO_NOT_AVAILABLE, "clGetEventProfilingInfo")
+        self.wait()
+        return (self.profiling_command_end - self.profiling_command_start) / 1e9
 
     def wait(self, timeout: float | None = None) -> None:
         """Wait until the command is done, and raise if it, or one before it on its queue, failed.
 
         After `timeout` seconds this raises TimeoutError, and the command goes on.
         """
-        wait(self, timeout)
+        command = self._command()
+        wait_for_commands([command], timeout)
+        self._raise_failure(command)
+
+    def _raise_failure(self, command: Command) -> None:
+        if self._backlog is not None:
+            self._backlog.raise_failure()
+        if command.outcome:
+            raise command.error()
+
+    def add_callback(self, fn: Callable[[Self], object]) -> None:
+        """Call `fn(event)` once the command has ended, well or not, on clobj's dispatcher thread.
+
+        An exception from it goes to `threading.excepthook`.
+        """
+        function("fn", fn)
+        command = self._command()
+        command.push()
+
+        def call_when_done() -> bool:
+            if command.is_done():
+                fn(self)
+                return True
+            return False
+
+        _monitor.watch(call_when_done)
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        import asyncio  # slow to import, and whoever awaits has it already
+
+        command, loop = self._command(), asyncio.get_running_loop()
+        ended: asyncio.Future[None] = loop.create_future()
+
+        def wake() -> None:
+            if not ended.done():
+                ended.set_result(None)
+
+        def wake_when_done() -> bool:
+            if not (ended.cancelled() or command.is_done()):
+                return False
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(wake)
+            return True
+
+        if not command.is_done():
+            _monitor.watch(wake_when_done)
+            yield from ended
+        self._raise_failure(command)
+        return self
 
     def _describe(self) -> str:
         command = self._command()
-        return f"of {command.subject or command.name}"
+        return f"of {command.subject or command.name}, {Choice(command.poll(), STATUSES)},"
+
+
+class UserEvent(Event):
+    """An event that the host ends. Commands that wait for it start once it is complete."""
+
+    __slots__ = ()
+
+    def __init__(self, context: Context) -> None:
+        parent = instance("context", context, Context)._live()
+        self._attach(Gate(create(cl.clCreateUserEvent, parent.handle), parent), context)
+
+    def complete(self) -> None:
+        """Let the commands that wait for it run."""
+        self._end(cl.CL_COMPLETE)
+
+    def fail(self, code: int = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) -> None:
+        """End it with a negative `code`. Every command that is queued behind it fails too."""
+        if integer("code", code) >= 0:
+            raise ValueError(f"code must be negative, but is {code}")
+        self._end(code)
+
+    def _end(self, status: int) -> None:
+        gate = self._command()
+        with gate_lock:
+            if gate.poll() <= cl.CL_COMPLETE:
+                raise ValueError("this UserEvent has already been completed or failed")
+            # Not through `call`: a serial driver may be spinning on this very event.
+            check(cl.clSetUserEventStatus(gate.handle, status), cl.clSetUserEventStatus)
+            gate.outcome = status
 
 
 WaitFor: TypeAlias = Event | Iterable[Event] | None
@@ -66,7 +191,8 @@ def wait_for_commands(commands: list[Command], timeout: float | None) -> None:
 
     if pending and not wait_until(all_are_done, limit):
         last = pending[-1]
-        raise TimeoutError(f"{last.subject or last.name} was still pending after {limit:g} s")
+        gated = ", behind a user event that is not set" if last.is_gated else ""
+        raise TimeoutError(f"{last.subject or last.name} is still pending after {limit:g} s{gated}")
 
 
 def wait(events: Event | Iterable[Event], timeout: float | None = None) -> None:
@@ -75,6 +201,4 @@ def wait(events: Event | Iterable[Event], timeout: float | None = None) -> None:
     commands = [event._command() for event in events]
     wait_for_commands(commands, timeout)
     for event, command in zip(events, commands, strict=True):
-        event._queue._backlog.raise_failure()
-        if command.outcome:
-            raise command.error()
+        event._raise_failure(command)

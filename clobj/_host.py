@@ -54,3 +54,34 @@ def writable(host: object) -> HostArray:
 def raw(array: HostArray) -> HostArray:
     """A direct array as the buffer protocol can export it, which dates and some structs are not."""
     return array if array.dtype.kind in "biufc" else array.reshape(-1).view(np.uint8)
+
+
+class View:
+    """Bytes at an address, for `numpy.asarray`. Every array made from them keeps `keep` alive."""
+
+    def __init__(self, address: int, nbytes: int, writable: bool, keep: object) -> None:
+        self.keep = keep
+        if not nbytes:
+            self.nothing = np.empty(1, np.uint8)  # NumPy takes no NULL, even for no bytes
+            address = self.nothing.ctypes.data
+        data = (address, not writable)
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (nbytes,),
+            "data": data,
+        }
+
+
+def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
+    """One value of `dtype`. A vector takes a tuple, or one number for all its lanes."""
+    result = np.zeros((), dtype)
+    result[...] = value
+    return result
+
+
+def check_match(host: HostArray, shape: tuple[int, ...], dtype: np.dtype[Any], owner: str) -> None:
+    if host.dtype != dtype:
+        raise TypeError(f"the host array is {host.dtype}, but the {owner} is {dtype}")
+    if host.shape != shape:
+        raise ValueError(f"the host array's shape is {host.shape}, but the {owner}'s is {shape}")

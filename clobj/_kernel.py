@@ -2,40 +2,94 @@
 
 from __future__ import annotations
 
+import re
 import threading
-from typing import TYPE_CHECKING, Any
+import weakref
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 import clraw as cl
 
-from ._arguments import converter
-from ._calls import call, create
-from ._checks import Shape, counts, instance
+from . import _pickling
+from ._arguments import AS_SVM, Argument, Launch, convert_unknown, converter
+from ._building import kernel_names
+from ._calls import call, check
+from ._checks import Shape, count, counts, instance
+from ._context import Context
+from ._device import Device
 from ._event import Event, WaitFor
-from ._parameters import Parameter, read_parameter
-from ._queue import Queue
+from ._geometry import Limits
+from ._info import plain_query
+from ._parameters import Parameter, base_of, parse_parameter
 from ._resource import Resource
+from ._signatures import Meaning, builtin, raw_kernel
+from ._submission import Submitter
+from .generated.attributes import KernelAttributes
 
 if TYPE_CHECKING:
     from ._program import Program
 
+# OpenCL keeps one set of arguments for each handle, whichever thread or object sets them.
+_locks: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_locking = threading.RLock()
 
-class Kernel(Resource[cl.cl_kernel]):
+
+class Kernel(Resource[cl.cl_kernel], KernelAttributes):
     """One kernel of a built program, as `program["name"]` gives it. Call it to launch it."""
 
-    _release_command = "clReleaseKernel"
+    _handle_type = cl.cl_kernel
+    _noun = "Kernel"
     _info_command = "clGetKernelInfo"
 
     def __init__(self, program: Program, name: str) -> None:
-        parent = program._live()
-        handle = create(cl.clCreateKernel, parent.handle, name)
-        self._own(handle, parent)
-        self._name, self._context = name, program.context
-        self._subject = f"kernel {name}"
-        self._parameters = tuple(
-            read_parameter(handle, index) for index in range(self._query(cl.CL_KERNEL_NUM_ARGS))
+        parent = program._executable()
+        if name not in (names := kernel_names(parent)):
+            raise KeyError(f"no kernel is named {name!r}; there are: {', '.join(names) or 'none'}")
+        self._hold(raw_kernel(parent, name))
+        self._examine(program, name)
+
+    def _adopt(self, handle: cl.cl_kernel) -> None:
+        self._retain(handle)
+        program = self.program
+        self._live().parent = program._live()
+        self._examine(program, self.function_name)
+
+    def _examine(self, program: Program, name: str) -> None:
+        self._name, self._subject, self._context = name, f"kernel {name}", program.context
+        self._recipe = program._recipe
+        self._declaration: str | None = None
+        with _locking:
+            self._lock = _locks.setdefault(self._address, threading.RLock())
+        # Read now: once arguments are set, the size of local memory includes theirs.
+        self._limits = {address: self._limits_on(address, program) for address in program._targets}
+        parameters = program._signatures.parameters(program, name, self.handle)
+        names = [
+            base_of(p) if p.access is None or p.pipe else "image2d_t" for p in parameters or ()
+        ]
+        self._take(parameters, program._signatures.resolve(program, name, names))
+
+    def _take(self, parameters: tuple[Parameter, ...] | None, meanings: list[Meaning]) -> None:
+        self._parameters = parameters
+        if parameters is None:
+            self._converters = [convert_unknown] * self.num_args
+        else:
+            self._converters = list(map(converter, parameters, meanings))  # type: ignore[arg-type]
+
+    def _limits_on(self, address: int, program: Program) -> Limits:
+        device = self._context._usable[address]
+        may_be_ragged = program._recipe.kind != "source" or any(
+            re.fullmatch(r"-cl-std=CL(C\+\+.*|[2-9].*)", word) for word in program._recipe.words
         )
-        self._converters = [converter(parameter, self._context) for parameter in self._parameters]
-        self._lock = threading.RLock()  # OpenCL keeps one set of arguments for all threads
+        return Limits(
+            self.work_group_size(device),
+            device.max_work_item_sizes,
+            self.info(cl.CL_KERNEL_COMPILE_WORK_GROUP_SIZE, device),
+            not (may_be_ragged and device._allows_ragged_groups()),
+            2**device.address_bits - 1,
+            self.info(cl.CL_KERNEL_LOCAL_MEM_SIZE, device),
+            device.local_mem_size,
+        )
 
     @property
     def name(self) -> str:
@@ -43,13 +97,58 @@ class Kernel(Resource[cl.cl_kernel]):
         return self._name
 
     @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        """Its signature."""
+    def context(self) -> Context:
+        """The context that it belongs to."""
+        return self._context
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...] | None:
+        """Its signature, or None if the driver gives none and none has been declared."""
         return self._parameters
+
+    def declare(self, parameters: str) -> Self:
+        """Say what it takes, as in "float a, global float *x", where the driver does not know."""
+        texts = [
+            text for text in instance("parameters", parameters, str).split(",") if text.strip()
+        ]
+        declared = tuple(map(parse_parameter, texts))
+        if len(declared) != len(self._converters):
+            raise ValueError(
+                f"{self._subject} has {len(self._converters)} parameters, not {len(declared)}"
+            )
+        for own, given in zip(self._parameters or declared, declared, strict=True):
+            if (own.address_space, own.pipe) != (given.address_space, given.pipe):
+                raise ValueError(f"{self._subject} has `{own}`, not `{given}`")
+        self._take(declared, [builtin(base_of(each)) or Meaning() for each in declared])
+        self._declaration = parameters
+        return self
+
+    def work_group_size(self, device: Device | None = None) -> int:
+        """The most work-items that one of its work-groups can have on `device`."""
+        return int(self.info(cl.CL_KERNEL_WORK_GROUP_SIZE, device))
+
+    def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
+        if command == "clGetKernelArgInfo":
+            return plain_query(command, handle, count("subject", subject), token)
+        if command == self._info_command:
+            return plain_query(command, handle, token)
+        if device is None and len(self._context.devices) > 1:
+            raise ValueError("the context has several devices; name one, as in info(token, device)")
+        target = self._context._member(device or self._context.devices[0]).handle
+        if command == "clGetKernelWorkGroupInfo":
+            return plain_query(command, handle, target, token)
+        sizes = np.array(() if subject is None else counts("subject", subject), np.uintp)
+        result = cl.Ref()
+        # For a local size, the room that is offered says how many dimensions are wanted.
+        room = sizes.itemsize * (3 if token == cl.CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT else 1)
+        given = (sizes.nbytes, sizes if sizes.size else None)
+        ask = cl.clGetKernelSubGroupInfo
+        check(ask(handle, target, token, *given, room, result, None), ask)
+        return result.value
 
     def __call__(
         self,
-        queue: Queue,
+        queue: Submitter,
         global_size: Shape,
         /,
         *args: Any,
@@ -58,35 +157,55 @@ class Kernel(Resource[cl.cl_kernel]):
         wait_for: WaitFor = None,
     ) -> Event:
         """Launch it. `global_size[i]` is the range of `get_global_id(i)`."""
-        kernel = self._live()
-        instance("the first argument", queue, Queue)._check_context(self._subject, self._context)
-        sizes = counts("global_size", global_size)
-        local = None if local_size is None else counts("local_size", local_size)
-        offset = None if global_offset is None else counts("global_offset", global_offset)
-        keep: list[object] = []
-        values = self._convert(args, keep)
+        kernel, launch = self._live(), Launch(self._context)
+        if not isinstance(queue, Submitter):
+            raise TypeError(f"{self._subject}: the first argument must be a Queue")
+        queue._check_context(self._subject, self._context)
+        limits = self._limits.get(queue._device._address)
+        if limits is None:
+            raise ValueError(f"{self._subject} was not built for {queue.device!r}")
+        values = self._convert(args, launch)
+        try:
+            offset, sizes, local = limits.geometry(global_size, local_size, global_offset)
+            limits.check_local_memory(launch.local_bytes)
+        except ValueError as error:
+            raise ValueError(f"{self._subject}: {error}") from None
         if 0 in sizes:
             return queue.marker(wait_for=wait_for)
         with self._lock:
             for index, (size, value) in enumerate(values):
-                call(cl.clSetKernelArg, kernel.handle, index, size, value)
-            launch = (kernel.handle, len(sizes), offset, sizes, local)
-            return queue._submit(cl.clEnqueueNDRangeKernel, launch, wait_for, None, self._subject)
+                if size == AS_SVM:
+                    call(cl.clSetKernelArgSVMPointer, kernel.handle, index, value)
+                else:
+                    call(cl.clSetKernelArg, kernel.handle, index, size, value)
+            arguments = (kernel.handle, len(sizes), offset, sizes, local)
+            holds = launch.holds or None
+            event = queue._submit(
+                cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, self._subject
+            )
+        return queue._conclude(event) if holds else event
 
-    def _convert(self, args: tuple[Any, ...], keep: list[object]) -> list[tuple[int, Any]]:
+    def _convert(self, args: tuple[Any, ...], launch: Launch) -> list[Argument]:
         if len(args) != len(self._converters):
             raise TypeError(
                 f"{self._describe()} takes {len(self._converters)} arguments after the queue and"
                 f" the global size, not {len(args)}"
             )
-        values: list[tuple[int, Any]] = []
+        values: list[Argument] = []
         try:
             for convert, value in zip(self._converters, args, strict=True):
-                values.append(convert(value, keep))
+                values.append(convert(value, launch))
         except (TypeError, ValueError, OverflowError) as error:
-            parameter = self._parameters[len(values)]
-            raise type(error)(f"{self._subject}: `{parameter}` {error}") from None
+            index = len(values)
+            which = f"`{self._parameters[index]}`" if self._parameters else f"parameter {index}"
+            raise type(error)(f"{self._subject}: {which} {error}") from None
         return values
 
     def _describe(self) -> str:
-        return f"{self._name}({', '.join(map(str, self._parameters))})"
+        listed = "..." if self._parameters is None else ", ".join(map(str, self._parameters))
+        return f"{self._name}({listed})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._live()
+        program = _pickling.portable(self._recipe, self._context)
+        return _pickling.restore_kernel, (program, self._name, self._declaration)

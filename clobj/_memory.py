@@ -2,24 +2,64 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import clraw as cl
 
-from . import _host
+from . import _monitor
+from ._calls import call
+from ._checks import Shape, count, counts, function
+from ._context import Context, context_of
 from ._host import HostArray
-from ._resource import Resource
+from ._info import plain_query
+from ._resource import Reference, Resource
+from .generated.attributes import MemoryAttributes
 
 if TYPE_CHECKING:
-    from ._context import Context
+    from ._buffer import Buffer
     from ._event import Event, WaitFor
-    from ._queue import Queue
+    from ._mapping import MappedRegion
+    from ._submission import Submitter
+
+
+class Part(NamedTuple):
+    """Which part of some memory a command is about: bytes of a Buffer, or pixels of an Image."""
+
+    offset: int = 0
+    nbytes: int | None = None
+    origin: tuple[int, ...] | None = None
+    region: tuple[int, ...] | None = None
+
+    @classmethod
+    def checked(
+        cls, offset: int, nbytes: int | None, origin: Shape | None, region: Shape | None
+    ) -> Part:
+        return cls(
+            count("offset", offset),
+            None if nbytes is None else count("nbytes", nbytes),
+            None if origin is None else counts("origin", origin),
+            None if region is None else counts("region", region),
+        )
+
+    def forbid_bytes(self, cure: str) -> None:
+        if self.offset or self.nbytes is not None:
+            raise ValueError(f"offset and nbytes are for a Buffer; {cure}")
+
+    def forbid_pixels(self, cure: str) -> None:
+        if self.origin is not None or self.region is not None:
+            raise ValueError(f"origin and region are for an Image; {cure}")
+
+    def forbid_all(self, cure: str) -> None:
+        self.forbid_bytes(cure)
+        self.forbid_pixels(cure)
+
+
+WHOLE = Part()
 
 
 class DeviceData:
-    """Anything that a queue can read, write and fill."""
+    """Anything that a queue can read, write, fill and map. None of these methods waits."""
 
     __slots__ = ()
 
@@ -28,43 +68,98 @@ class DeviceData:
         """The context that it belongs to."""
         raise NotImplementedError
 
-    def _write(self, queue: Queue, host: Any, offset: int, wait_for: WaitFor) -> Event:
+    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
         raise NotImplementedError
 
-    def _read(self, queue: Queue, host: HostArray, offset: int, wait_for: WaitFor) -> Event:
+    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
         """Start filling `host`, which can be transferred as it is."""
         raise NotImplementedError
 
-    def _fill(
-        self, queue: Queue, value: Any, offset: int, nbytes: int | None, wait_for: WaitFor
-    ) -> Event:
+    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
         raise NotImplementedError
 
-    def _read_into(
-        self, queue: Queue, host: Any, offset: int, blocking: bool, wait_for: WaitFor
-    ) -> Event:
-        target = _host.writable(host)
-        if _host.is_direct(target):
-            return queue._conclude(self._read(queue, target, offset, wait_for), blocking)
-        if not blocking:
-            raise ValueError(
-                "a read that does not block needs host memory that is contiguous in C order, and"
-                " in native byte order"
-            )
-        staging = np.empty(target.shape, _host.plain_dtype(target.dtype))
-        event = queue._conclude(self._read(queue, staging, offset, wait_for), blocking=True)
-        target[...] = staging
-        return event
+    def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
+        raise NotImplementedError
+
+    def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
+        """The buffer that holds `part`, and where. The size is left open only for a Buffer."""
+        raise NotImplementedError
+
+    def _storage(self) -> Memory:
+        """The memory object that holds it."""
+        return self._as_bytes(WHOLE)[0]
+
+    def _copy_from_own_kind(
+        self, queue: Submitter, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
+    ) -> Event | None:
+        """Copy `src` if this kind has a way of its own to, else return None."""
+        return None
 
 
-class Memory(Resource[cl.cl_mem]):
-    """A memory object."""
+class Memory(Resource[cl.cl_mem], MemoryAttributes):
+    """A memory object: a Buffer, an Image or a Pipe."""
 
-    _release_command = "clReleaseMemObject"
+    _handle_type = cl.cl_mem
+    _noun = "MemObject"
     _info_command = "clGetMemObjectInfo"
+    _classes: ClassVar[dict[int, type[Memory]]] = {}
+    _types: ClassVar[tuple[int, ...]] = ()  # the values of CL_MEM_TYPE that the class stands for
     _context: Context
+    _host_address = 0  # of the host memory that it uses in place
+    _is_writable = True  # false over read-only host memory, where a write would crash
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._classes.update(dict.fromkeys(vars(cls).get("_types", ()), cls))
+
+    @classmethod
+    def _class_of(cls, handle: cl.cl_mem) -> type[Memory]:
+        return cls._classes[plain_query(cls._info_command, handle, cl.CL_MEM_TYPE)]
+
+    def _adopt(self, handle: cl.cl_mem) -> None:
+        self._context = context_of(self._info_command, handle, cl.CL_MEM_CONTEXT)
+        self._retain(handle, self._context._live())
+        if (flags := self.flags) & cl.CL_MEM_USE_HOST_PTR:
+            self._host_address = self.host_ptr or 0
+            self._is_writable = flags & READ_ONLY_HOST != READ_ONLY_HOST
 
     @property
     def context(self) -> Context:
         """The context that it belongs to."""
         return self._context
+
+    def add_destructor_callback(self, fn: Callable[[], object]) -> None:
+        """Call `fn()`, on clobj's dispatcher thread, once the driver has freed this memory.
+
+        `fn` must not refer to this object, or it is never collected.
+        """
+        function("fn", fn)
+        memory = self._live()
+        call(
+            cl.clSetMemObjectDestructorCallback,
+            memory.handle,
+            lambda _, fn: _monitor.run_once(fn),
+            fn,
+        )
+
+    def _writable(self) -> Reference:
+        if not self._is_writable:
+            raise ValueError(f"{self!r} wraps read-only host memory, so it cannot be written")
+        return self._live()
+
+    def _held(self, reference: Reference) -> Reference | None:
+        """What a command on this memory must keep.
+
+        The driver keeps the memory itself. But its last release calls into Python to let go of the
+        host's, which must not happen on a driver's thread while the interpreter exits.
+        """
+        return reference if self._host_address else None
+
+
+READ_ONLY_HOST = cl.CL_MEM_READ_ONLY | cl.CL_MEM_HOST_READ_ONLY
+
+
+def checked_flags(flags: int) -> int:
+    if count("flags", flags) & (cl.CL_MEM_USE_HOST_PTR | cl.CL_MEM_COPY_HOST_PTR):
+        raise ValueError("flags cannot name host memory; use queue.write or Buffer.wrap")
+    return flags

@@ -33,16 +33,19 @@ def watch(task: Task) -> None:
     _inbox.put(task)
 
 
+def run_once(function: Callable[[], object]) -> None:
+    def task() -> bool:
+        function()
+        return True
+
+    watch(task)
+
+
 def settle(timeout: float) -> None:
     """Wait until every task has been tried once more."""
     if _thread is not None:
         tried = threading.Event()
-
-        def mark() -> bool:
-            tried.set()
-            return True
-
-        watch(mark)
+        run_once(tried.set)
         tried.wait(timeout)
 
 

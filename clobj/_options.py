@@ -1,26 +1,99 @@
-"""Builds the one string of options that a driver takes."""
+"""Turns a user's options into words that every driver reads the same way.
+
+Drivers split their options at spaces, each with its own idea of quotes, and some crash on a word
+that is no option. So no word that they get has a space, a quote or a backslash in it.
+"""
 
 import os
+import re
 import shlex
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 
 from ._checks import kind_of
+from ._errors import BuildError
 
 Options = str | Iterable[str]
 Defines = Mapping[str, object] | None
-Folders = Iterable[str | os.PathLike[str]]
+Folder = str | os.PathLike[str]
+Folders = Folder | Iterable[Folder]
+
+TAKE_A_VALUE = ("-D", "-I", "-U", "-x", "-include")
+AWKWARD = re.compile(r"""[\s"'\\\0]""")
+QUOTE = "-DCLOBJ_QUOTE(text)=#text"
 
 
-def words_of(options: Options) -> list[str]:
-    words = shlex.split(options) if isinstance(options, str) else list(options)
+def define(name: str, value: object) -> list[str]:
+    if not re.fullmatch(r"[A-Za-z_]\w*(\([\w,.]*\))?", name, re.ASCII):
+        raise BuildError(f"{name!r} cannot be the name of a macro")
+    if value is None:
+        return [f"-D{name}"]
+    text = str(int(value) if isinstance(value, bool) else value).strip()
+    if string := re.fullmatch(r'"([\w./:%=+!?-]+(?: [\w./:%=+!?-]+)*)"', text, re.ASCII):
+        text = f"CLOBJ_QUOTE({string[1]})"
+    # To the preprocessor a comment is a space.
+    text = re.sub(r"(?<=/)\s+", "", text) if "/ *" not in text else text
+    text = re.sub(r"\s+", "/**/", text)
+    if AWKWARD.search(text) or "//" in text:
+        raise BuildError(f"drivers would garble the value of {name}; #define it in the source")
+    return [QUOTE] * bool(string) + [f"-D{name}={text}"]
+
+
+def split(options: Options) -> list[str]:
+    if isinstance(options, str):
+        try:
+            return shlex.split(options.replace("\\", "/") if os.name == "nt" else options)
+        except ValueError as error:
+            raise BuildError(f"cannot split the options {options!r}: {error}") from None
+    words = list(options)
     for word in words:
         if not isinstance(word, str):
             raise TypeError(f"each of options must be a str, not {kind_of(word)}")
-    return words
+    # As in ["-D N=4"], an option and its value may come as one word.
+    pairs = (word.split(None, 1) for word in words)
+    return [part for pair in pairs for part in pair]
 
 
-def build_options(options: Options, defines: Defines, include_dirs: Folders) -> str:
-    words = [*words_of(options), "-cl-kernel-arg-info"]
-    words += [f"-D{name}={value}" for name, value in (defines or {}).items()]
-    words += [f"-I{os.fspath(folder)}" for folder in include_dirs]
-    return " ".join(words)
+def parse(
+    options: Options, defines: Defines = None, include_dirs: Folders = ()
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the words for the driver, and the include folders apart from them."""
+    words: list[str] = []
+    folders: list[Folder] = []
+    rest = iter(split(options))
+    for word in rest:
+        value = next(rest, "") if word in TAKE_A_VALUE else word[2:]
+        if word.startswith("-D") and value:
+            name, equals, text = value.partition("=")
+            words += define(name, text if equals else None)
+        elif word.startswith("-I") and value:
+            folders.append(value)
+        elif word.startswith("-") and (value or word not in TAKE_A_VALUE) and word != "-":
+            words += [word, value] if word in TAKE_A_VALUE else [word]
+        else:
+            raise BuildError(f"{word!r} is not a build option, or lacks its value")
+    for name, definition in (defines or {}).items():
+        words += define(name, definition)
+    if awkward := next(filter(AWKWARD.search, words), None):
+        raise BuildError(f"drivers would garble the option {awkward!r}")
+    folders += [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
+    return tuple(words), tuple(str(Path(folder).absolute()) for folder in folders)
+
+
+@contextmanager
+def plain_paths(folders: Iterable[str]) -> Iterator[dict[str, str]]:
+    """Map a path that any driver can take, a link if need be, to each folder."""
+    awkward = [f for f in folders if AWKWARD.search(Path(f).as_posix()) or not f.isascii()]
+    if not awkward:
+        yield {Path(folder).as_posix(): folder for folder in folders}
+        return
+    with tempfile.TemporaryDirectory(prefix="clobj-") as scratch:
+        paths = {}
+        for index, folder in enumerate(folders):
+            path = Path(scratch, f"include{index}-") if folder in awkward else Path(folder)
+            if folder in awkward:
+                path.symlink_to(folder, target_is_directory=True)
+            paths[path.as_posix()] = folder
+        yield paths

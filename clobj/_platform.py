@@ -8,21 +8,30 @@ import clraw as cl
 
 from . import _process
 from ._calls import enumerate_all
-from ._resource import Reference, Resource
+from ._quirks import keeping_signal_handlers
+from ._resource import Reference, Resource, uncounted
+from .generated.attributes import PlatformAttributes
 
 
-class Platform(Resource[cl.cl_platform_id]):
+class Platform(Resource[cl.cl_platform_id], PlatformAttributes):
     """One driver. Get them from `platforms()`."""
 
+    _handle_type = cl.cl_platform_id
     _info_command = "clGetPlatformInfo"
 
-    def __init__(self, handle: cl.cl_platform_id) -> None:
-        self._hold(Reference(handle, id))  # a platform has no reference count
+    def _adopt(self, handle: cl.cl_platform_id) -> None:
+        self._hold(Reference(handle, uncounted))
+        self._name = str(self._query(cl.CL_PLATFORM_NAME)).strip()
 
-    @cached_property
+    @property
     def name(self) -> str:
         """The driver's name."""
-        return str(self._query(cl.CL_PLATFORM_NAME)).strip()
+        return self._name
+
+    @cached_property
+    def extensions(self) -> frozenset[str]:
+        """The names of the extensions that all its devices have."""
+        return frozenset(self._query(cl.CL_PLATFORM_EXTENSIONS).split())
 
     def _describe(self) -> str:
         return repr(self.name)
@@ -31,5 +40,6 @@ class Platform(Resource[cl.cl_platform_id]):
 def platforms() -> list[Platform]:
     """Every platform. The list is empty on a machine with no driver."""
     _process.start()
-    handles = enumerate_all(cl.clGetPlatformIDs, if_none=cl.CL_PLATFORM_NOT_FOUND_KHR)
-    return [Platform(handle) for handle in handles]
+    with keeping_signal_handlers():
+        handles = enumerate_all(cl.clGetPlatformIDs, if_none=cl.CL_PLATFORM_NOT_FOUND_KHR)
+    return [Platform.from_int_ptr(int(handle)) for handle in handles]

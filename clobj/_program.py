@@ -3,36 +3,126 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Self
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
 
 import clraw as cl
 
-from . import _source
-from ._calls import create, failure, invoke, query
-from ._checks import instance, instances
-from ._context import Context
+from . import _host, _options, _pickling, _source
+from ._building import Attempt, Recipe, is_executable, kernel_names, source_program
+from ._calls import create
+from ._checks import function, instance, instances
+from ._context import Context, context_of
 from ._device import Device
-from ._errors import BuildError
+from ._errors import CLError
+from ._info import plain_query
+from ._job import Job
 from ._kernel import Kernel
-from ._options import Defines, Folders, Options, build_options
-from ._resource import Resource
+from ._options import Defines, Folders, Options
+from ._resource import Reference, Resource
+from ._signatures import Signatures
+from .generated.attributes import ProgramAttributes
+
+Code = str | os.PathLike[str]
+Devices = Device | Iterable[Device] | None
+Callback = Callable[["Program"], object] | None
 
 
-class Program(Resource[cl.cl_program]):
-    """OpenCL C code. A str is the source itself, and a `pathlib.Path` a file that holds it."""
+class Program(Resource[cl.cl_program], ProgramAttributes):
+    """OpenCL C code. A str is the source itself, a `pathlib.Path` a file; several are joined.
 
-    _release_command = "clReleaseProgram"
+    Its kernels are `program["name"]`, and `program.name` where no attribute has that name.
+    """
+
+    _handle_type = cl.cl_program
+    _noun = "Program"
     _info_command = "clGetProgramInfo"
 
-    def __init__(self, context: Context, source: str | os.PathLike[str]) -> None:
-        parent = instance("context", context, Context)._live()
-        self._source = _source.load(source)
-        self._context = context
-        self._devices: tuple[Device, ...] = ()
+    def __init__(self, context: Context, source: Code | Iterable[Code]) -> None:
+        self._create(
+            instance("context", context, Context), Recipe("source", _source.load_all(source))
+        )
+
+    @classmethod
+    def from_binaries(cls, context: Context, binaries: Any) -> Self:
+        """A program, still to be built, from `binaries`: one for each of the context's devices.
+
+        A damaged binary can crash the driver.
+        """
+        listed = binaries if isinstance(binaries, list | tuple) else [binaries]
+        if len(listed) != len(instance("context", context, Context).devices):
+            raise ValueError(f"got {len(listed)} binaries for {len(context.devices)} devices")
+        return cls._made(context, Recipe("binaries", tuple(map(bytes_of, listed))))
+
+    @classmethod
+    def from_il(cls, context: Context, il: Any) -> Self:
+        """A program, still to be built, from SPIR-V: its bytes, or a `pathlib.Path`."""
+        return cls._made(context, Recipe("il", (bytes_of(il),)))
+
+    @classmethod
+    def from_builtin_kernels(cls, context: Context, names: str | Iterable[str]) -> Self:
+        """A program, ready to use, of kernels that `device.built_in_kernels` lists."""
+        listed = instances("names", names.split(";") if isinstance(names, str) else names, str)
+        return cls._made(context, Recipe("builtin", listed, step="build"))
+
+    @classmethod
+    def _made(cls, context: Context, recipe: Recipe) -> Self:
+        program = cls.__new__(cls)
+        program._create(instance("context", context, Context), recipe)
+        return program
+
+    def _set(self, context: Context, recipe: Recipe) -> None:
+        self._context, self._recipe = context, recipe
+        self._job: Job | None = None
+        self._attempt: Attempt | None = None
+        self._targets = set(context._usable)
         self._kernels: dict[str, Kernel] = {}
-        text = self._source.text + "\n"
-        self._own(create(cl.clCreateProgramWithSource, parent.handle, 1, [text], None), parent)
+        self._signatures = Signatures()
+        self._lock = threading.RLock()
+
+    def _create(self, context: Context, recipe: Recipe) -> None:
+        parent, devices = context._live(), context._usable.values()
+        self._set(context, recipe)
+        handles = (len(devices), [device.handle for device in devices])
+        if recipe.kind == "source":
+            self._hold(source_program(parent, recipe.sources))
+        elif recipe.kind == "binaries":
+            binaries = (list(map(len, recipe.inputs)), recipe.inputs, None)
+            self._own(
+                create(cl.clCreateProgramWithBinary, parent.handle, *handles, *binaries), parent
+            )
+        elif recipe.kind == "il":
+            (il,) = recipe.inputs
+            self._own(create(il_command(context), parent.handle, il, len(il)), parent)
+        else:
+            offered = {name for device in devices for name in device.built_in_kernels.split(";")}
+            if not recipe.inputs or not set(recipe.inputs) <= offered - {""}:
+                raise ValueError(
+                    f"the built-in kernels are: {', '.join(sorted(offered)) or 'none'}"
+                )
+            arguments = (parent.handle, *handles, ";".join(recipe.inputs))
+            self._own(create(cl.clCreateProgramWithBuiltInKernels, *arguments), parent)
+
+    def _adopt(self, handle: cl.cl_program) -> None:
+        context = context_of(self._info_command, handle, cl.CL_PROGRAM_CONTEXT)
+        self._set(context, Recipe("foreign"))
+        self._retain(handle, context._live())
+        kinds = {d._address: self.info(cl.CL_PROGRAM_BINARY_TYPE, d) for d in self.devices}
+        built = {d._address for d in self.devices if not self.info(cl.CL_PROGRAM_BUILD_STATUS, d)}
+        if built:
+            runs = any(kinds[address] == cl.CL_PROGRAM_BINARY_TYPE_EXECUTABLE for address in built)
+            self._recipe = Recipe("foreign", step="build" if runs else "compile")
+
+    def _live(self) -> Reference:
+        if self._job is not None:
+            self._job.join()
+            if not hasattr(self, "_reference"):  # a link that failed
+                self._job.conclude(stacklevel=1)
+        return super()._live()
 
     @property
     def context(self) -> Context:
@@ -45,46 +135,115 @@ class Program(Resource[cl.cl_program]):
         *,
         defines: Defines = None,
         include_dirs: Folders = (),
-        devices: Device | Iterable[Device] | None = None,
+        devices: Devices = None,
+        background: bool = False,
+        callback: Callback = None,
     ) -> Self:
-        """Compile and link the program, once, and return it. Raises BuildError."""
+        """Compile and link the program, once, and return it. Raises BuildError.
+
+        With `background` or a `callback` this returns at once: `wait()`, or getting a kernel,
+        raises the error. `callback(program)` runs on clobj's dispatcher thread, either way.
+        """
+        words, folders = _options.parse(options, defines, include_dirs)
+        recipe = replace(self._recipe, step="build", words=words, folders=folders)
+        return self._translate(recipe, devices, background, callback)
+
+    def compile(
+        self,
+        options: Options = (),
+        *,
+        defines: Defines = None,
+        include_dirs: Folders = (),
+        devices: Devices = None,
+        headers: Mapping[str, Code] | None = None,
+        background: bool = False,
+        callback: Callback = None,
+    ) -> Self:
+        """Compile it for `link`, as `build` would. `headers` maps #include names to their text."""
+        words, folders = _options.parse(options, defines, include_dirs)
+        named = tuple(
+            _source.load(text, name)._replace(name=instance("a header's name", name, str))
+            for name, text in (headers or {}).items()
+        )
+        recipe = replace(self._recipe, step="compile", words=words, folders=folders, headers=named)
+        return self._translate(recipe, devices, background, callback)
+
+    def _translate(
+        self, recipe: Recipe, devices: Devices, background: bool = False, callback: Callback = None
+    ) -> Self:
+        attempt = self._plan(recipe, devices, callback)
         program = self._live()
-        if self._devices:
-            raise ValueError("a Program is built once; make a new one for other options")
-        text = build_options(options, defines, include_dirs)
+
+        def work() -> str:
+            attempt.translate(program)
+            return attempt.warnings()
+
+        return self._start(attempt, work, background, callback)
+
+    def _plan(self, recipe: Recipe, devices: Devices, callback: Callback) -> Attempt:
+        if callback is not None:
+            function("callback", callback)
         chosen = self._context.devices if devices is None else instances("devices", devices, Device)
-        handles = [device.handle for device in chosen]
-        code = invoke(cl.clBuildProgram, program.handle, len(handles), handles, text, None, None)
-        self._devices = chosen
-        if code in (cl.CL_BUILD_PROGRAM_FAILURE, cl.CL_INVALID_BUILD_OPTIONS):
-            logs = self.build_logs
-            shown = "".join(f"\n\nOn {device.name}:\n{log.strip()}" for device, log in logs.items())
-            raise BuildError(f"{self._source.name} did not build{shown}", logs)
-        if code:
-            raise failure(code, "clBuildProgram")
+        if not chosen:
+            raise ValueError("devices must hold at least one Device")
+        attempt = Attempt(self._context, recipe, chosen)
+        with self._lock:
+            if self._recipe.step:
+                raise ValueError("a Program is built once; make a new one for other options")
+            self._recipe = recipe
+        return attempt
+
+    def _start(
+        self, attempt: Attempt, work: Callable[[], str], background: bool, callback: Callback
+    ) -> Self:
+        self._attempt, self._targets = attempt, {device._address for device in attempt.devices}
+        self._job = Job(work, None if callback is None else partial(callback, self))
+        self._job.start(background or callback is not None)
+        return self
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Wait for a build in the background, and return the program. Raises BuildError."""
+        if self._job is not None:
+            self._job.join(timeout)
+            self._job.conclude(stacklevel=3)
         return self
 
     @property
     def build_logs(self) -> dict[Device, str]:
         """What the compiler said, for each device."""
-        program = self._live()
-        return {
-            device: query(
-                cl.clGetProgramBuildInfo, program.handle, device.handle, cl.CL_PROGRAM_BUILD_LOG
-            )
-            for device in self._devices
-        }
+        if self._job is None or self._attempt is None:
+            return {d: self.info(cl.CL_PROGRAM_BUILD_LOG, d) for d in self._context.devices}
+        self._job.join()
+        return dict(self._attempt.logs)
+
+    def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
+        if command != self._info_command:
+            return plain_query(command, handle, self._one_device(device).handle, token)
+        # Some drivers crash if they are asked for binaries that do not exist.
+        has_none = not self._recipe.step and self._recipe.kind in ("source", "il")
+        if token in (cl.CL_PROGRAM_BINARIES, cl.CL_PROGRAM_BINARY_SIZES) and (
+            has_none or (self._job is not None and self._job.error is not None)
+        ):
+            return [b"" if token == cl.CL_PROGRAM_BINARIES else 0] * len(self._context.devices)
+        return plain_query(command, handle, token)
+
+    def _one_device(self, device: Device | None) -> Device:
+        if device is None and len(self._targets) > 1:
+            raise ValueError("the program has several devices; name one, as in info(token, device)")
+        return self._context._member(device or self._context._usable[next(iter(self._targets))])
+
+    def _executable(self) -> Reference:
+        program = self.wait()._live()
+        if not is_executable(self._recipe):
+            cure = "link it" if self._recipe.step else "call its build() first"
+            raise ValueError(f"the Program has not been built; {cure}")
+        return program
 
     def __getitem__(self, name: str) -> Kernel:
-        self._live()
-        kernel = self._kernels.get(name)
+        kernel = self._kernels.get(instance("a kernel's name", name, str))
         if kernel is None or kernel.released:
-            if not self._devices:
-                raise ValueError("the Program has not been built; call its build() first")
-            names = self._query(cl.CL_PROGRAM_KERNEL_NAMES).split(";")
-            if name not in names:
-                raise KeyError(f"no kernel is named {name!r}; there are: {', '.join(names)}")
-            kernel = self._kernels[name] = Kernel(self, name)
+            with self._lock:
+                kernel = self._kernels[name] = Kernel(self, name)
         return kernel
 
     def __getattr__(self, name: str) -> Kernel:
@@ -94,3 +253,114 @@ class Program(Resource[cl.cl_program]):
             return self[name]
         except (KeyError, ValueError) as error:
             raise AttributeError(error.args[0]) from None
+
+    def __contains__(self, name: object) -> bool:
+        return name in kernel_names(self._executable())
+
+    __iter__ = None  # else Python would try program[0]
+
+    def release(self) -> None:
+        """Let go of the program. Kernels that were taken from it go on working."""
+        super().release()
+        self._kernels.clear()
+
+    def __hash__(self) -> int:
+        if not hasattr(self, "_address"):  # linked in the background
+            self._live()
+        return super().__hash__()
+
+    def __repr__(self) -> str:
+        if self._job is not None and not (self._job.ended.is_set() and hasattr(self, "_address")):
+            state = "failed" if self._job.error else "in progress"
+            return f"<clobj.Program whose {self._recipe.step} is {state}>"
+        return super().__repr__()
+
+    def _describe(self) -> str:
+        steps = {"": "not built", "build": "built", "compile": "compiled", "link": "linked"}
+        failed = self._job is not None and self._job.error is not None
+        return f"of {self._recipe.title}, {'failed' if failed else steps[self._recipe.step]},"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.wait()._live()
+        return _pickling.restore_program, _pickling.portable(self._recipe, self._context)
+
+
+def link(
+    context: Context,
+    programs: Program | Iterable[Program],
+    options: Options = (),
+    *,
+    library: bool = False,
+    devices: Devices = None,
+    background: bool = False,
+    callback: Callback = None,
+) -> Program:
+    """Link compiled programs and libraries into a program, or with `library` into a library.
+
+    `background` and `callback` are as for `Program.build`.
+    """
+    parent, inputs = (
+        instance("context", context, Context)._live(),
+        instances("programs", programs, Program),
+    )
+    for each in inputs:
+        if each.context._address != context._address:
+            raise ValueError(f"{each!r} belongs to another context")
+        if is_executable(each._recipe) or (
+            not each._recipe.step and each._recipe.kind != "binaries"
+        ):
+            raise ValueError(f"{each!r} cannot be linked; call compile() on it, not build()")
+    if not inputs:
+        raise ValueError("programs must hold at least one Program")
+    words = (*_options.parse(options)[0], *["-create-library"] * bool(library))
+    recipe = Recipe("link", tuple(each._recipe for each in inputs), "link", words)
+    program = Program.__new__(Program)
+    program._set(context, Recipe("link"))
+    attempt = program._plan(recipe, devices, callback)
+    # Taken now, so that they may be released at once. One that is still being linked has none yet.
+    references = [each._reference if hasattr(each, "_reference") else None for each in inputs]
+
+    def work() -> str:
+        for each in inputs:
+            each.wait()
+        ready = [own or each._live() for each, own in zip(inputs, references, strict=True)]
+        linked = attempt.link(parent, ready)
+        if not hasattr(program, "_reference"):  # else it was released meanwhile
+            program._hold(linked)
+        return attempt.warnings()
+
+    return program._start(attempt, work, background, callback)
+
+
+def follow(context: Context, recipe: Recipe, devices: Devices = None) -> Program:
+    """Make a program again. Its warnings have been given once already."""
+    if recipe.kind == "link":
+        inputs = [follow(context, each, devices) for each in recipe.inputs]
+        program = link(context, inputs, recipe.words, devices=devices, background=True)
+    elif recipe.kind == "builtin" or not recipe.step:
+        return Program._made(context, recipe)
+    else:
+        program = Program._made(context, replace(recipe, step=""))
+        program._translate(recipe, devices, background=True)
+    assert program._job is not None
+    program._job.join()
+    program._job.warnings = ""
+    return program.wait()
+
+
+def bytes_of(data: Any) -> bytes:
+    if isinstance(data, os.PathLike):
+        data = Path(data).read_bytes()
+    content = _host.as_array(data).tobytes()
+    if not content:
+        raise ValueError("the binary is empty")
+    return content
+
+
+def il_command(context: Context) -> Callable[..., cl.cl_program | None]:
+    for device in context._usable.values():
+        has_extension = "cl_khr_il_program" in device.extensions
+        if (has_extension or device._version >= (2, 1)) and device._offers(cl.CL_DEVICE_IL_VERSION):
+            is_core = device._version >= (2, 1)
+            return cl.clCreateProgramWithIL if is_core else cl.clCreateProgramWithILKHR
+    raise CLError(cl.CL_INVALID_OPERATION, "clCreateProgramWithIL", "the device takes no SPIR-V")

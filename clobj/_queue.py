@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from typing import Any
+
+import numpy as np
 
 import clraw as cl
 
-from . import _exit, _monitor
-from ._backlog import Backlog
-from ._calls import call, create
-from ._checks import count, instance, instances, kind_of
-from ._command import Command
-from ._context import Context, shared_context
+from . import _copies, _host, _rects
+from ._buffer import Buffer
+from ._calls import create
+from ._checks import Shape, instance, kind_of, one_of
+from ._context import Context, context_of, shared_context
 from ._device import Device
-from ._errors import CLError
-from ._event import Event, WaitFor, wait_for_commands
-from ._memory import DeviceData
-from ._resource import Resource
+from ._event import Event, WaitFor
+from ._host import HostArray
+from ._mapping import MODES, Mapping
+from ._memory import WHOLE, DeviceData, Memory, Part
+from ._rects import Rect
 from ._selection import default_device
+from ._submission import Submitter
+from .generated.attributes import QueueAttributes
 
 
-class Queue(Resource[cl.cl_command_queue]):
+class Queue(Submitter, QueueAttributes):
     """Runs commands on one device: by default the best one, in the order given.
 
-    Queues made without a context share one for each device.
+    Queues made without a context share one for each device. In its commands, `offset` and `nbytes`
+    pick bytes of a Buffer, and `origin` and `region` pixels of an Image.
     """
 
-    _release_command = "clReleaseCommandQueue"
-    _info_command = "clGetCommandQueueInfo"
+    _handle_type = cl.cl_command_queue
 
     def __init__(
         self,
@@ -38,33 +43,35 @@ class Queue(Resource[cl.cl_command_queue]):
         profiling: bool = False,
         out_of_order: bool = False,
     ) -> None:
-        if device is not None:
-            instance("device", device, Device)
         if context is None:
-            device = device or default_device()
+            device = default_device() if device is None else instance("device", device, Device)
             context = shared_context(device)
         elif isinstance(context, Device):
             raise TypeError("Queue's first argument is a Context; write Queue(device=device)")
         parent = instance("context", context, Context)._live()
-        device = device or context.devices[0]
-        if all(device._address != own._address for own in context.devices):
-            raise ValueError(f"{device!r} is not one of the devices of {context!r}")
+        device = context.devices[0] if device is None else device
         bits = cl.CL_QUEUE_PROFILING_ENABLE * bool(profiling)
         bits |= cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE * bool(out_of_order)
-        handle = cl.cl_device_id(device._address)  # the context keeps it alive
+        handle = context._member(device).handle
         self._own(create(cl.clCreateCommandQueue, parent.handle, handle, bits), parent)
-        self._context, self._device = context, device
-        self._backlog = Backlog(in_order=not out_of_order)
+        self._prepare(context, device, in_order=not out_of_order)
 
-    @property
-    def context(self) -> Context:
-        """The context that it belongs to."""
-        return self._context
+    def _adopt(self, handle: cl.cl_command_queue) -> None:
+        context = context_of(self._info_command, handle, cl.CL_QUEUE_CONTEXT)
+        self._retain(handle, context._live())
+        in_order = not self.properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        self._prepare(context, self.info(cl.CL_QUEUE_DEVICE), in_order)
+        self._backlog.is_shared = True
 
-    @property
-    def device(self) -> Device:
-        """The device that runs its commands."""
-        return self._device
+    def _own_data(self, name: str, mem: object) -> DeviceData:
+        if not isinstance(mem, DeviceData):
+            raise TypeError(f"{name} must be device memory, such as a Buffer, not {kind_of(mem)}")
+        self._check_context(name, mem.context)
+        return mem
+
+    def _own_buffer(self, name: str, buffer: Buffer) -> Buffer:
+        self._check_context(name, instance(name, buffer, Buffer).context)
+        return buffer
 
     def write(
         self,
@@ -72,12 +79,15 @@ class Queue(Resource[cl.cl_command_queue]):
         host: Any,
         *,
         offset: int = 0,
+        origin: Shape | None = None,
         blocking: bool = True,
         wait_for: WaitFor = None,
     ) -> Event:
         """Copy `host`, a NumPy array or any buffer, to the device, in its logical order."""
-        event = self._own_data("mem", mem)._write(self, host, count("offset", offset), wait_for)
-        return self._conclude(event, blocking)
+        part = Part.checked(offset, None, origin, None)
+        return self._conclude(
+            self._own_data("mem", mem)._write(self, host, part, wait_for), blocking
+        )
 
     def read(
         self,
@@ -85,12 +95,45 @@ class Queue(Resource[cl.cl_command_queue]):
         host: Any,
         *,
         offset: int = 0,
+        origin: Shape | None = None,
         blocking: bool = True,
         wait_for: WaitFor = None,
     ) -> Event:
         """Fill `host`, a writable NumPy array or buffer, from the device."""
-        data = self._own_data("mem", mem)
-        return data._read_into(self, host, count("offset", offset), blocking, wait_for)
+        data, part = self._own_data("mem", mem), Part.checked(offset, None, origin, None)
+        return self._receive(host, lambda to: data._read(self, to, part, wait_for), blocking)
+
+    def _receive(self, host: Any, read: Callable[[HostArray], Event], blocking: bool) -> Event:
+        target = _host.writable(host)
+        if _host.is_direct(target):
+            return self._conclude(read(target), blocking)
+        if not blocking:
+            raise ValueError(
+                "a read that does not block needs host memory that is contiguous in C order, and"
+                " in native byte order"
+            )
+        staging = _host.direct(target)  # a copy, since a rectangle leaves the rest as it is
+        event = self._conclude(read(staging), blocking=True)
+        np.copyto(target, staging)
+        return event
+
+    def copy(
+        self,
+        dst: DeviceData,
+        src: DeviceData,
+        *,
+        dst_offset: int = 0,
+        src_offset: int = 0,
+        nbytes: int | None = None,
+        dst_origin: Shape | None = None,
+        src_origin: Shape | None = None,
+        region: Shape | None = None,
+        wait_for: WaitFor = None,
+    ) -> Event:
+        """Copy `src`, by default from its offset or origin to its end. The two may overlap."""
+        target = (self._own_data("dst", dst), Part.checked(dst_offset, None, dst_origin, None))
+        source = (self._own_data("src", src), Part.checked(src_offset, nbytes, src_origin, region))
+        return self._conclude(_copies.copy(self, *target, *source, wait_for))
 
     def fill(
         self,
@@ -99,102 +142,142 @@ class Queue(Resource[cl.cl_command_queue]):
         *,
         offset: int = 0,
         nbytes: int | None = None,
+        origin: Shape | None = None,
+        region: Shape | None = None,
         wait_for: WaitFor = None,
     ) -> Event:
         """Repeat `value` over `mem`. For a Buffer it needs a size: a NumPy scalar, or bytes."""
-        size = None if nbytes is None else count("nbytes", nbytes)
-        data = self._own_data("mem", mem)
-        return data._fill(self, value, count("offset", offset), size, wait_for)
+        part = Part.checked(offset, nbytes, origin, region)
+        return self._conclude(self._own_data("mem", mem)._fill(self, value, part, wait_for))
 
-    def marker(self, *, wait_for: WaitFor = None) -> Event:
-        """An event for the end of `wait_for`, or by default of every command so far."""
-        return self._submit(cl.clEnqueueMarkerWithWaitList, (), wait_for)
-
-    def flush(self) -> None:
-        """Start the commands so far, without waiting for them."""
-        self._live()
-        self._backlog.push()
-
-    def finish(self, timeout: float | None = None) -> None:
-        """Wait for every command so far, and raise if one failed or `timeout` seconds pass."""
-        self.flush()
-        wait_for_commands(self._backlog.snapshot(), timeout)
-        self._backlog.raise_failure()
-
-    def release(self) -> None:
-        """Let go of the queue. Its pending commands still run; this does not wait for them."""
-        super().release()
-        self.__del__()
-
-    def __del__(self, watch: Callable[[_monitor.Task], None] = _monitor.watch) -> None:
-        backlog = getattr(self, "_backlog", None)
-        if backlog is not None and backlog.commands:
-            watch(backlog.drain)
-
-    def _describe(self) -> str:
-        return f"on {self._device.name!r}"
-
-    def _own_data(self, name: str, mem: object) -> DeviceData:
-        if not isinstance(mem, DeviceData):
-            raise TypeError(f"{name} must be device memory, such as a Buffer, not {kind_of(mem)}")
-        self._check_context(name, mem.context)
-        return mem
-
-    def _check_context(self, name: str, context: Context) -> None:
-        if context._address != self._context._address:
-            raise ValueError(f"{name} belongs to another context than the queue does")
-
-    def _dependencies(self, wait_for: WaitFor) -> list[Command]:
-        commands = []
-        for event in instances("wait_for", wait_for, Event):
-            command = event._command()
-            self._check_context("wait_for", event._queue.context)
-            # Enqueued behind an event that has failed, a command hangs some drivers.
-            if command.poll() < 0:
-                raise command.error()
-            if command.parent is not self._reference and command.runner is None:
-                command.push()
-            commands.append(command)
-        return commands
-
-    def _submit(
+    def map(
         self,
-        enqueue: Callable[..., int],
-        arguments: tuple[Any, ...],
-        wait_for: WaitFor,
-        holds: object = None,
-        subject: str = "",
-    ) -> Event:
-        """Enqueue one command, and keep `holds` alive until it is done."""
-        queue, backlog = self._live(), self._backlog
-        gates, handles, event = backlog.gates, None, cl.Ref()
-        if wait_for is not None and (earlier := self._dependencies(wait_for)):
-            handles = [command.handle for command in earlier]
-            gates = (*gates, *(gate for command in earlier for gate in command.gates))
-        if gates:
-            gates = tuple({gate for gate in gates if gate.poll() > cl.CL_COMPLETE})
-        try:
-            call(enqueue, queue.handle, *arguments, len(handles or ()), handles, event)
-            runner = self._context._runner
-            command = Command(event.value, queue, enqueue.__name__, subject, holds, gates, runner)
-            if backlog.in_order:
-                backlog.gates = gates
-            backlog.add(command)
-        except CLError:
-            raise
-        except BaseException:
-            if holds is not None:
-                _exit.stranded.append(holds)
-            raise
-        return Event(command, self)
+        mem: DeviceData,
+        mode: str = "rw",
+        *,
+        offset: int = 0,
+        nbytes: int | None = None,
+        origin: Shape | None = None,
+        region: Shape | None = None,
+        wait_for: WaitFor = None,
+    ) -> Mapping:
+        """Wait until the host can use `mem` directly, to read ("r"), write ("w") or both."""
+        flags, part = one_of("mode", mode, MODES), Part.checked(offset, nbytes, origin, region)
+        mapped = self._own_data("mem", mem)._map(self, flags, part, wait_for)
+        mapped.mapped.wait()
+        return Mapping(mapped, writable="w" in mode)
 
-    def _conclude(self, event: Event, blocking: bool) -> Event:
-        """Wait for a transfer, or see to it that its host memory is let go when it ends."""
-        command = event._command()
-        try:
-            if blocking:
-                event.wait()
-        finally:
-            if command.holds is not None:
-                _monitor.watch(command.is_done)
-        return event
+    def migrate(
+        self,
+        mem: DeviceData | Memory | Iterable[DeviceData | Memory],
+        *,
+        to_host: bool = False,
+        discard: bool = False,
+        wait_for: WaitFor = None,
+    ) -> Event:
+        """Move memory to this queue's device, or to the host, ahead of its use.
+
+        With `discard` its contents are not needed, and become undefined.
+        """
+        is_one = isinstance(mem, DeviceData | Memory) or not isinstance(mem, Iterable)
+        memories = [
+            each if isinstance(each, Memory) else self._own_data("mem", each)._storage()
+            for each in ([mem] if is_one else mem)  # type: ignore[union-attr]
+        ]
+        for memory in memories:
+            self._check_context("mem", memory.context)
+        references = [memory._live() for memory in memories]
+        if not references:
+            return self.marker(wait_for=wait_for)
+        flags = cl.CL_MIGRATE_MEM_OBJECT_HOST * bool(to_host)
+        flags |= cl.CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED * bool(discard)
+        arguments = (len(references), [reference.handle for reference in references], flags)
+        event = self._submit(cl.clEnqueueMigrateMemObjects, arguments, wait_for, references)
+        return self._conclude(event)
+
+    def write_rect(
+        self,
+        buffer: Buffer,
+        host: Any,
+        *,
+        region: Shape,
+        buffer_origin: Shape = (),
+        buffer_pitches: Shape = (),
+        host_origin: Shape = (),
+        host_pitches: Shape = (),
+        blocking: bool = True,
+        wait_for: WaitFor = None,
+    ) -> Event:
+        """Write a rectangle. As in OpenCL, `region` and the origins are (bytes, rows, slices).
+
+        The pitches are the bytes in a row and in a slice; by default, those of `region`.
+        """
+        size, source = self._own_buffer("buffer", buffer).nbytes, _host.direct(_host.as_array(host))
+        there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
+        here = Rect.inside("host", source.nbytes, region, host_origin, host_pitches)
+        enqueue = cl.clEnqueueWriteBufferRect
+        event = _rects.transfer(self, enqueue, buffer, there, source, here, wait_for)
+        return self._conclude(event, blocking)
+
+    def read_rect(
+        self,
+        buffer: Buffer,
+        host: Any,
+        *,
+        region: Shape,
+        buffer_origin: Shape = (),
+        buffer_pitches: Shape = (),
+        host_origin: Shape = (),
+        host_pitches: Shape = (),
+        blocking: bool = True,
+        wait_for: WaitFor = None,
+    ) -> Event:
+        """Read a rectangle, described as for `write_rect`."""
+        size = self._own_buffer("buffer", buffer).nbytes
+        there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
+
+        def read(target: HostArray) -> Event:
+            here = Rect.inside("host", target.nbytes, region, host_origin, host_pitches)
+            enqueue = cl.clEnqueueReadBufferRect
+            return _rects.transfer(self, enqueue, buffer, there, target, here, wait_for)
+
+        return self._receive(host, read, blocking)
+
+    def copy_rect(
+        self,
+        dst: Buffer,
+        src: Buffer,
+        *,
+        region: Shape,
+        dst_origin: Shape = (),
+        dst_pitches: Shape = (),
+        src_origin: Shape = (),
+        src_pitches: Shape = (),
+        wait_for: WaitFor = None,
+    ) -> Event:
+        """Copy a rectangle, described as for `write_rect`. The two may overlap."""
+        to = Rect.inside(
+            "dst", self._own_buffer("dst", dst).nbytes, region, dst_origin, dst_pitches
+        )
+        of = Rect.inside(
+            "src", self._own_buffer("src", src).nbytes, region, src_origin, src_pitches
+        )
+        return self._conclude(_rects.copy(self, dst, to, src, of, wait_for))
+
+    def fill_rect(
+        self,
+        buffer: Buffer,
+        value: Any,
+        *,
+        region: Shape,
+        buffer_origin: Shape = (),
+        buffer_pitches: Shape = (),
+        wait_for: WaitFor = None,
+    ) -> Event:
+        """Repeat `value` over a rectangle, described as for `write_rect`."""
+        size = self._own_buffer("buffer", buffer).nbytes
+        there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
+        filled = Buffer._beside(self, math.prod(there.region))
+        ready = self._conclude(filled._fill(self, value, WHOLE, wait_for))
+        packed = Rect.inside("src", filled.nbytes, region, (), ())
+        return self._conclude(_rects.copy(self, buffer, there, filled, packed, ready))

@@ -1,11 +1,66 @@
-"""Ways around the faults of particular drivers, each with the versions in which it was seen."""
+"""The faults of particular drivers, each with the versions in which it was seen."""
 
+import ctypes
+import re
+import signal
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._process import state
+
+
+class Quirks(NamedTuple):
+    serial: bool = False  # needs a SerialDriver
+    signatures_at_link: bool = False  # loses them unless the option is repeated; others reject it
+    link_log_in_callback: bool = False  # a failed link returns no program to ask
+    links_lazily: bool = False  # a missing function shows only when a kernel is created
+    # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
+    empty_signature_error: str | None = None
+
+
+BY_PLATFORM = {
+    # PoCL 3.1 and 7.1
+    "Portable Computing Language": Quirks(signatures_at_link=True, link_log_in_callback=True),
+    # Oclgrind 21.10
+    "Oclgrind": Quirks(serial=True, links_lazily=True),
+    # NVIDIA 580
+    "NVIDIA CUDA": Quirks(empty_signature_error="Parsing error near '}'"),
+}
+
+# What logs call the source that they were given: PoCL, Intel, Oclgrind and rusticl, NVIDIA, Apple
+# and AMD. NVIDIA's ignores #line, so a name cannot be given that way.
+SOURCE_IN_LOG = re.compile(
+    r"(?:[^\s:][^:\n]*/(?:tempfile_\w+|program)\.cl|(?<![\w./:])\d+|(?<![\w./])input\.cl|<kernel>"
+    r"|<program source>|\S*/input/CompileSource):(\d+):(\d+):"
+)
+
+# LLVM, inside Intel's driver (2026.2) and PoCL (3.1, 7.1), takes these over. SIGFPE and the other
+# faults are left with it: kernels need them.
+STOLEN_SIGNALS = ("HUP", "INT", "QUIT", "TERM", "USR1", "USR2", "PIPE", "XCPU", "XFSZ")
+
+
+@contextmanager
+def keeping_signal_handlers() -> Iterator[None]:
+    """Undo what a driver does to the handlers, as it starts or first compiles."""
+    if sys.platform == "win32":
+        yield
+        return
+    sigaction = ctypes.CDLL(None).sigaction
+    saved = []
+    for number in (getattr(signal, f"SIG{name}") for name in STOLEN_SIGNALS):
+        action = ctypes.create_string_buffer(256)  # more than any system's struct sigaction
+        if sigaction(number, None, action) == 0:
+            saved.append((number, action, signal.getsignal(number)))
+    try:
+        yield
+    finally:
+        for number, action, handler in saved:
+            if signal.getsignal(number) is handler:  # else Python itself changed it meanwhile
+                sigaction(number, action, None)
 
 
 class SerialDriver:
@@ -47,8 +102,8 @@ class SerialDriver:
 _choosing = threading.Lock()
 
 
-def runner_for(platform_name: str) -> SerialDriver | None:
-    if platform_name != "Oclgrind":
+def runner_for(quirks: Quirks) -> SerialDriver | None:
+    if not quirks.serial:
         return None
     with _choosing:
         state.serial = state.serial or SerialDriver()

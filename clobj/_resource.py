@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import clraw as cl
 
-from ._calls import query
+from . import _info, _process
+from ._calls import call
+from ._checks import count
 from ._errors import ReleasedError
 from ._process import State, fork_error, state
 
-H = TypeVar("H", bound=cl.Handle)
+if TYPE_CHECKING:
+    from ._device import Device
+
+H = TypeVar("H")
 
 
 class Reference:
@@ -42,16 +47,29 @@ class Reference:
             pass
 
 
+def uncounted(handle: object) -> None:
+    """Gives back a handle that has no reference count."""
+
+
 class Resource(Generic[H]):
     """An OpenCL object. It is released by `release()`, by `with`, or when it is collected."""
 
     __slots__ = ("__weakref__", "_address", "_reference")
-    _release_command: ClassVar[str]
+    _handle_type: ClassVar[type[cl.Handle]]
+    _noun: ClassVar[str]  # as in clRetain<noun> and clRelease<noun>
     _info_command: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_handle_type" in vars(cls):
+            _info.CLASSES[cls._handle_type] = cls
+
+    def __init__(self) -> None:
+        raise TypeError(f"a {type(self).__name__} cannot be made directly: {self.__doc__}")
 
     def _own(self, handle: H, parent: Any = None) -> None:
         """Take over one reference to `handle`, and keep `parent` for as long as it is held."""
-        self._hold(Reference(handle, getattr(cl, self._release_command), parent))
+        self._hold(Reference(handle, getattr(cl, f"clRelease{self._noun}"), parent))
 
     def _hold(self, reference: Reference) -> None:
         self._reference: Reference | None = reference
@@ -66,6 +84,35 @@ class Resource(Generic[H]):
             raise ReleasedError(f"this {type(self).__name__} has been released")
         return reference
 
+    @classmethod
+    def from_int_ptr(cls, address: int) -> Self:
+        """Wrap a handle from another library, taking a reference of its own.
+
+        Nothing can check that `address` is a live handle of this kind.
+        """
+        _process.start()
+        handle = cls._handle_type(count("address", address))
+        if handle is None:
+            raise ValueError(f"address is 0, which is no {cls.__name__}")
+        kind = cls._class_of(handle)
+        if not issubclass(kind, cls):
+            raise TypeError(f"{handle} is a {kind.__name__}, not a {cls.__name__}")
+        adopted = kind.__new__(kind)
+        adopted._adopt(handle)
+        return adopted
+
+    @classmethod
+    def _class_of(cls, handle: Any) -> type[Resource[Any]]:
+        return cls
+
+    def _adopt(self, handle: Any) -> None:
+        """Retain a handle that clobj did not make, and find out the rest by queries."""
+        raise NotImplementedError
+
+    def _retain(self, handle: Any, parent: Any = None) -> None:
+        call(getattr(cl, f"clRetain{self._noun}"), handle)
+        self._own(handle, parent)
+
     @property
     def released(self) -> bool:
         """Whether `release()` has been called."""
@@ -77,13 +124,30 @@ class Resource(Generic[H]):
         handle: H = self._live().handle
         return handle
 
+    @property
+    def int_ptr(self) -> int:
+        """The handle's address, as other libraries take it."""
+        return int(self.handle)  # type: ignore[call-overload, no-any-return]
+
     def release(self) -> None:
         """Let go of the handle now. Children and pending commands are not harmed; never waits."""
         self._reference = None
 
+    def info(self, token: int, device: Device | None = None, *, subject: object = None) -> Any:
+        """The answer to a query, such as `clraw.CL_DEVICE_NAME`.
+
+        `device` is for a program's or kernel's queries that depend on one. `subject` is a
+        parameter's index for `CL_KERNEL_ARG_*`, and the sizes that a sub-group query asks about.
+        """
+        return _info.info(self, token, device, subject)
+
+    def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
+        return _info.plain_query(command, handle, token)
+
     def _query(self, token: int) -> Any:
+        """A query of the class's main command, as clraw answers it."""
         reference = self._live()
-        return query(getattr(cl, self._info_command), reference.handle, token)
+        return _info.plain_query(self._info_command, reference.handle, token)
 
     def _describe(self) -> str:
         """What the repr says of a live object."""
@@ -99,9 +163,12 @@ class Resource(Generic[H]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Resource):
             return NotImplemented
+        if self is other:
+            return True
         # A released object's address may already belong to another.
         alive = not (self.released or other.released)
-        return self is other or (alive and self._address == other._address)
+        same_kind = self._info_command == other._info_command
+        return alive and same_kind and self._address == other._address
 
     def __hash__(self) -> int:
         return hash(self._address)

@@ -11,6 +11,7 @@ from ._checks import kind_of
 from ._device import Device
 from ._errors import CLError, NoDeviceError
 from ._platform import platforms
+from ._quirks import keeping_signal_handlers
 
 # Best first.
 TYPES = {
@@ -39,13 +40,14 @@ def survey(bits: int) -> tuple[list[Device], list[str]]:
     failures = []
     for platform in platforms():
         try:
-            handles = enumerate_all(
-                cl.clGetDeviceIDs, platform.handle, bits, if_none=cl.CL_DEVICE_NOT_FOUND
-            )
+            with keeping_signal_handlers():
+                handles = enumerate_all(
+                    cl.clGetDeviceIDs, platform.handle, bits, if_none=cl.CL_DEVICE_NOT_FOUND
+                )
         except CLError as error:  # one broken driver must not hide the others
             failures.append(f"{platform.name}: {error}")
         else:
-            found += map(Device, handles)
+            found += [Device.from_int_ptr(int(handle)) for handle in handles]
     return found, failures
 
 
@@ -55,8 +57,8 @@ def devices(type: str | int | None = None) -> list[Device]:
 
 
 def rank(device: Device) -> tuple[bool, bool, int]:
-    bits = device._query(cl.CL_DEVICE_TYPE)
-    is_usable = device._query(cl.CL_DEVICE_AVAILABLE) and device._version >= (1, 2)
+    bits = device.type
+    is_usable = device.available and device._version >= (1, 2)
     kinds = [index for index, bit in enumerate(TYPES.values()) if bits & bit] or [len(TYPES)]
     # A simulator claims every type.
     return not is_usable, len(kinds) > 1, kinds[0]

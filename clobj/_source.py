@@ -2,6 +2,9 @@
 
 import codecs
 import os
+import shutil
+import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,3 +57,20 @@ def load(source: object, name: str = "<source>") -> Source:
         path = Path(os.fsdecode(source))
         return Source(str(path), normalised(str(path), decode(path.read_bytes())), path.parent)
     raise TypeError(f"source must be a str of code or a pathlib.Path, not {kind_of(source)}")
+
+
+def load_all(sources: object) -> tuple[Source, ...]:
+    if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
+        return (load(sources),)
+    loaded = tuple(load(each, f"<source {index}>") for index, each in enumerate(sources))
+    if not loaded:
+        raise ValueError("source must hold at least one str or path")
+    return loaded
+
+
+class Scratch:
+    """A temporary folder, which lasts as long as this object."""
+
+    def __init__(self, path: str) -> None:
+        self.path = Path(path)
+        weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)

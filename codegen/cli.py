@@ -9,7 +9,7 @@ from . import output
 from .errors import GeneratorError
 from .facts import load_facts
 from .parse import parse_registry
-from .render import render_package
+from .render import Renderer
 from .source import read_registry
 
 
@@ -27,7 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--out",
         metavar="DIR",
         type=Path,
-        help="write a complete package to DIR/clraw (default: rewrite this clraw's generated/)",
+        help="write a complete package to DIR/clraw (default: rewrite the generated/ folders)",
     )
     parser.add_argument(
         "--check", action="store_true", help="write nothing; exit 1 if any file is out of date"
@@ -37,24 +37,24 @@ def build_parser() -> argparse.ArgumentParser:
 
 def run(arguments: argparse.Namespace) -> int:
     facts = load_facts()
+    output.check_destination(arguments.out)
     path, content = read_registry(arguments.registry, facts.pin)
     try:
         registry = parse_registry(content)
-        generated = render_package(registry, facts)
+        targets = output.plan(Renderer(registry, facts), arguments.out)
     except GeneratorError as error:
         raise GeneratorError(f"{path}: {error}") from None
 
-    target = output.plan(generated, arguments.out)
-    outdated = target.outdated()
-    if arguments.check:
-        for name in outdated:
-            print(f"out of date: {target.folder / name}")
-        return 1 if outdated else 0
-    if outdated:
-        target.write()
-    state = "written" if outdated else "already up to date"
-    print(f"{target.folder}: {len(registry.commands)} commands, {state}")
-    return 0
+    outdated = [(target, target.outdated()) for target in targets]
+    for target, names in outdated:
+        if arguments.check:
+            for name in names:
+                print(f"out of date: {target.folder / name}")
+        else:
+            if names:
+                target.write()
+            print(f"{target.folder}: {'written' if names else 'already up to date'}")
+    return int(arguments.check and any(names for _, names in outdated))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

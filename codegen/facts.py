@@ -48,6 +48,7 @@ class Facts:
     also_in: dict[str, list[str]]
     signature_changes: dict[str, list[str]]
     links: Table
+    objects: dict[str, Table]
 
     def about_parameters(self, command: str) -> dict[str, Table]:
         """What every section of pointers.toml that matches `command` says, by parameter."""
@@ -110,6 +111,7 @@ def load_facts(folder: Path = FOLDER) -> Facts:
             also_in=files["dispatch"]["also_in"],
             signature_changes=files["dispatch"]["signature_changes"],
             links=files["links"],
+            objects=files["objects"],
         )
     except (KeyError, TypeError) as error:
         raise GeneratorError(

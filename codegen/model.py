@@ -82,3 +82,5 @@ class Registry:
     macros: dict[str, Macro] = field(default_factory=dict)
     commands: dict[str, Command] = field(default_factory=dict)
     extensions: dict[str, Extension] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)  # each enum's version or extension
+    groups: dict[str, list[str]] = field(default_factory=dict)  # the enums of each type

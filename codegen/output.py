@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import GeneratorError
+from .render import Renderer
 
 # Beside this package both in a checkout and once installed.
 RUNTIME = Path(__file__).resolve().parent.parent / "clraw"
@@ -60,23 +61,34 @@ def read_tree(folder: Path) -> dict[str, bytes]:
     }
 
 
-def plan(generated: dict[str, str], out: Path | None) -> Target:
-    """Say what to write: this clraw's generated/, or with `out` a whole package."""
-    files = {name: text.encode() for name, text in generated.items()}
+def encoded(files: dict[str, str], prefix: str = "") -> dict[str, bytes]:
+    return {prefix + name: text.encode() for name, text in files.items()}
+
+
+def plan(renderer: Renderer, out: Path | None) -> list[Target]:
+    """Say what to write: this installation's generated/ folders, or with `out` a whole clraw."""
     if out is None:
-        return Target(RUNTIME / "generated", files, own=("",))
-    package = out / "clraw"
-    if out.exists() and not out.is_dir():
-        raise GeneratorError(f"{out} is not a folder; give --out a folder")
-    if package.exists() and not is_replaceable(package):
-        raise GeneratorError(f"{package} is not a clraw package; move it, or choose another --out")
+        return [
+            Target(RUNTIME / "generated", encoded(renderer.clraw_files()), own=("",)),
+            Target(RUNTIME.parent / "clobj/generated", encoded(renderer.clobj_files()), own=("",)),
+        ]
     hand_written = {
         name: content
         for name, content in read_tree(RUNTIME).items()
         if not name.startswith("generated/")
     }
-    files = hand_written | {f"generated/{name}": content for name, content in files.items()}
-    return Target(package, files, own=tuple(f"{name}/" for name in OWN_FOLDERS))
+    files = hand_written | encoded(renderer.clraw_files(), "generated/")
+    return [Target(out / "clraw", files, own=tuple(f"{name}/" for name in OWN_FOLDERS))]
+
+
+def check_destination(out: Path | None) -> None:
+    if out is None:
+        return
+    package = out / "clraw"
+    if out.exists() and not out.is_dir():
+        raise GeneratorError(f"{out} is not a folder; give --out a folder")
+    if package.exists() and not is_replaceable(package):
+        raise GeneratorError(f"{package} is not a clraw package; move it, or choose another --out")
 
 
 def is_replaceable(package: Path) -> bool:

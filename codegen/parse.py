@@ -85,6 +85,9 @@ def read_enum(element: Element, registry: Registry) -> None:
     parent = element.getparent()
     group = "" if parent is None else parent.get("name", "")
     add_constant(Constant(name, value, re.sub(r"[^A-Za-z0-9_.]", "", group)), registry)
+    # A group with a range holds whatever was allotted there, despite its name.
+    if parent is not None and parent.get("start") is None:
+        registry.groups.setdefault(group.strip(), []).append(name)
 
 
 def read_type(element: Element, registry: Registry) -> None:
@@ -139,8 +142,18 @@ def required_commands(element: Element, registry: Registry) -> Iterator[Command]
             yield command
 
 
+def read_required_enums(element: Element, origin: str, registry: Registry) -> None:
+    for block in element.iterfind("require"):
+        names = [enum.get("name", "") for enum in block.iterfind("enum")]
+        registry.origins |= {name: origin for name in names if name not in registry.origins}
+        # Only this free text says which type the enums are values of.
+        for type_name in re.findall(r"\bcl_\w+", block.get("comment", "")):
+            registry.groups.setdefault(type_name, []).extend(names)
+
+
 def read_feature(element: Element, registry: Registry) -> None:
     version = parse_version(element.get("number"))
+    read_required_enums(element, f"OpenCL {version[0]}.{version[1]}", registry)
     for command in required_commands(element, registry):
         command.version = min(version, command.version or version)
 
@@ -152,5 +165,6 @@ def read_extension(element: Element, registry: Registry) -> None:
         experimental="true" in (element.get("experimental"), element.get("provisional")),
     )
     registry.extensions[extension.name] = extension
+    read_required_enums(element, extension.name, registry)
     for command in required_commands(element, registry):
         command.extensions.append(extension)

@@ -1,4 +1,4 @@
-"""Renders every file of clraw/generated/."""
+"""Renders every file of the generated/ folders."""
 
 import keyword
 from collections import Counter
@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from .annotate import annotate, python_name
+from .attributes import Attributes
 from .cdef import ffi_source
 from .constants import Constants
 from .dispatch import entry_point
@@ -147,7 +148,7 @@ class Renderer:
         body = self.body("tables", errors=errors.values(), tables=tables, parents=parents)
         return self.file("Tables that the runtime reads.", body)
 
-    def files(self) -> dict[str, str]:
+    def clraw_files(self) -> dict[str, str]:
         registry, facts = self.registry, self.facts
         modules = self.command_modules()
         commands = [
@@ -191,7 +192,16 @@ class Renderer:
             )
         return files
 
-
-def render_package(registry: Registry, facts: Facts) -> dict[str, str]:
-    """Return the text of each file of generated/, by its path there."""
-    return Renderer(registry, facts).files()
+    def clobj_files(self) -> dict[str, str]:
+        attributes = Attributes(self.registry, self.facts, self.types, self.constants)
+        tokens = self.body(
+            "tokens", tables=attributes.tables(), value_names=attributes.value_names()
+        )
+        return {
+            "__init__.py": self.file("The part of clobj that is made from cl.xml.", ""),
+            "attributes.py": self.file(
+                "A typed attribute for each core query.",
+                self.body("attributes", classes=attributes.classes()),
+            ),
+            "tokens.py": self.file("What `info` needs to know of each query.", tokens),
+        }

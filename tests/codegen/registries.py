@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 from codegen.facts import load_facts
 from codegen.parse import parse_registry
-from codegen.render import render_package
+from codegen.render import Renderer
 
 SMALL = Path(__file__).with_name("small.xml")
 
@@ -23,4 +23,4 @@ def small_with(**more):
 
 
 def render(text, facts=None):
-    return render_package(parse_registry(text.encode()), facts or load_facts())
+    return Renderer(parse_registry(text.encode()), facts or load_facts()).clraw_files()

@@ -1,0 +1,36 @@
+"""New arrays that do not start as a copy of the host's."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._array import Array
+from ._checks import Shape, instance
+from ._queue import Queue
+
+
+def empty(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
+    """A new Array whose contents are not initialised."""
+    return Array(queue, shape, dtype, order=order)
+
+
+def empty_like(like: Array) -> Array:
+    """A new, contiguous Array with the queue, shape and dtype of another."""
+    return Array(instance("like", like, Array).queue, like.shape, like.dtype)
+
+
+def full(
+    queue: Queue, shape: Shape, value: Any, dtype: DTypeLike | None = None, *, order: str = "C"
+) -> Array:
+    """A new Array of `value`. As in NumPy, the dtype is by default that of the value."""
+    result = Array(queue, shape, np.asarray(value).dtype if dtype is None else dtype, order=order)
+    result[...] = value
+    return result
+
+
+def zeros(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
+    """A new Array of zeros."""
+    result = Array(queue, shape, dtype, order=order)
+    Array(queue, result.nbytes, np.uint8, buffer=result.buffer)[...] = 0
+    return result

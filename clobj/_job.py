@@ -1,0 +1,57 @@
+"""A build that runs now or in the background, and whose outcome is kept."""
+
+import threading
+import warnings
+from collections.abc import Callable
+
+from . import _monitor
+from ._errors import BuildWarning
+from ._process import fork_error, state
+from ._waiting import checked_timeout
+
+
+class Job:
+    """`work` returns the compiler's warnings."""
+
+    def __init__(self, work: Callable[[], str], then: Callable[[], object] | None) -> None:
+        self.work: Callable[[], str] | None = work
+        self.then = then
+        self.ended = threading.Event()
+        self.error: BaseException | None = None
+        self.warnings = ""
+        self.thread: threading.Thread | None = None
+
+    def start(self, background: bool) -> None:
+        if background:
+            # Not a daemon: a compiler that is still at work when the process exits crashes it.
+            self.thread = threading.Thread(target=self.run, name="clobj-build")
+            self.thread.start()
+        else:
+            self.run()
+            self.conclude(stacklevel=5)
+
+    def run(self) -> None:
+        work, self.work = self.work, None
+        try:
+            self.warnings = work() if work else ""
+        except BaseException as error:
+            self.error = error
+        self.ended.set()
+        if (then := self.then) is not None:
+            self.then = None
+            _monitor.run_once(then)
+
+    def join(self, timeout: float | None = None) -> None:
+        if self.thread not in (None, threading.current_thread()) and not self.ended.is_set():
+            if state.forked:
+                raise fork_error()
+            if not self.ended.wait(min(checked_timeout(timeout), threading.TIMEOUT_MAX)):
+                raise TimeoutError(f"the program is still being built after {timeout:g} s")
+
+    def conclude(self, stacklevel: int) -> None:
+        """Raise its error, or give its warnings, once, where the user's code will see them."""
+        if self.error is not None:
+            raise self.error
+        text, self.warnings = self.warnings, ""
+        if text:
+            warnings.warn(text, BuildWarning, stacklevel=stacklevel)

@@ -1,0 +1,91 @@
+"""Rectangles in buffers. As in OpenCL, sizes go (bytes, rows, slices), and pitches are in bytes."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import clraw as cl
+
+from . import _host
+from ._buffer import Buffer
+from ._checks import Shape, counts
+from ._event import Event, WaitFor
+from ._host import HostArray
+from ._submission import Submitter
+
+
+def padded(name: str, value: Shape, length: int, filler: int) -> tuple[int, ...]:
+    numbers = counts(name, value)
+    if len(numbers) > length:
+        raise ValueError(f"{name} has {len(numbers)} numbers, but takes at most {length}")
+    return numbers + (filler,) * (length - len(numbers))
+
+
+class Rect(NamedTuple):
+    region: tuple[int, ...]
+    origin: tuple[int, ...]
+    row_pitch: int
+    slice_pitch: int
+
+    @classmethod
+    def inside(cls, side: str, nbytes: int, region: Shape, origin: Shape, pitches: Shape) -> Rect:
+        """A checked rectangle in `nbytes` of memory. `side` starts its parameters' names."""
+        region = padded("region", region, 3, 1)
+        origin = padded(f"{side}_origin", origin, 3, 0)
+        row, slice_ = padded(f"{side}_pitches", pitches, 2, 0)
+        row = row or region[0]
+        rect = cls(region, origin, row, slice_ or row * region[1])
+        if 0 in region:
+            return rect
+        if row < region[0] or rect.slice_pitch < row * region[1] or rect.slice_pitch % row:
+            raise ValueError(
+                f"{side}_pitches {(row, rect.slice_pitch)} do not suit the region {region}: a row"
+                " must hold region[0] bytes, and a slice a whole number of rows, at least region[1]"
+            )
+        if rect.end > nbytes:
+            raise ValueError(f"the {side} rectangle ends at byte {rect.end}, but it has {nbytes}")
+        return rect
+
+    @property
+    def end(self) -> int:
+        x, y, z = (start + size - 1 for start, size in zip(self.origin, self.region, strict=True))
+        return z * self.slice_pitch + y * self.row_pitch + x + 1
+
+    @property
+    def pitches(self) -> tuple[int, int]:
+        return self.row_pitch, self.slice_pitch
+
+
+def transfer(
+    queue: Submitter,
+    enqueue: Any,
+    buffer: Buffer,
+    in_buffer: Rect,
+    host: HostArray,
+    in_host: Rect,
+    wait_for: WaitFor,
+) -> Event:
+    memory = buffer._writable() if enqueue is cl.clEnqueueWriteBufferRect else buffer._live()
+    if 0 in in_host.region:
+        return queue.marker(wait_for=wait_for)
+    place = (in_buffer.origin, in_host.origin, in_host.region, *in_buffer.pitches, *in_host.pitches)
+    arguments = (memory.handle, cl.CL_NON_BLOCKING, *place, _host.raw(host))
+    return queue._submit(enqueue, arguments, wait_for, holds=(host, buffer._held(memory)))
+
+
+def copy(
+    queue: Submitter, dst: Buffer, in_dst: Rect, src: Buffer, in_src: Rect, wait_for: WaitFor
+) -> Event:
+    if 0 in in_src.region:
+        return queue.marker(wait_for=wait_for)
+    target, source = dst._writable(), src._live()
+    if dst._whole().handle == src._whole().handle:
+        # Staged, so that the rectangles may overlap or have different pitches.
+        between = Buffer._beside(queue, in_src.region[0] * in_src.region[1] * in_src.region[2])
+        packed = Rect.inside("dst", between.nbytes, in_src.region, (), ())
+        staged = copy(queue, between, packed, src, in_src, wait_for)
+        return copy(queue, dst, in_dst, between, packed, queue._conclude(staged))
+    place = (in_src.origin, in_dst.origin, in_src.region, *in_src.pitches, *in_dst.pitches)
+    holds = (target, source) if dst._held(target) or src._held(source) else None
+    arguments = (source.handle, target.handle, *place)
+    return queue._submit(cl.clEnqueueCopyBufferRect, arguments, wait_for, holds)

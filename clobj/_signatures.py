@@ -1,0 +1,166 @@
+"""Finds what a program's kernels take, asking the device's compiler about unknown names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import clraw as cl
+
+from ._building import Recipe, kernel_names
+from ._calls import create, query
+from ._dtypes import LANES, SCALARS, Numeric, numeric
+from ._errors import BuildError, CLError
+from ._parameters import Parameter, base_of, read_parameters
+from ._resource import Reference
+from ._source import Source
+
+if TYPE_CHECKING:
+    from ._program import Program
+
+OPAQUE = re.compile(r"void|image\w+_t|sampler_t|queue_t|clk_event_t")
+CANDIDATES = [
+    "sampler_t",
+    "signed char",
+    *(f"{scalar}{lanes}" for scalar in SCALARS for lanes in ("", *LANES)),
+]
+GUARDS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
+
+
+class Meaning(NamedTuple):
+    """What a type's name stands for. All is unknown in the default."""
+
+    name: str = ""  # of the built-in type, if it is one
+    size: int = 0
+    alignment: int = 1
+
+    @property
+    def numeric(self) -> Numeric | None:
+        return numeric(self.name)
+
+
+def builtin(name: str) -> Meaning | None:
+    if kind := numeric(name):
+        return Meaning(name, kind.size, kind.size)
+    return Meaning(name) if OPAQUE.fullmatch(name) else None
+
+
+def probe_source(names: list[str]) -> str:
+    """Kernels whose required work-group size tells each type's size, alignment and identity."""
+    lines = []
+    for scalar, extension in (("", ""), *GUARDS.items()):
+        tests = "".join(
+            f"__builtin_types_compatible_p(T, {name}) ? {code} : "
+            for code, name in enumerate(CANDIDATES, 1)
+            if next((each for each in GUARDS if name.startswith(each)), "") == scalar
+        )
+        define = f"#define CLOBJ_IS_{scalar}(T)"
+        enable = f"#ifdef {extension}\n#pragma OPENCL EXTENSION {extension} : enable\n"
+        fallback = f"\n#else\n{define} 0\n#endif"
+        lines.append(enable * bool(scalar) + f"{define} ({tests}0)" + fallback * bool(scalar))
+    for index, name in enumerate(names):
+        code = " + ".join(["1", *(f"CLOBJ_IS_{scalar}({name})" for scalar in ("", *GUARDS))])
+        sizes = f"sizeof({name}), __alignof__({name}), {code}"
+        attribute = f"__attribute__((reqd_work_group_size({sizes})))"
+        lines.append(f"kernel {attribute} void clobj_probe{index}(int unused) {{}}")
+    return "\n".join(lines)
+
+
+def raw_kernel(program: Reference, name: str) -> Reference:
+    return Reference(create(cl.clCreateKernel, program.handle, name), cl.clReleaseKernel, program)
+
+
+def parameters_of(program: Reference, name: str) -> tuple[Parameter, ...] | None:
+    kernel = raw_kernel(program, name)
+    return read_parameters(kernel.handle)
+
+
+def with_source(recipe: Recipe, kernel: str, extra: Source) -> Recipe | None:
+    """`recipe` with `extra` after the source that defines `kernel`; None if there is none."""
+    if recipe.kind == "source":
+        return replace(recipe, inputs=(*recipe.inputs, extra))
+    definition = re.compile(rf"\b{kernel}\s*\([^;{{]*\{{")
+    for index, part in enumerate(recipe.inputs if recipe.kind == "link" else ()):
+        defines_it = part.kind == "link" or any(definition.search(s.text) for s in part.sources)
+        if defines_it and (changed := with_source(part, kernel, extra)):
+            return replace(
+                recipe, inputs=(*recipe.inputs[:index], changed, *recipe.inputs[index + 1 :])
+            )
+    return None
+
+
+def rebuilt(program: Program, recipe: Recipe | None) -> Program | None:
+    from ._program import follow  # which imports this module
+
+    context = program.context._twin(program._live().parent)
+    devices = [context._usable[address] for address in program._targets]
+    try:
+        return None if recipe is None else follow(context, recipe, devices)
+    except (BuildError, CLError):
+        return None
+
+
+class Signatures:
+    """What has been found out about one program."""
+
+    def __init__(self) -> None:
+        self.meanings: dict[str, Meaning] = {}
+        self.stand_in: Reference | None = None
+
+    def described_by(self, program: Program) -> Reference:
+        """The program to ask for signatures: itself, unless its build had to leave them out."""
+        own = program._live()
+        if self.stand_in is None and program._attempt and program._attempt.lost_signatures:
+            # The same source, with a parameter for each kernel that has none.
+            empty = [name for name in kernel_names(own) if parameters_of(own, name) == ()]
+            words = (*program._recipe.words, *(f"-D{n}(...)={n}(int/**/unused)" for n in empty))
+            twin = rebuilt(program, replace(program._recipe, words=words))
+            self.stand_in = own if twin is None else twin._live()
+        return self.stand_in or own
+
+    def parameters(
+        self, program: Program, name: str, kernel: cl.cl_kernel
+    ) -> tuple[Parameter, ...] | None:
+        own = read_parameters(kernel)
+        return parameters_of(self.described_by(program), name) if own is None else own
+
+    def resolve(self, program: Program, kernel: str, names: Iterable[str]) -> list[Meaning]:
+        """What each name stands for. This costs one build for the whole program, if any."""
+        names = list(names)
+        # Each of the units that are linked has its own names.
+        known = {} if program._recipe.kind == "link" else self.meanings
+        unknown = {name for name in names if name not in known and builtin(name) is None}
+        if unknown and program._recipe.kind == "source":
+            source = self.described_by(program)
+            signatures = (parameters_of(source, name) or () for name in kernel_names(source))
+            others = {
+                base_of(p)
+                for signature in signatures
+                for p in signature
+                if p.access is None or p.pipe
+            }
+            unknown |= {name for name in others - known.keys() if builtin(name) is None}
+        if unknown:
+            known |= probe(program, kernel, sorted(unknown))
+        return [builtin(name) or known[name] for name in names]
+
+
+def probe(program: Program, kernel: str, names: list[str]) -> dict[str, Meaning]:
+    recipe = with_source(program._recipe, kernel, Source("<probe>", probe_source(names)))
+    answers = rebuilt(program, recipe)
+    if answers is None:
+        if recipe is None or len(names) == 1:
+            return dict.fromkeys(names, Meaning())
+        # One type that has no size, such as a struct that is only declared, fails them all.
+        halves = (names[: len(names) // 2], names[len(names) // 2 :])
+        return probe(program, kernel, halves[0]) | probe(program, kernel, halves[1])
+    device = answers.context._usable[next(iter(program._targets))].handle
+    meanings = {}
+    for index, name in enumerate(names):
+        asked = raw_kernel(answers._live(), f"clobj_probe{index}")
+        token = cl.CL_KERNEL_COMPILE_WORK_GROUP_SIZE
+        size, alignment, code = query(cl.clGetKernelWorkGroupInfo, asked.handle, device, token)
+        meanings[name] = Meaning(CANDIDATES[code - 2] if code > 1 else "", size, alignment or 1)
+    return meanings
