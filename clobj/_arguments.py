@@ -21,7 +21,7 @@ from ._dtypes import Numeric, numeric_of
 from ._image import KINDS, Image
 from ._memory import Memory
 from ._numbers import packer
-from ._parameters import Parameter, base_of
+from ._parameters import Parameter
 from ._pipe import Pipe
 from ._placeholders import NULL, Local
 from ._resource import Reference
@@ -168,10 +168,15 @@ def pipe_converter(wanted: Meaning) -> Converter:
     return convert
 
 
-def convert_sampler(value: Any, launch: Launch) -> Argument:
-    if not isinstance(value, Sampler):
-        raise TypeError(f"takes a Sampler, not {kind_of(value)}")
-    return launch.use(value)
+def sampler_converter(parameter: Parameter) -> Converter:
+    def convert(value: Any, launch: Launch) -> Argument:
+        if not isinstance(value, Sampler):
+            raise TypeError(f"takes a Sampler, not {kind_of(value)}")
+        if parameter.type != "sampler_t" and launch.context._quirks.samplers_by_name:
+            raise TypeError("would crash this driver; declare it as sampler_t, not by a typedef")
+        return launch.use(value)
+
+    return convert
 
 
 def value_converter(wanted: Meaning) -> Converter:
@@ -183,9 +188,7 @@ def value_converter(wanted: Meaning) -> Converter:
         if wanted.name:
             raise TypeError("is of a type that clobj cannot pass; use clraw")
         if not isinstance(value, np.generic | np.ndarray) or value.ndim:
-            raise TypeError(
-                f"takes a NumPy scalar of its layout, not {kind_of(value)}"
-            )
+            raise TypeError(f"takes a NumPy scalar of its layout, not {kind_of(value)}")
         if wanted.size and element_fault(wanted, value.dtype, ()):
             raise TypeError(struct_fault(wanted, value.dtype))
         return value.nbytes, _host.direct(_host.as_array(value)).tobytes()
@@ -217,7 +220,7 @@ def converter(parameter: Parameter, wanted: Meaning) -> Converter:
     if parameter.access is not None or (parameter.type.startswith("image") and wanted.name):
         return image_converter(parameter)
     if wanted.name == "sampler_t":
-        return convert_sampler
+        return sampler_converter(parameter)
     if parameter.address_space == "local":
         return local_converter(wanted)
     if parameter.address_space == "private":

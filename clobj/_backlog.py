@@ -30,8 +30,11 @@ class Backlog:
     def add(self, command: Command) -> None:
         self.commands.append(command)
         busy.add(self)
-        if len(self.commands) >= self.sweep_at:
-            self.sweep()
+        if len(self.commands) >= self.sweep_at and self.lock.acquire(blocking=False):
+            try:
+                self.sweep()
+            finally:
+                self.lock.release()
 
     def snapshot(self) -> list[Command]:
         with self.lock:

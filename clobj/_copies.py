@@ -102,8 +102,8 @@ def between_images(
     if math.prod(shape) != math.prod(taken.shape):
         raise ValueError(f"a region of {taken.shape} does not fit an image of {dst.shape}")
     given, size = dst._box(to._replace(region=shape)), math.prod(shape) * src._format.pixel_size
-    if dst == src or dst._kind != src._kind:
-        # Staged: the regions may overlap, and drivers differ on copies between types.
+    if dst == src or dst._kind != src._kind or dst._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER:
+        # Staged: the regions may overlap, and drivers differ on copies between types or buffers.
         between = Buffer._beside(queue, size)
         staged = queue._conclude(copy(queue, between, WHOLE, src, out_of, wait_for))
         return copy(queue, dst, to, between, Part(region=shape), staged)

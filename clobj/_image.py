@@ -258,6 +258,12 @@ class Image(Memory, ImageAttributes, DeviceData):
         memory, box, color = self._writable(), self._box(part), self._format.color(value)
         if 0 in box.shape:
             return queue.marker(wait_for=wait_for)
+        if (
+            self._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER
+            and not self._context._quirks.fills_buffer_images
+        ):
+            pixels = np.full((*box.shape, self.channels), value, self.dtype)
+            return self._write(queue, pixels, part._replace(region=box.shape), wait_for)
         arguments = (memory.handle, color, box.origin, box.region)
         return queue._submit(cl.clEnqueueFillImage, arguments, wait_for, self._held(memory))
 

@@ -1,6 +1,8 @@
 """A build that runs now or in the background, and whose outcome is kept."""
 
+import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable
 
@@ -28,7 +30,7 @@ class Job:
             self.thread.start()
         else:
             self.run()
-            self.conclude(stacklevel=5)
+            self.conclude()
 
     def run(self) -> None:
         work, self.work = self.work, None
@@ -48,10 +50,17 @@ class Job:
             if not self.ended.wait(min(checked_timeout(timeout), threading.TIMEOUT_MAX)):
                 raise TimeoutError(f"the program is still being built after {timeout:g} s")
 
-    def conclude(self, stacklevel: int) -> None:
+    def conclude(self) -> None:
         """Raise its error, or give its warnings, once, where the user's code will see them."""
         if self.error is not None:
             raise self.error
         text, self.warnings = self.warnings, ""
         if text:
-            warnings.warn(text, BuildWarning, stacklevel=stacklevel)
+            warnings.warn(text, BuildWarning, stacklevel=levels_to_the_user())
+
+
+def levels_to_the_user() -> int:
+    packages = (
+        frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe(1))
+    )
+    return next((level for level, name in enumerate(packages, 1) if name != __package__), 1)

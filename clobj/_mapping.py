@@ -59,12 +59,27 @@ class MappedRegion:
         call, self.unmap_call = self.unmap_call, None
         if call is None:
             return self.mapped
-        return self.queue._conclude(self.queue._submit(*call, self.mapped, holds=self.memory))
+        # Not through `_submit`, which takes locks: this may be a finalizer.
+        queue, mapped = self.queue, self.mapped._command()
+        if mapped.poll() < 0:
+            return self.mapped
+        earlier = [] if mapped.outcome is not None else [mapped]
+        gates = (*queue._backlog.gates, *mapped.gates)
+        return queue._conclude(
+            queue._enqueue(queue._live(), *call, earlier, gates, self.memory, "")
+        )
+
+    def unmap_quietly(self) -> None:
+        with suppress(Exception):
+            self.unmap()
 
     def __del__(self, state: State = state) -> None:
-        if not state.frozen:
-            with suppress(Exception):
-                self.unmap()
+        if state.frozen:
+            return
+        if state.serial is None:
+            self.unmap_quietly()
+        else:
+            state.serial.soon(type(self).unmap_quietly, self, None)
 
 
 class Mapping:

@@ -33,10 +33,10 @@ def define(name: str, value: object) -> list[str]:
     text = str(int(value) if isinstance(value, bool) else value).strip()
     if string := re.fullmatch(r'"([\w./:%=+!?-]+(?: [\w./:%=+!?-]+)*)"', text, re.ASCII):
         text = f"CLOBJ_QUOTE({string[1]})"
-    # To the preprocessor a comment is a space.
-    text = re.sub(r"(?<=/)\s+", "", text) if "/ *" not in text else text
-    text = re.sub(r"\s+", "/**/", text)
-    if AWKWARD.search(text) or "//" in text:
+    has_comment = re.search(r"/\s*[/*]", text.replace("/**/", ""))
+    # To the preprocessor a comment is a space; but straight after a slash it would start another.
+    text = re.sub(r"\s+", "/**/", re.sub(r"/\s+", "/", text))
+    if AWKWARD.search(text) or has_comment:
         raise BuildError(f"drivers would garble the value of {name}; #define it in the source")
     return [QUOTE] * bool(string) + [f"-D{name}={text}"]
 
@@ -52,7 +52,7 @@ def split(options: Options) -> list[str]:
         if not isinstance(word, str):
             raise TypeError(f"each of options must be a str, not {kind_of(word)}")
     # As in ["-D N=4"], an option and its value may come as one word.
-    pairs = (word.split(None, 1) for word in words)
+    pairs = (w.split(" ", 1) if w.partition(" ")[0] in TAKE_A_VALUE else [w] for w in words)
     return [part for pair in pairs for part in pair]
 
 

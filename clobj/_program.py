@@ -106,6 +106,8 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
                 )
             arguments = (parent.handle, *handles, ";".join(recipe.inputs))
             self._own(create(cl.clCreateProgramWithBuiltInKernels, *arguments), parent)
+            if context._quirks.builds_builtins:
+                Attempt(context, recipe, context.devices).translate(self._live())
 
     def _adopt(self, handle: cl.cl_program) -> None:
         context = context_of(self._info_command, handle, cl.CL_PROGRAM_CONTEXT)
@@ -121,7 +123,7 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         if self._job is not None:
             self._job.join()
             if not hasattr(self, "_reference"):  # a link that failed
-                self._job.conclude(stacklevel=1)
+                self._job.conclude()
         return super()._live()
 
     @property
@@ -205,7 +207,7 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         """Wait for a build in the background, and return the program. Raises BuildError."""
         if self._job is not None:
             self._job.join(timeout)
-            self._job.conclude(stacklevel=3)
+            self._job.conclude()
         return self
 
     @property

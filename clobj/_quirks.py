@@ -17,6 +17,9 @@ class Quirks(NamedTuple):
     serial: bool = False  # needs a SerialDriver
     signatures_at_link: bool = False  # loses them unless the option is repeated; others reject it
     link_log_in_callback: bool = False  # a failed link returns no program to ask
+    builds_builtins: bool = False  # built-in kernels need a build, against the specification
+    samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
+    fills_buffer_images: bool = True  # else it crashes on that
     links_lazily: bool = False  # a missing function shows only when a kernel is created
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error: str | None = None
@@ -24,7 +27,13 @@ class Quirks(NamedTuple):
 
 BY_PLATFORM = {
     # PoCL 3.1 and 7.1
-    "Portable Computing Language": Quirks(signatures_at_link=True, link_log_in_callback=True),
+    "Portable Computing Language": Quirks(
+        signatures_at_link=True,
+        link_log_in_callback=True,
+        builds_builtins=True,
+        samplers_by_name=True,
+        fills_buffer_images=False,
+    ),
     # Oclgrind 21.10
     "Oclgrind": Quirks(serial=True, links_lazily=True),
     # NVIDIA 580

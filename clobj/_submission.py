@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Self
 
 import clraw as cl
@@ -17,6 +18,7 @@ from ._context import Context
 from ._device import Device
 from ._errors import CLError
 from ._event import Event, WaitFor, wait_for_commands
+from ._process import state
 from ._resource import Reference, Resource
 from ._waiting import checked_timeout
 
@@ -114,7 +116,8 @@ class Submitter(Resource[cl.cl_command_queue]):
         named = [] if wait_for is None else self._dependencies(wait_for)
         if not (named or backlog.gates) and backlog.in_order:
             return self._enqueue(queue, enqueue, arguments, [], (), holds, subject)
-        with gate_lock:
+        # In this order, so that a user event can be set while a serial driver is busy.
+        with state.serial.lock if state.serial else nullcontext(), gate_lock:
             for command in named:
                 # Enqueued behind an event that has failed, a command hangs some drivers.
                 if command.poll() < 0 or command.is_doomed:

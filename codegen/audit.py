@@ -62,11 +62,12 @@ def stale_annotations(renderer: Renderer) -> list[str]:
         found += stale_rule(rule, renderer)
     constants = set(re.findall(r"\bCL_\w+", repr(facts)))
     found += [f"there is no constant {name}" for name in constants - registry.constants.keys()]
-    globs = [*facts.queries, *facts.slots, *facts.also_in, *facts.signature_changes]
+    globs = [*facts.queries, *facts.slots, *facts.also_in]
+    globs += [glob for changes in facts.signature_changes.values() for glob in changes]
     globs += [*facts.links["shared_pages"], *(g for each in facts.chapters.values() for g in each)]
     found += [
         f"no command matches {glob}" for glob in globs if not matched(registry.commands, glob)
     ]
-    for name in facts.links["documents"].keys() - registry.extensions.keys():
-        found.append(f"links.toml: there is no extension {name}")
+    for name in {*facts.links["documents"], *facts.signature_changes} - registry.extensions.keys():
+        found.append(f"there is no extension {name}")
     return sorted(found)

@@ -30,6 +30,8 @@ def guess(parameters: Sequence[Declaration], index: int, types: TypeSystem) -> T
         return untyped(parameter, names)
     if kind is Kind.OPAQUE:
         return {"role": "memory"}
+    if has_a_size(parameters, index):
+        return {}
     if parameter.const:
         return typed_input(parameters, index, kind)
     return typed_output(parameters, index, kind)
@@ -56,6 +58,18 @@ def count_before(parameters: Sequence[Declaration], index: int) -> str | None:
     return None
 
 
+def has_a_size(parameters: Sequence[Declaration], index: int) -> bool:
+    """Whether a number beside a typed pointer looks like its size, which no convention covers."""
+    parameter = parameters[index]
+    beside = parameters[max(index - 1, 0) : index + 2] if "char" in parameter.base else ()
+    return any(
+        other.name.endswith(("size", "length", "len"))
+        and (other in beside or other.name.startswith(f"{parameter.name}_"))
+        for other in parameters
+        if not other.depth
+    )
+
+
 def untyped(parameter: Declaration, names: Sequence[str]) -> Table:
     if parameter.name == "user_data":
         return {"role": "user_data"}
@@ -78,9 +92,10 @@ def typed_input(parameters: Sequence[Declaration], index: int, kind: Kind) -> Ta
         # A fourth element picks the level of a mipmapped image.
         in_image = any(other.name == image for other in parameters)
         return {"role": "fixed_array", "lengths": [3, 4] if in_image else [3]}
+    is_one_struct = kind is Kind.STRUCT and not is_plural(parameter.name)
     if count := count_before(parameters, index):
-        return {"role": "in_array", "length": count}
-    return {"role": "struct"} if kind is Kind.STRUCT and not is_plural(parameter.name) else {}
+        return {} if is_one_struct else {"role": "in_array", "length": count}
+    return {"role": "struct"} if is_one_struct else {}
 
 
 def typed_output(parameters: Sequence[Declaration], index: int, kind: Kind) -> Table:

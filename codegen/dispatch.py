@@ -17,7 +17,7 @@ def entry_point(command: Command, facts: Facts) -> str:
         revision = command.extensions[0].revision
         changes = sorted(
             parse_version(text)
-            for texts in matching(facts.signature_changes, command.name)
+            for texts in matching(facts.signature_changes.get(names[0], {}), command.name)
             for text in texts
         )
         if earlier := [change for change in changes if change <= revision]:

@@ -46,7 +46,7 @@ class Facts:
     chapters: dict[str, list[str]]
     slots: list[str]
     also_in: dict[str, list[str]]
-    signature_changes: dict[str, list[str]]
+    signature_changes: dict[str, dict[str, list[str]]]
     links: Table
     objects: dict[str, Table]
 

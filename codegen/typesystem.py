@@ -48,6 +48,7 @@ class TypeSystem:
         self.kinds |= dict.fromkeys(self.structs, Kind.STRUCT)
         for name in self.typedefs:
             self.classify(name, ())
+        self.structs = inner_first(self.structs)
 
     def define_foreign(self, name: str, definition: str | list[str] | None) -> None:
         if definition is None:
@@ -102,3 +103,20 @@ class TypeSystem:
         if name in BASIC and name not in ("size_t", "intptr_t"):
             return "c_" + name.replace(" ", "_")
         return name
+
+
+def inner_first(structs: dict[str, Struct]) -> dict[str, Struct]:
+    """In the registry's order, except that each comes after those that it uses."""
+    ordered: dict[str, Struct] = {}
+
+    def place(name: str, inside: tuple[str, ...]) -> None:
+        if name in inside or len(inside) > 20:
+            raise GeneratorError(f"the struct {name} contains itself, or is nested too deeply")
+        for field in (field for member in structs[name].members for field in member):
+            if field.base in structs and field.base not in ordered:
+                place(field.base, (*inside, name))
+        ordered[name] = structs[name]
+
+    for name in structs:
+        place(name, ())
+    return ordered

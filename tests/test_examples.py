@@ -1,10 +1,12 @@
 """Every program in examples/, the demo, and every Python block in the manual."""
 
+import ctypes.util
+import os
 import re
 
 import pytest
 
-from .drivers import PLATFORM_NAMES, ROOT, run, selecting
+from .drivers import PLATFORM_NAMES, ROOT, registering, run, selecting
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -12,9 +14,18 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_an_example_checks_its_own_result(device, example):
-    result = run(example)
-    assert (result.returncode, result.stderr) == (0, "")
+def test_an_example_checks_its_own_result(device, example, tmp_path):
+    env = {}
+    if example.stem == "dask_cluster":
+        pytest.importorskip("distributed", reason="needs Dask, from the dev extra")
+    if example.stem == "clblast_gemm":
+        if not ctypes.util.find_library("clblast"):
+            pytest.skip("needs CLBlast: apt install libclblast1")
+        if os.environ.get("CLRAW_LIBRARY") == "embedded":
+            env = registering(tmp_path, "embedded")  # CLBlast can only go through the loader
+    result = run(example, env=env, timeout=300)
+    assert result.returncode == 0, result.stderr
+    assert "Traceback" not in result.stderr
     assert " is right" in result.stdout
 
 

@@ -137,7 +137,31 @@ def memory(command: str, name: str, value: object) -> Any:
     if isinstance(value, int) and not isinstance(value, bool):
         address = ADDRESS._accept(command, name, value)
         return ffi.cast("void*", address) if address else None
-    return pointee(command, name, value, "a buffer, an address or None")
+    wanted = "a buffer, an address or None"
+    if isinstance(value, Struct):
+        # The driver would write to, or later read, a copy that is gone after the call.
+        raise wrong_type(command, name, wanted, value, "use a Ref for a query, else its bytes()")
+    result = pointee(command, name, value, wanted)
+    if isinstance(result, memoryview) and not result.ndim and is_pointer(result.format):
+        raise wrong_type(command, name, wanted, value, "give a ctypes pointer as an int")
+    return result
+
+
+def is_pointer(buffer_format: str) -> bool:
+    return buffer_format.startswith("&") or buffer_format.lstrip("<>=@") in ("P", "z", "Z")
+
+
+def address(command: str, name: str, value: Any) -> Any:
+    """Memory that is only named, so that a NumPy integer cannot be meant as its contents."""
+    is_integer = getattr(value, "ndim", None) == 0 and hasattr(value, "__index__")
+    return memory(command, name, ADDRESS._accept(command, name, value) if is_integer else value)
+
+
+def description(command: str, name: str, value: object) -> Any:
+    """Memory that the driver reads during the call, and so may be a struct."""
+    if isinstance(value, Struct):
+        return pointee(command, name, value, "")
+    return memory(command, name, value)
 
 
 def pointee(command: str, name: str, value: Any, wanted: str) -> Any:
@@ -154,7 +178,7 @@ def pointee(command: str, name: str, value: Any, wanted: str) -> Any:
 
 def memories(command: str, name: str, value: object) -> list[Any]:
     items = sequence(command, name, value)
-    return [memory(command, f"{name}[{index}]", item) for index, item in enumerate(items)]
+    return [address(command, f"{name}[{index}]", item) for index, item in enumerate(items)]
 
 
 def blobs(command: str, name: str, value: object) -> list[Any]:

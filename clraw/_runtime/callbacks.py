@@ -26,7 +26,9 @@ _spent_blocks: deque["BlockCallback"] = deque(maxlen=256)
 
 def _route(*arguments: Any) -> None:
     # cffi hands any exception from here to sys.unraisablehook.
-    callback = _registered.get(int(ffi.cast("uintptr_t", arguments[-1])))
+    # Oclgrind (21.10) gives a context's callback its user data in the place of `private_info`.
+    key = arguments[-1] or arguments[1]
+    callback = _registered.get(int(ffi.cast("uintptr_t", key)))
     if callback is not None and callback.once:
         callback = _registered.pop(callback.number, None)  # of two threads, one gets it
     if callback is not None:

@@ -137,7 +137,9 @@ class PointerField(Field[Any, Memory | Handle | None]):
         self.count = count
 
     def checked(self, value: Any) -> Any:
-        return value if isinstance(value, Handle) else accept.memory(self.owner, self.name, value)
+        return (
+            value if isinstance(value, Handle) else accept.description(self.owner, self.name, value)
+        )
 
     def accept(self, value: Any) -> Any:
         self.checked(value)

@@ -9,6 +9,7 @@ from . import accept, memory, platforms
 from .c import NULL, POINTER_SIZE, ffi
 from .dispatch import read_words
 from .errors import wrong_type
+from .quirks import is_known_short as is_known_short
 from .ref import Ref
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class ResultType:
                 code = function(*subject, 0, NULL, c_size)
                 size = min(size, max(c_size[0], SMALL))
             if code == CL_SUCCESS:
-                block = ffi.new("char[]", size)
+                block = ffi.new("char[]", max(size, self.size))
                 code = function(*subject, size, block, c_size)
             if code == CL_SUCCESS:
                 # Whatever size is reported: some drivers write less than a fixed type holds.
@@ -150,8 +151,11 @@ class Blobs(ResultType):
         ]
         pointers = memory.pointers(blocks)
         array = ffi.new("void*[]", pointers)
-        size = min(size, ffi.sizeof(array))
-        code = super().ask(function, subject, size, array, size_ret, platform)
+        if any(sizes) or size < ffi.sizeof(array):
+            size = min(size, ffi.sizeof(array))
+            code = super().ask(function, subject, size, array, size_ret, platform)
+        elif size_ret is not None:  # asked for binaries that do not exist, rusticl (22.3) aborts
+            size_ret.value = ffi.sizeof(array)
         if code == CL_SUCCESS and isinstance(destination, Ref):
             destination.value = [bytes(block) for block in blocks]
         return code

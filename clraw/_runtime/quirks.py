@@ -1,7 +1,8 @@
-"""Commands that a driver appears to have, but that must not be called."""
+"""Where drivers depart from the specification in ways that clraw's checks must know."""
 
 from typing import NamedTuple
 
+from ..generated import constants as cl
 from .entry_point import Version
 
 
@@ -38,3 +39,8 @@ def why_unusable(command: str, platform: str, version_text: str) -> str | None:
         if is_it and number_after(stub.product, version_text) < stub.fixed_in:
             return f"in {stub.product} before {stub.fixed_in[0]} it ends the process; {stub.cure}"
     return None
+
+
+def is_known_short(token: int, size: int) -> bool:
+    """PoCL (3.1, 7.1) and NVIDIA's (580) ask for 4 bytes for this 8-byte result."""
+    return (token, size) == (cl.CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, 4)

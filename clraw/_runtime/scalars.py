@@ -1,6 +1,7 @@
 """The objects that stand for C's number types, such as `cl_uint`."""
 
 import operator
+from numbers import Real
 from typing import Any, SupportsFloat, SupportsIndex
 
 from .c import ffi
@@ -74,8 +75,8 @@ class FloatType(ScalarType):
     __slots__ = ()
 
     def _accept(self, owner: str, name: str, value: Any) -> float:
-        if not isinstance(value, SupportsFloat | SupportsIndex):
-            raise wrong_type(owner, name, "a number", value)
+        if not isinstance(value, Real):
+            raise wrong_type(owner, name, "a real number", value)
         number = float(value)
         if abs(float(ffi.cast(self.__name__, number))) == INFINITY != abs(number):
             raise OverflowError(f"{owner}: {name} is {number}, too large for a {self.__name__}")

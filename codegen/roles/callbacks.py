@@ -82,6 +82,8 @@ class Callback(Role):
         return "_callback.pointer"
 
     def collect(self) -> Iterator[str]:
+        if "errcode_ret" not in self.scope.names and self.scope.command.result.c_type != "cl_int":
+            return  # nothing says that it failed
         code = "c_errcode_ret[0]" if "errcode_ret" in self.scope.names else "_result"
         also = (
             f" and {code} != {self.also_after}" if self.also_after in self.scope.constants else ""

@@ -1,10 +1,11 @@
 """Untyped pointers: host memory, shared memory, and the objects of other APIs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from ..conditions import Inapplicable
 from ..model import Declaration
-from .base import Refusal, Role
+from .base import INVALID_VALUE, Refusal, Role
 
 
 @dataclass(kw_only=True)
@@ -13,7 +14,9 @@ class Memory(Role):
     writable: bool | str | None = None  # by default, if it has a size and is not const
     optional: bool = False
     addresses: bool = True  # false where an int is far more likely a value than an address
-    handle_code: str = ""  # if given, a handle is accepted; the code is for a wrong size
+    structs: bool = False  # whether a struct may stand for it
+    handles: list[str] = field(default_factory=list)  # the kinds that stand for their own address
+    handle_code: str = INVALID_VALUE  # for a handle with a size that is not a pointer's
     unsized_code: str = ""  # the code for when `size` gives None
     pad: int | None = None  # pass a private copy, at least this long
 
@@ -22,18 +25,21 @@ class Memory(Role):
         return Declaration(self.name, "void", pointers=1)
 
     @property
+    def kinds(self) -> str:
+        return " | ".join(kind for kind in self.handles if kind in self.scope.types.kinds)
+
+    @property
     def hint(self) -> str:
         if self.addresses:
             return "Memory | None"
-        return "Value | Handle | None" if self.handle_code else "Value | None"
+        return f"Value | {self.kinds} | None" if self.kinds else "Value | None"
 
     def accept(self) -> Iterator[str]:
-        if self.handle_code:
-            yield f"if not isinstance({self.name}, Handle):"
-            yield f"    {self.name} = {self.accept_call('_accept.value')}"
-        else:
-            function = "_accept.memory" if self.addresses else "_accept.value"
-            yield f"{self.name} = {self.accept_call(function)}"
+        function = "description" if self.structs else "memory" if self.size else "address"
+        accepted = self.accept_call(f"_accept.{function if self.addresses else 'value'}")
+        if self.kinds:
+            yield f"if not isinstance({self.name}, ({self.kinds.replace(' |', ',')})):"
+        yield "    " * bool(self.kinds) + f"{self.name} = {accepted}"
 
     def refusals(self) -> Iterator[Refusal]:
         name = self.name
@@ -43,9 +49,12 @@ class Memory(Role):
         writable = self.writable
         if writable is None:
             writable = bool(self.size) and not self.parameter.const and self.pad is None
-        writes = self.scope.translate(str(writable))
+        try:
+            writes = self.scope.translate(str(writable))
+        except Inapplicable:  # said of every parameter of this name, and this command differs
+            writes = self.scope.translate("True")
         needs = size.parameters | writes.parameters
-        if self.handle_code:
+        if self.kinds:
             condition = f"isinstance({name}, Handle) and {size.code} != POINTER_SIZE"
             text = f"{name} is a handle, but {size.code} is not the size of one"
             yield self.refuse(condition, self.handle_code, text, *needs)
@@ -61,7 +70,7 @@ class Memory(Role):
         yield self.refuse_fault(is_buffer, f"_memory.fault({listed})", *needs)
 
     def convert(self) -> Iterator[str]:
-        if self.handle_code:
+        if self.kinds:
             yield f"{self.c_name} = _memory.argument_pointer({self.name})"
         elif self.pad is not None:
             yield f"{self.c_name} = _memory.private_copy({self.name}, {self.pad})"

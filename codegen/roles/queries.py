@@ -37,6 +37,7 @@ class Query(Role):
         if self.types:
             text = f"{size} is {{{size}}}, but the result takes {{_result_type.size}} bytes"
             condition = f"_destination is not None and {size} < _result_type.size"
+            condition += f" and not _queries.is_known_short(param_name, {size})"
             yield self.refuse(condition, INVALID_VALUE, text)
         call = f"_memory.fault(_destination, {size}, writable=True)"
         yield self.refuse_fault("isinstance(_destination, memoryview)", call)

@@ -6,11 +6,7 @@ import pytest
 import clobj
 import clraw as cl
 
-
-def contents(queue, buffer):
-    host = bytearray(buffer.nbytes)
-    queue.read(buffer, host)
-    return bytes(host)
+from .support import contents
 
 
 def test_write_fill_and_read_at_offsets(queue):

@@ -68,6 +68,14 @@ def test_each_fixed_type_has_the_size_that_the_driver_reports(real):
     assert len(wrong) <= 3, wrong
 
 
+def test_every_query_takes_the_size_that_the_driver_gave_for_it(real):
+    for token in query_types.clGetDeviceInfo:
+        size = cl.Ref()
+        if cl.clGetDeviceInfo(real.device, token, 0, None, size) == cl.CL_SUCCESS:
+            cl.clGetDeviceInfo(real.device, token, size.value, cl.Ref(), None)
+            assert cl.last_refusal() is None
+
+
 def test_an_unknown_token_gives_bytes(real, monkeypatch):
     monkeypatch.delitem(query_types.clGetDeviceInfo, cl.CL_DEVICE_VERSION)
     raw = ask(cl.clGetDeviceInfo, real.device, cl.CL_DEVICE_VERSION)

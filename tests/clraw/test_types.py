@@ -65,8 +65,9 @@ def test_a_scalar_type_gives_the_bytes_of_a_value():
     ]:
         with pytest.raises(OverflowError):
             kind(value)
-    with pytest.raises(TypeError):
-        cl.cl_int(1.5)
+    for kind, value in [(cl.cl_int, 1.5), (cl.cl_float, np.complex64(1j)), (cl.cl_float, "1")]:
+        with pytest.raises(TypeError):
+            kind(value)
 
 
 def test_a_struct_checks_its_fields():

@@ -1,11 +1,13 @@
 """The checks that every command shares, on every command to which they apply."""
 
+import ctypes
 import threading
 
 import numpy as np
 import pytest
 
 import clraw as cl
+from clraw._runtime.c import ffi
 
 from .standin import COMMANDS, assert_accepted, assert_refused, having, parameters, valid_call
 
@@ -319,3 +321,29 @@ def test_the_last_refusal_is_per_thread_and_cleared_by_a_call_that_goes_through(
     driver.behaviour["clFlush"] = lambda queue: cl.CL_OUT_OF_RESOURCES
     assert cl.clFlush(cl.cl_command_queue(8)) == cl.CL_OUT_OF_RESOURCES
     assert cl.last_refusal() is None
+
+
+def test_a_struct_stands_only_for_memory_that_is_read_during_the_call(driver):
+    struct = cl.cl_motion_estimation_desc_intel()
+    assert_accepted(driver, "clCreateAcceleratorINTEL", descriptor=struct)
+    assert_accepted(driver, "clSetKernelArg", arg_value=struct)
+    for command, name in [("clEnqueueWriteBuffer", "ptr"), ("clGetImageInfo", "param_value")]:
+        with pytest.raises(TypeError, match="bytes"):
+            getattr(cl, command)(**valid_call(command) | {name: struct})
+
+
+def test_an_address_in_disguise_is_never_taken_for_contents(driver):
+    seen = []
+    driver.behaviour["clSetKernelArgSVMPointer"] = lambda *call: seen.append(call[2]) or 0
+    assert_accepted(driver, "clSetKernelArgSVMPointer", arg_value=np.uint64(0x5000))
+    assert seen == [ffi.cast("void*", 0x5000)]
+    for pointer in (ctypes.c_void_p(8), ctypes.pointer(ctypes.c_int()), ctypes.c_char_p(b"a")):
+        with pytest.raises(TypeError, match="ctypes pointer"):
+            cl.clEnqueueReadBuffer(**valid_call("clEnqueueReadBuffer") | {"ptr": pointer})
+
+
+def test_only_some_kinds_of_handle_can_be_kernel_arguments(driver):
+    size = cl.sizeof(cl.cl_mem)
+    assert_accepted(driver, "clSetKernelArg", arg_size=size, arg_value=cl.cl_sampler(8))
+    with pytest.raises(TypeError, match="not cl_context"):
+        cl.clSetKernelArg(cl.cl_kernel(8), 0, size, cl.cl_context(8))

@@ -111,6 +111,9 @@ def test_the_small_registry_gives_a_package_that_talks_to_a_driver(tmp_path, dev
         ["cl_uint num_things", "cl_widget* thing"],
         ["cl_uint num_parts", "const cl_widget* parts", "cl_int* thing"],
         ["cl_uint amount", "const void** thing"],
+        ["size_t thing_size", "cl_uint* thing"],
+        ["size_t length", "const char* thing"],
+        ["cl_uint num_parts", "const cl_widget* parts", "const cl_label* thing"],
     ],
     ids=", ".join,
 )
@@ -175,8 +178,26 @@ def test_a_rule_outlives_a_missing_bit_but_not_a_missing_value():
 )
 def test_a_signature_is_tied_to_the_revisions_that_have_it(revision, expected):
     text = small_with(commands=command_xml("cl_widget w")).replace('"1.0.0"', f'"{revision}"')
-    facts = replace(load_facts(), signature_changes={"clNew": ["0.9.5"]})
+    facts = replace(load_facts(), signature_changes={"cl_test_widgets": {"clNew": ["0.9.5"]}})
     assert f'("cl_test_widgets",), {expected})' in render(text, facts)["entry_points.py"]
+
+
+def test_unusual_but_conventional_forms_bind(tmp_path):
+    structs = "".join(
+        f'<type category="struct" name="{name}"><member>{member} inner</member></type>'
+        for name, member in (("cl_outer", "cl_later"), ("cl_later", "cl_int"))
+    )
+    notify = "void (*notify)(cl_int code, void* user_data)"
+    command = command_xml("size_t size", "void* host_ptr", notify, "void* user_data", result="void")
+    generate(tmp_path, small_with(types=structs, commands=command))
+    code = """
+        import clraw as cl
+        from clraw._runtime import dispatch, library
+        library._chosen = dispatch.Dispatcher()
+        library._chosen.functions["clNew"] = lambda size, memory, notify, key: notify(size, key)
+        cl.clNew(cl.sizeof(cl.cl_outer), bytearray(4), print, "mine")
+    """
+    assert output_of(code, cwd=tmp_path) == "4 mine"
 
 
 PAYLOAD = "x&quot;&quot;&quot;&#10;injected()&#10;#"

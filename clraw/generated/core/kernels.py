@@ -37,6 +37,7 @@ from ..constants import (
     CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
 )
 from ..types import (
+    cl_accelerator_intel,
     cl_command_queue,
     cl_device_id,
     cl_kernel,
@@ -45,7 +46,9 @@ from ..types import (
     cl_kernel_info,
     cl_kernel_sub_group_info,
     cl_kernel_work_group_info,
+    cl_mem,
     cl_program,
+    cl_sampler,
     cl_uint,
     size_t,
 )
@@ -233,7 +236,7 @@ def clSetKernelArg(
     kernel: cl_kernel | None,
     arg_index: Integer,
     arg_size: Integer,
-    arg_value: Value | Handle | None,
+    arg_value: Value | cl_mem | cl_sampler | cl_command_queue | cl_accelerator_intel | None,
 ) -> int:
     """OpenCL 1.0.
 
@@ -250,7 +253,7 @@ def clSetKernelArg(
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
     if type(arg_size) is not int or not 0 <= arg_size <= SIZE_MAX:
         arg_size = size_t._accept(_command, "arg_size", arg_size)
-    if not isinstance(arg_value, Handle):
+    if not isinstance(arg_value, (cl_mem, cl_sampler, cl_command_queue, cl_accelerator_intel)):
         arg_value = _accept.value(_command, "arg_value", arg_value)
 
     if kernel is None:
@@ -363,7 +366,11 @@ def clGetKernelInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,
@@ -434,7 +441,11 @@ def clGetKernelArgInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,
@@ -505,7 +516,11 @@ def clGetKernelWorkGroupInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,
@@ -600,7 +615,11 @@ def clGetKernelSubGroupInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,

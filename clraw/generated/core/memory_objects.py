@@ -119,7 +119,11 @@ def clGetMemObjectInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,
@@ -214,7 +218,7 @@ def clEnqueueUnmapMemObject(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(memobj) is not cl_mem:
         _accept.handle(_command, "memobj", memobj, cl_mem)
-    mapped_ptr = _accept.memory(_command, "mapped_ptr", mapped_ptr)
+    mapped_ptr = _accept.address(_command, "mapped_ptr", mapped_ptr)
     if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list

@@ -125,7 +125,7 @@ def clSVMFree(context: cl_context | None, svm_pointer: Memory | None) -> None:
     _command = "clSVMFree"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    svm_pointer = _accept.memory(_command, "svm_pointer", svm_pointer)
+    svm_pointer = _accept.address(_command, "svm_pointer", svm_pointer)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None")
@@ -159,7 +159,7 @@ def clSetKernelArgSVMPointer(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    arg_value = _accept.memory(_command, "arg_value", arg_value)
+    arg_value = _accept.address(_command, "arg_value", arg_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
@@ -636,7 +636,7 @@ def clEnqueueSVMUnmap(
     _command = "clEnqueueSVMUnmap"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
+    svm_ptr = _accept.address(_command, "svm_ptr", svm_ptr)
     if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list

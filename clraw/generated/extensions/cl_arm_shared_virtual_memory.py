@@ -119,7 +119,7 @@ def clSVMFreeARM(context: cl_context | None, svm_pointer: Memory | None) -> None
     _command = "clSVMFreeARM"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    svm_pointer = _accept.memory(_command, "svm_pointer", svm_pointer)
+    svm_pointer = _accept.address(_command, "svm_pointer", svm_pointer)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None")
@@ -598,7 +598,7 @@ def clEnqueueSVMUnmapARM(
     _command = "clEnqueueSVMUnmapARM"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
+    svm_ptr = _accept.address(_command, "svm_ptr", svm_ptr)
     if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
@@ -667,7 +667,7 @@ def clSetKernelArgSVMPointerARM(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    arg_value = _accept.memory(_command, "arg_value", arg_value)
+    arg_value = _accept.address(_command, "arg_value", arg_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")

@@ -49,7 +49,7 @@ def clCreateAcceleratorINTEL(
         )
     if type(descriptor_size) is not int or not 0 <= descriptor_size <= SIZE_MAX:
         descriptor_size = size_t._accept(_command, "descriptor_size", descriptor_size)
-    descriptor = _accept.memory(_command, "descriptor", descriptor)
+    descriptor = _accept.description(_command, "descriptor", descriptor)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -120,7 +120,11 @@ def clGetAcceleratorInfoINTEL(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,

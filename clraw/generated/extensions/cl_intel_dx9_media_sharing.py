@@ -73,7 +73,7 @@ def clGetDeviceIDsFromDX9INTEL(
         dx9_device_source = cl_dx9_device_source_intel._accept(
             _command, "dx9_device_source", dx9_device_source
         )
-    dx9_object = _accept.memory(_command, "dx9_object", dx9_object)
+    dx9_object = _accept.address(_command, "dx9_object", dx9_object)
     if type(dx9_device_set) is not int or not 0 <= dx9_device_set <= 0xFFFFFFFF:
         dx9_device_set = cl_dx9_device_set_intel._accept(_command, "dx9_device_set", dx9_device_set)
     if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
@@ -150,8 +150,8 @@ def clCreateFromDX9MediaSurfaceINTEL(
         _accept.handle(_command, "context", context, cl_context)
     if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.memory(_command, "resource", resource)
-    sharedHandle = _accept.memory(_command, "sharedHandle", sharedHandle)
+    resource = _accept.address(_command, "resource", resource)
+    sharedHandle = _accept.address(_command, "sharedHandle", sharedHandle)
     if type(plane) is not int or not 0 <= plane <= 0xFFFFFFFF:
         plane = UINT._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:

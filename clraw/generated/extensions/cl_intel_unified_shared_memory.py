@@ -307,7 +307,7 @@ def clMemFreeINTEL(context: cl_context | None, ptr: Memory | None) -> int:
     _command = "clMemFreeINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    ptr = _accept.memory(_command, "ptr", ptr)
+    ptr = _accept.address(_command, "ptr", ptr)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
@@ -335,7 +335,7 @@ def clMemBlockingFreeINTEL(context: cl_context | None, ptr: Memory | None) -> in
     _command = "clMemBlockingFreeINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    ptr = _accept.memory(_command, "ptr", ptr)
+    ptr = _accept.address(_command, "ptr", ptr)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
@@ -377,7 +377,7 @@ def clGetMemAllocInfoINTEL(
     _command = "clGetMemAllocInfoINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    ptr = _accept.memory(_command, "ptr", ptr)
+    ptr = _accept.address(_command, "ptr", ptr)
     if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
         param_name = cl_mem_info_intel._accept(_command, "param_name", param_name)
     if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
@@ -395,7 +395,11 @@ def clGetMemAllocInfoINTEL(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,
@@ -440,7 +444,7 @@ def clSetKernelArgMemPointerINTEL(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    arg_value = _accept.memory(_command, "arg_value", arg_value)
+    arg_value = _accept.address(_command, "arg_value", arg_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")

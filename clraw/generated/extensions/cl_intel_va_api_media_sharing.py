@@ -72,7 +72,7 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
         media_adapter_type = cl_va_api_device_source_intel._accept(
             _command, "media_adapter_type", media_adapter_type
         )
-    media_adapter = _accept.memory(_command, "media_adapter", media_adapter)
+    media_adapter = _accept.address(_command, "media_adapter", media_adapter)
     if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= 0xFFFFFFFF:
         media_adapter_set = cl_va_api_device_set_intel._accept(
             _command, "media_adapter_set", media_adapter_set

@@ -73,7 +73,7 @@ def clGetDeviceIDsFromD3D10KHR(
         d3d_device_source = cl_d3d10_device_source_khr._accept(
             _command, "d3d_device_source", d3d_device_source
         )
-    d3d_object = _accept.memory(_command, "d3d_object", d3d_object)
+    d3d_object = _accept.address(_command, "d3d_object", d3d_object)
     if type(d3d_device_set) is not int or not 0 <= d3d_device_set <= 0xFFFFFFFF:
         d3d_device_set = cl_d3d10_device_set_khr._accept(_command, "d3d_device_set", d3d_device_set)
     if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
@@ -140,7 +140,7 @@ def clCreateFromD3D10BufferKHR(
         _accept.handle(_command, "context", context, cl_context)
     if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.memory(_command, "resource", resource)
+    resource = _accept.address(_command, "resource", resource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -193,7 +193,7 @@ def clCreateFromD3D10Texture2DKHR(
         _accept.handle(_command, "context", context, cl_context)
     if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.memory(_command, "resource", resource)
+    resource = _accept.address(_command, "resource", resource)
     if type(subresource) is not int or not 0 <= subresource <= 0xFFFFFFFF:
         subresource = UINT._accept(_command, "subresource", subresource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
@@ -248,7 +248,7 @@ def clCreateFromD3D10Texture3DKHR(
         _accept.handle(_command, "context", context, cl_context)
     if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.memory(_command, "resource", resource)
+    resource = _accept.address(_command, "resource", resource)
     if type(subresource) is not int or not 0 <= subresource <= 0xFFFFFFFF:
         subresource = UINT._accept(_command, "subresource", subresource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:

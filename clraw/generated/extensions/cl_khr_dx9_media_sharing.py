@@ -188,7 +188,7 @@ def clCreateFromDX9MediaSurfaceKHR(
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if type(adapter_type) is not int or not 0 <= adapter_type <= 0xFFFFFFFF:
         adapter_type = cl_dx9_media_adapter_type_khr._accept(_command, "adapter_type", adapter_type)
-    surface_info = _accept.memory(_command, "surface_info", surface_info)
+    surface_info = _accept.description(_command, "surface_info", surface_info)
     if type(plane) is not int or not 0 <= plane <= 0xFFFFFFFF:
         plane = cl_uint._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:

@@ -28,8 +28,8 @@ def clCreateEventFromEGLSyncKHR(
     _command = "clCreateEventFromEGLSyncKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    sync = _accept.memory(_command, "sync", sync)
-    display = _accept.memory(_command, "display", display)
+    sync = _accept.address(_command, "sync", sync)
+    display = _accept.address(_command, "display", display)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 

@@ -57,8 +57,8 @@ def clCreateFromEGLImageKHR(
     _command = "clCreateFromEGLImageKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    egldisplay = _accept.memory(_command, "egldisplay", egldisplay)
-    eglimage = _accept.memory(_command, "eglimage", eglimage)
+    egldisplay = _accept.address(_command, "egldisplay", egldisplay)
+    eglimage = _accept.address(_command, "eglimage", eglimage)
     if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if properties is not None:

@@ -26,7 +26,7 @@ def clCreateEventFromGLsyncKHR(
     _command = "clCreateEventFromGLsyncKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    sync = _accept.memory(_command, "sync", sync)
+    sync = _accept.address(_command, "sync", sync)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 

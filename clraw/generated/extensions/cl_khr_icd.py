@@ -112,7 +112,7 @@ def clIcdSetPlatformDispatchDataKHR(
     _command = "clIcdSetPlatformDispatchDataKHR"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    dispatch_data = _accept.memory(_command, "dispatch_data", dispatch_data)
+    dispatch_data = _accept.address(_command, "dispatch_data", dispatch_data)
 
     if platform is None:
         return refuse(_command, CL_INVALID_PLATFORM, "platform is None")

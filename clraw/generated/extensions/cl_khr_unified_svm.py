@@ -109,7 +109,7 @@ def clSVMFreeWithPropertiesKHR(
         )
     if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
         flags = cl_svm_free_flags_khr._accept(_command, "flags", flags)
-    ptr = _accept.memory(_command, "ptr", ptr)
+    ptr = _accept.address(_command, "ptr", ptr)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
@@ -162,7 +162,7 @@ def clGetSVMPointerInfoKHR(
         _accept.handle(_command, "context", context, cl_context)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    ptr = _accept.memory(_command, "ptr", ptr)
+    ptr = _accept.address(_command, "ptr", ptr)
     if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
         param_name = cl_svm_pointer_info_khr._accept(_command, "param_name", param_name)
     if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:

@@ -48,7 +48,11 @@ def clGetLayerInfo(
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
-    if _destination is not None and param_value_size < _result_type.size:
+    if (
+        _destination is not None
+        and param_value_size < _result_type.size
+        and not _queries.is_known_short(param_name, param_value_size)
+    ):
         return refuse(
             _command,
             CL_INVALID_VALUE,

@@ -1,0 +1,80 @@
+"""What several of clobj's test modules need."""
+
+import time
+
+import numpy as np
+
+import clobj
+import clraw as cl
+
+from ..drivers import cannot_run
+
+# For child processes: a queue, and a kernel that `spin(seconds)` keeps busy for about that long.
+CHILD = """
+    import gc, os, signal, sys, threading, time
+    import numpy as np, pytest, clobj, clraw as cl
+    queue = clobj.Queue()
+    context = queue.context
+
+    def spin(seconds):
+        source = '''kernel void spin(global uint *a, ulong n) {
+            uint x = a[0];
+            for (ulong i = 0; i < n; i++) x = (x * 1664525u + 1) ^ (x >> 7);
+            a[0] = x;
+        }'''
+        kernel, data = clobj.Program(context, source).build().spin, clobj.zeros(queue, 1, "u4")
+        kernel(queue, 1, data, 1).wait()
+        steps, took = 1000, 0
+        while took < 0.05:
+            steps, start = 4 * steps, time.perf_counter()
+            kernel(queue, 1, data, steps).wait()
+            took = time.perf_counter() - start
+        return kernel(queue, 1, data, int(steps * seconds / took)), data
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 10
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    return condition()
+
+
+def contents(queue, buffer):
+    host = bytearray(buffer.nbytes)
+    queue.read(buffer, host)
+    return bytes(host)
+
+
+def buffer_of(queue, data):
+    return clobj.array(queue, np.frombuffer(data, np.uint8)).buffer
+
+
+def build(context, source, *options, **more):
+    return clobj.Program(context, source).build(*options, **more)
+
+
+def where_supported(make, *arguments, **options):
+    """Make something that a device may lack, as clobj itself says when it does."""
+    try:
+        return make(*arguments, **options)
+    except clobj.CLError as error:
+        if not any(words in str(error) for words in ("has no", "takes no", "cannot be split")):
+            raise
+        return cannot_run(str(error))
+
+
+def parts_of(device):
+    if device.max_compute_units < 2:
+        cannot_run("the device has one compute unit")
+    return where_supported(device.partition_equally, 1)
+
+
+def out_of_order_queue(context):
+    if not context.devices[0].queue_properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE:
+        cannot_run("the device has no out-of-order queues")
+    return clobj.Queue(context, out_of_order=True)
+
+
+def is_platform(device, name):
+    return device.platform.name.startswith(name)
