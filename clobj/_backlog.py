@@ -98,3 +98,11 @@ class Backlog:
         failed, self.failed = self.failed, None
         if failed is not None and not failed.reported:
             raise failed.error()
+
+
+def nothing_can_run() -> bool:
+    """Whether every command of every queue is done, or behind a user event."""
+    return all(
+        backlog.drain() or all(c.is_gated or c.is_done() for c in backlog.snapshot()[::-1])
+        for backlog in busy.copy()
+    )

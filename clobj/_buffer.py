@@ -78,6 +78,7 @@ class Buffer(Memory, DeviceData):
         if nbytes > context._max_allocation:
             cause = f"{nbytes} bytes is more than the device's limit, {context._max_allocation}"
             raise CLError(cl.CL_INVALID_BUFFER_SIZE, "clCreateBuffer", cause)
+        context._make_room(nbytes)
         self._context, self._nbytes = context, nbytes
         size = nbytes or 1  # OpenCL has no empty buffers
         self._own(create(cl.clCreateBuffer, parent.handle, flags, size, self._host_address), parent)
@@ -150,7 +151,7 @@ class Buffer(Memory, DeviceData):
         if not self._span(part._replace(nbytes=host.nbytes)):
             return queue.marker(wait_for=wait_for)
         arguments = (memory.handle, cl.CL_NON_BLOCKING, part.offset, host.nbytes, _host.raw(host))
-        return queue._submit(enqueue, arguments, wait_for, holds=(host, self._held(memory)))
+        return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
 
     def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
         source, memory = _host.direct(_host.as_array(host)), self._writable()

@@ -9,11 +9,12 @@ from typing import Any
 
 import clraw as cl
 
-from . import _monitor, _quirks
+from . import _deferral, _monitor, _quirks
 from ._calls import create
 from ._checks import instance, instances
 from ._device import Device
 from ._info import plain_query
+from ._process import state
 from ._resource import Reference, Resource
 from ._selection import default_device
 from .generated.attributes import ContextAttributes
@@ -69,6 +70,8 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._max_allocation = max(device.max_mem_alloc_size for device in devices)
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
         self._runner = _quirks.runner_for(self._quirks)
+        if self._quirks.releases_wait:
+            _deferral.start()
         self._copy_kernels: dict[int, Any] = {}
         _monitor.start()
         return references
@@ -89,6 +92,10 @@ class Context(Resource[cl.cl_context], ContextAttributes):
     def devices(self) -> tuple[Device, ...]:
         """The devices that it was made with."""
         return self._devices
+
+    def _make_room(self, nbytes: int) -> None:
+        if state.deferral is not None:
+            state.deferral.make_room(nbytes, self._max_allocation)
 
     def _member(self, device: object) -> Device:
         """`device`, which must be one of this context's, in a form that is never released."""

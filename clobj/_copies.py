@@ -23,14 +23,19 @@ def copy(
         return event
     if isinstance(dst, Image) and isinstance(src, Image):
         return between_images(queue, dst, to, src, out_of, wait_for)
-    if isinstance(src, Image):
+    if isinstance(src, Image) and has_own_pixels(src):
         box = src._box(out_of)
         buffer, span = bytes_for_image(dst, to, src, box.shape)
         place: tuple[Any, ...] = (box.origin, box.region, span.offset)
         return submit(queue, cl.clEnqueueCopyImageToBuffer, buffer, src, place, span, wait_for)
     if isinstance(dst, Image):
-        box = dst._box(to._replace(region=out_of.region))
+        to = to._replace(region=out_of.region)
+        box = dst._box(to)
         buffer, span = bytes_for_image(src, out_of._replace(region=None), dst, box.shape)
+        if not has_own_pixels(dst):
+            target, given = dst._as_bytes(to)
+            size = given.nbytes or 0
+            return between_buffers(queue, target, given.offset, buffer, span.offset, size, wait_for)
         place = (span.offset, box.origin, box.region)
         return submit(queue, cl.clEnqueueCopyBufferToImage, dst, buffer, place, span, wait_for)
     source, taken = src._as_bytes(out_of)
@@ -39,6 +44,10 @@ def copy(
     if given.nbytes not in (None, size):
         raise ValueError(f"the source has {size} bytes, but the destination {given.nbytes}")
     return between_buffers(queue, target, given.offset, source, taken.offset, size, wait_for)
+
+
+def has_own_pixels(image: Image) -> bool:
+    return image._kind != cl.CL_MEM_OBJECT_IMAGE1D_BUFFER
 
 
 def check_types(dst: object, src: object) -> None:
@@ -102,7 +111,7 @@ def between_images(
     if math.prod(shape) != math.prod(taken.shape):
         raise ValueError(f"a region of {taken.shape} does not fit an image of {dst.shape}")
     given, size = dst._box(to._replace(region=shape)), math.prod(shape) * src._format.pixel_size
-    if dst == src or dst._kind != src._kind or dst._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER:
+    if dst == src or dst._kind != src._kind or not has_own_pixels(dst):
         # Staged: the regions may overlap, and drivers differ on copies between types or buffers.
         between = Buffer._beside(queue, size)
         staged = queue._conclude(copy(queue, between, WHOLE, src, out_of, wait_for))

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from . import _monitor
-from ._backlog import busy
+from ._backlog import busy, nothing_can_run
 from ._errors import Error
 from ._process import state
 from ._waiting import wait_until
@@ -14,13 +14,6 @@ GRACE_S = 5.0
 
 # Host memory of commands whose enqueue was interrupted, so that their end cannot be known.
 stranded: list[object] = []
-
-
-def nothing_can_run() -> bool:
-    return all(
-        backlog.drain() or all(c.is_gated or c.poll() <= 0 for c in backlog.snapshot())
-        for backlog in busy.copy()
-    )
 
 
 @atexit.register

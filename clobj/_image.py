@@ -146,6 +146,7 @@ class Image(Memory, ImageAttributes, DeviceData):
             )
         check_size(context, kind, shape)
         self._set(context, kind, shape, form, checked_flags(flags))
+        context._make_room(self.nbytes)
         desc = cl.cl_image_desc(kind)
         for field, size in zip(KINDS[kind].fields, shape, strict=True):
             setattr(desc, f"image_{field}", size)
@@ -214,6 +215,12 @@ class Image(Memory, ImageAttributes, DeviceData):
     def _describe(self) -> str:
         return f"{KINDS[self._kind].type_name} {self._shape}, {self._format},"
 
+    def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
+        """Only for an image that lies in a buffer, where PoCL (3.1) crashes on fills and copies."""
+        box, pixel, buffer = self._box(part), self._format.pixel_size, self.buffer
+        assert isinstance(buffer, Buffer)
+        return buffer, Part(box.origin[0] * pixel, box.region[0] * pixel)
+
     def _storage(self) -> Memory:
         return self
 
@@ -245,7 +252,7 @@ class Image(Memory, ImageAttributes, DeviceData):
         if 0 in box.shape:
             return queue.marker(wait_for=wait_for)
         arguments = (memory.handle, cl.CL_NON_BLOCKING, box.origin, box.region, 0, 0, host)
-        return queue._submit(enqueue, arguments, wait_for, holds=(host, self._held(memory)))
+        return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
 
     def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
         source, memory = _host.direct(_host.as_array(host)), self._writable()
@@ -258,12 +265,9 @@ class Image(Memory, ImageAttributes, DeviceData):
         memory, box, color = self._writable(), self._box(part), self._format.color(value)
         if 0 in box.shape:
             return queue.marker(wait_for=wait_for)
-        if (
-            self._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER
-            and not self._context._quirks.fills_buffer_images
-        ):
-            pixels = np.full((*box.shape, self.channels), value, self.dtype)
-            return self._write(queue, pixels, part._replace(region=box.shape), wait_for)
+        if self._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER:
+            buffer, span = self._as_bytes(part)
+            return buffer._fill(queue, np.full(self.channels, value, self.dtype), span, wait_for)
         arguments = (memory.handle, color, box.origin, box.region)
         return queue._submit(cl.clEnqueueFillImage, arguments, wait_for, self._held(memory))
 

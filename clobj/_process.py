@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING
 from ._errors import ForkError
 
 if TYPE_CHECKING:
+    from ._deferral import Deferral
     from ._quirks import SerialDriver
 
 
 class State:
-    __slots__ = ("forked", "frozen", "serial", "started")
+    __slots__ = ("deferral", "forked", "frozen", "serial", "started")
 
     def __init__(self) -> None:
         self.started = False  # a driver may have threads and locks, which a fork does not copy
         self.forked = False
         self.frozen = False  # handles are no longer released
-        self.serial: SerialDriver | None = None  # set once a driver that needs it is in use
+        # Each of these is set once a driver that needs it is in use.
+        self.serial: SerialDriver | None = None
+        self.deferral: Deferral | None = None
 
 
 state = State()

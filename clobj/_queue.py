@@ -187,7 +187,7 @@ class Queue(Submitter, QueueAttributes):
         for memory in memories:
             self._check_context("mem", memory.context)
         references = [memory._live() for memory in memories]
-        if not references:
+        if not references or not self._context._quirks.migrates:  # it is only a hint
             return self.marker(wait_for=wait_for)
         flags = cl.CL_MIGRATE_MEM_OBJECT_HOST * bool(to_host)
         flags |= cl.CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED * bool(discard)

@@ -19,8 +19,11 @@ class Quirks(NamedTuple):
     link_log_in_callback: bool = False  # a failed link returns no program to ask
     builds_builtins: bool = False  # built-in kernels need a build, against the specification
     samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
-    fills_buffer_images: bool = True  # else it crashes on that
     links_lazily: bool = False  # a missing function shows only when a kernel is created
+    releases_wait: bool = False  # freeing memory or a program waits for every running kernel
+    migrates: bool = True  # else migrating behind a user event crashes
+    # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
+    largest_prompt_transfer: float = float("inf")
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error: str | None = None
 
@@ -32,12 +35,16 @@ BY_PLATFORM = {
         link_log_in_callback=True,
         builds_builtins=True,
         samplers_by_name=True,
-        fills_buffer_images=False,
     ),
     # Oclgrind 21.10
     "Oclgrind": Quirks(serial=True, links_lazily=True),
     # NVIDIA 580
-    "NVIDIA CUDA": Quirks(empty_signature_error="Parsing error near '}'"),
+    "NVIDIA CUDA": Quirks(
+        releases_wait=True,
+        migrates=False,
+        largest_prompt_transfer=2**24,
+        empty_signature_error="Parsing error near '}'",
+    ),
 }
 
 # What logs call the source that they were given: PoCL, Intel, Oclgrind and rusticl, NVIDIA, Apple

@@ -70,7 +70,7 @@ def transfer(
         return queue.marker(wait_for=wait_for)
     place = (in_buffer.origin, in_host.origin, in_host.region, *in_buffer.pitches, *in_host.pitches)
     arguments = (memory.handle, cl.CL_NON_BLOCKING, *place, _host.raw(host))
-    return queue._submit(enqueue, arguments, wait_for, holds=(host, buffer._held(memory)))
+    return queue._submit_transfer(enqueue, arguments, wait_for, host, buffer._held(memory))
 
 
 def copy(

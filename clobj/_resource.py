@@ -37,7 +37,9 @@ class Reference:
         try:
             # Cleared first: in a cycle, another finalizer may still reach this one.
             handle, self.handle = self.handle, None
-            if handle is None or state.frozen:
+            if handle is None or state.frozen or self.give_back is uncounted:
+                return
+            if state.deferral and state.deferral.takes(self.give_back, handle, self.parent):
                 return
             if state.serial is None:
                 self.give_back(handle)

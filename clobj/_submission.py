@@ -17,7 +17,8 @@ from ._command import Command, gate_lock
 from ._context import Context
 from ._device import Device
 from ._errors import CLError
-from ._event import Event, WaitFor, wait_for_commands
+from ._event import Event, UserEvent, WaitFor, wait_for_commands
+from ._host import HostArray
 from ._process import state
 from ._resource import Reference, Resource
 from ._waiting import checked_timeout
@@ -131,6 +132,24 @@ class Submitter(Resource[cl.cl_command_queue]):
             if backlog.in_order:
                 backlog.gates = unset
             return event
+
+    def _submit_transfer(
+        self,
+        enqueue: Callable[..., int],
+        arguments: tuple[Any, ...],
+        wait_for: WaitFor,
+        host: HostArray,
+        memory: Reference | None,
+    ) -> Event:
+        """Enqueue a command that reads or writes `host`."""
+        if host.nbytes <= self._context._quirks.largest_prompt_transfer:
+            return self._submit(enqueue, arguments, wait_for, (host, memory))
+        earlier = () if wait_for is None else instances("wait_for", wait_for, Event)
+        gate = UserEvent(self._context._twin(self._live().parent))
+        try:
+            return self._submit(enqueue, arguments, (*earlier, gate), (host, memory))
+        finally:
+            gate.complete()
 
     def _dependencies(self, wait_for: WaitFor) -> list[Command]:
         commands = []

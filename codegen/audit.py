@@ -60,7 +60,7 @@ def stale_annotations(renderer: Renderer) -> list[str]:
     found = [*stale_parameters(renderer), *stale_types(renderer)]
     for rule in facts.rules:
         found += stale_rule(rule, renderer)
-    constants = set(re.findall(r"\bCL_\w+", repr(facts)))
+    constants = set(re.findall(r"\bCL_\w*[^\W_]\b", repr(facts)))
     found += [f"there is no constant {name}" for name in constants - registry.constants.keys()]
     globs = [*facts.queries, *facts.slots, *facts.also_in]
     globs += [glob for changes in facts.signature_changes.values() for glob in changes]

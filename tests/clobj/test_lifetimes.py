@@ -9,6 +9,8 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._deferral import Deferral
+from clobj._process import state
 from clobj._resource import Resource
 
 from ..drivers import output_of
@@ -279,3 +281,26 @@ def test_a_finalizer_in_a_cycle_gets_a_result_or_an_error(queue):
     del buffer, owner
     gc.collect()
     assert outcomes in ([4], ["released"])
+
+
+def test_releases_that_were_put_off_catch_up_before_the_device_fills(queue, monkeypatch):
+    """NVIDIA's driver needs this, and no other here shows it: so it is switched on by hand."""
+    deferral, freed = Deferral(), []
+    gc.collect()
+    monkeypatch.setattr(state, "deferral", deferral)
+    monkeypatch.setattr(queue.context, "_max_allocation", 1000)
+    monkeypatch.setattr("clobj._deferral.nothing_can_run", lambda: False)
+    monkeypatch.setattr("clobj._deferral.PATIENCE_S", 0)
+    gate = clobj.UserEvent(queue.context)
+    queue.marker(wait_for=gate)
+    for turn in range(3):
+        assert len(deferral.waiting) == turn
+        clobj.Buffer(queue.context, 300).add_destructor_callback(lambda: freed.append(1))
+    last = clobj.Buffer(queue.context, 300)
+    assert eventually(lambda: len(freed) == 3)
+    last.add_destructor_callback(lambda: freed.append(1))
+    last.release()
+    assert len(deferral.waiting) == 1
+    monkeypatch.undo()
+    assert eventually(lambda: len(freed) == 4)
+    gate.complete()

@@ -109,7 +109,7 @@ if __name__ == "__main__":
 WAITS = ["event.wait()", "queue.finish()", "data.numpy()", "queue.map(data)", "clobj.wait([event])"]
 
 
-@pytest.mark.parametrize("wait", [*WAITS, "clobj.array(queue, np.ones(2**22))"])
+@pytest.mark.parametrize("wait", [*WAITS, "clobj.array(queue, np.ones(2**24))"])
 def test_ctrl_c_ends_a_wait_while_the_kernel_still_runs(device, wait):
     code = f"""
         event, data = spin(1.5)
@@ -148,3 +148,18 @@ def test_signal_handlers_survive_the_driver(device):
     """
     expected = 2 * [signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM, signal.SIGINT]
     assert output_of(before, CHILD, after).split() == [str(int(number)) for number in expected]
+
+
+def test_letting_go_never_waits_for_a_running_kernel(device):
+    code = """
+        things = [clobj.zeros(queue, 2**20, "f4"), clobj.Context(), clobj.Queue(context)]
+        things.append(clobj.Program(context, "kernel void k(int a) {}").build())
+        event, data = spin(1.5)
+        queue.flush()
+        time.sleep(0.05)
+        del things, data
+        gc.collect()
+        print(event.status > cl.CL_COMPLETE, flush=True)
+        os._exit(0)
+    """
+    assert output_of(CHILD, code, timeout=60) == "True"
