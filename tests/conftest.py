@@ -65,7 +65,7 @@ def device():
     try:
         return clobj.default_device()
     except clobj.NoDeviceError as error:
-        pytest.skip(str(error))
+        pytest.skip(str(error).splitlines()[0])
 
 
 @pytest.fixture

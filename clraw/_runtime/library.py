@@ -14,6 +14,7 @@ SYSTEM_LOADERS = {
     "win32": ("OpenCL.dll",),
     "darwin": ("/System/Library/Frameworks/OpenCL.framework/OpenCL",),
 }.get(sys.platform, ("libOpenCL.so.1", "libOpenCL.so"))
+LISTS = ("OCL_ICD_FILENAMES", "OPENCL_LAYERS")
 REQUIRED = ("clGetPlatformIDs", "clGetPlatformInfo", "clGetDeviceIDs", "clGetDeviceInfo")
 
 _lock = RLock()
@@ -86,6 +87,8 @@ def library() -> Dispatcher:
             if _chosen is None:
                 _attempts.clear()
                 _chosen = choose() or NoLibrary()
+                # Some loaders cut these short in place, which hides drivers from child processes.
+                os.environ.update({name: os.environ[name] for name in LISTS if name in os.environ})
     return _chosen
 
 

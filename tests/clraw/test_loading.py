@@ -91,3 +91,19 @@ def test_the_embedded_driver_takes_no_library_from_the_working_directory(tmp_pat
     result = run(ROOT / "examples" / "saxpy_clraw.py", env=env, cwd=tmp_path)
     assert result.stdout.startswith("saxpy is right"), result.stdout + result.stderr
     assert "stray" not in result.stdout
+
+
+def test_a_loader_that_cuts_up_its_variables_does_not_pass_that_on():
+    """NVIDIA's build of the Khronos loader does this with strtok, as the stand-in here does."""
+    code = """
+        import ctypes, os, clraw
+        from clraw._runtime import library
+        libc = ctypes.CDLL(None)
+        libc.getenv.restype = ctypes.c_void_p
+        libc.strtok.restype = None
+        value = ctypes.c_void_p(libc.getenv(b"OCL_ICD_FILENAMES"))
+        library.choose = lambda: libc.strtok(value, b":")
+        clraw.loading_report()
+        os.system("echo $OCL_ICD_FILENAMES")
+    """
+    assert output_of(code, env={"OCL_ICD_FILENAMES": "a.so:b.so"}) == "a.so:b.so"
