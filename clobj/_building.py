@@ -131,6 +131,8 @@ class Attempt:
         if len(texts) == 1 and texts[0].endswith(".cl") and "\n" not in texts[0]:
             why = ": a str is source text, and a file is given as a pathlib.Path"
         logs = "".join(f"\n\nOn {d.name}:\n{log}" for d, log in self.explained().items() if log)
+        if not (why or logs):
+            why = ", and the driver gave no log; perhaps a function is not defined, or twice"
         whole = dict.fromkeys(self.devices, "") | self.logs
         return BuildError(f"{self.recipe.title} did not {self.recipe.step}{why}{logs}", whole)
 

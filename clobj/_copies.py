@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 import clraw as cl
 
 from ._buffer import Buffer
@@ -26,6 +28,12 @@ def copy(
     if isinstance(src, Image) and has_own_pixels(src):
         box = src._box(out_of)
         buffer, span = bytes_for_image(dst, to, src, box.shape)
+        if needs_the_host(src):
+            host = np.empty((*box.shape, src.channels), src.dtype)
+            read = queue._conclude(
+                src._read(queue, host, out_of._replace(region=box.shape), wait_for)
+            )
+            return buffer._write(queue, host, span, read)
         place: tuple[Any, ...] = (box.origin, box.region, span.offset)
         return submit(queue, cl.clEnqueueCopyImageToBuffer, buffer, src, place, span, wait_for)
     if isinstance(dst, Image):
@@ -36,6 +44,10 @@ def copy(
             target, given = dst._as_bytes(to)
             size = given.nbytes or 0
             return between_buffers(queue, target, given.offset, buffer, span.offset, size, wait_for)
+        if needs_the_host(dst):
+            host = np.empty((*box.shape, dst.channels), dst.dtype)
+            read = queue._conclude(buffer._read(queue, host, span, wait_for))
+            return dst._write(queue, host, to._replace(region=box.shape), read)
         place = (span.offset, box.origin, box.region)
         return submit(queue, cl.clEnqueueCopyBufferToImage, dst, buffer, place, span, wait_for)
     source, taken = src._as_bytes(out_of)
@@ -48,6 +60,11 @@ def copy(
 
 def has_own_pixels(image: Image) -> bool:
     return image._kind != cl.CL_MEM_OBJECT_IMAGE1D_BUFFER
+
+
+def needs_the_host(image: Image) -> bool:
+    is_1d_array = image._kind == cl.CL_MEM_OBJECT_IMAGE1D_ARRAY
+    return is_1d_array and not image.context._quirks.copies_1d_arrays
 
 
 def check_types(dst: object, src: object) -> None:

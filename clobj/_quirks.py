@@ -21,6 +21,7 @@ class Quirks(NamedTuple):
     samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
     links_lazily: bool = False  # a missing function shows only when a kernel is created
     releases_wait: bool = False  # freeing memory or a program waits for every running kernel
+    copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
     migrates: bool = True  # else migrating behind a user event crashes
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
     largest_prompt_transfer: float = float("inf")
@@ -41,6 +42,7 @@ BY_PLATFORM = {
     # NVIDIA 580
     "NVIDIA CUDA": Quirks(
         releases_wait=True,
+        copies_1d_arrays=False,
         migrates=False,
         largest_prompt_transfer=2**24,
         empty_signature_error="Parsing error near '}'",

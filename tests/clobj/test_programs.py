@@ -37,7 +37,7 @@ def build_error(context, source, *options, **more):
 def test_a_build_error_shows_the_line_and_has_each_devices_log(queue):
     error = build_error(queue.context, BAD)
     assert "<source>:3:14:" in str(error)
-    assert str(error).count("out[0] = missing;") == 1
+    assert "out[0] = missing;" in str(error).partition("<source>:3:14:")[2].splitlines()[1]
     assert "missing" in error.logs[queue.device]
     twin = pickle.loads(pickle.dumps(error))
     assert (str(twin), twin.logs) == (str(error), {queue.device.name: error.logs[queue.device]})
