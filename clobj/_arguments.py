@@ -5,6 +5,7 @@ The text of each error here continues the name of its parameter.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,6 @@ from . import _host
 from ._array import Array
 from ._buffer import Buffer
 from ._checks import kind_of
-from ._context import Context
 from ._dtypes import Numeric, numeric_of
 from ._image import KINDS, Image
 from ._memory import Memory
@@ -27,6 +27,7 @@ from ._placeholders import NULL, Local
 from ._resource import Reference
 from ._sampler import Sampler
 from ._signatures import Meaning
+from ._submission import Submitter
 from ._svm import SVM
 
 HANDLE_SIZE = cl.sizeof(cl.cl_mem)
@@ -38,13 +39,18 @@ Argument = tuple[int, Any]  # clSetKernelArg's size and value
 class Launch:
     """What converting the arguments gathers."""
 
-    __slots__ = ("context", "holds", "keep", "local_bytes")
+    __slots__ = ("context", "holds", "keep", "local_bytes", "queue")
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self, queue: Submitter) -> None:
+        self.queue, self.context = queue, queue._context
         self.keep: list[Reference] = []  # until the launch is enqueued
         self.holds: list[Reference] = []  # until it is done
         self.local_bytes = 0
+
+    def buffer_of(self, array: Array) -> Buffer:
+        if array.context._address == self.context._address:
+            array._used_on(self.queue)
+        return array._for_kernel()
 
     def use(self, value: Memory | Sampler | SVM) -> Argument:
         if value.context._address != self.context._address:
@@ -65,9 +71,10 @@ def element_fault(wanted: Meaning, dtype: np.dtype[Any], shape: tuple[int, ...])
     """Why an array of `dtype` cannot be what a pointer to `wanted` points to."""
     kind, given = wanted.numeric, numeric_of(dtype)
     if kind is None:
-        if wanted.size and (dtype.kind != "V" or dtype.itemsize != wanted.size):
-            return struct_fault(wanted, dtype)
-        return None
+        # A struct, or an array type: an element of that size, or rows of that size.
+        sizes = [dtype.itemsize * math.prod(shape[axis:]) for axis in range(1, len(shape))]
+        fits = dtype.itemsize == wanted.size if dtype.kind == "V" else wanted.size in sizes
+        return None if fits or not wanted.size else struct_fault(wanted, dtype)
     if given == kind or (dtype.kind == "b" and kind.size == 1):
         return None
     if given is not None and given.scalar == kind.scalar:
@@ -93,6 +100,8 @@ def lanes_fault(name: str, kind: Numeric, shape: tuple[int, ...]) -> str | None:
 
 
 def struct_fault(wanted: Meaning, dtype: np.dtype[Any]) -> str:
+    if dtype.kind != "V":
+        return f"takes a struct or array type of {wanted.size} bytes, not {dtype}; see clobj.struct"
     return (
         f"takes a struct of {wanted.size} bytes, not {dtype}, which has {dtype.itemsize};"
         " clobj.struct gives the device's layout"
@@ -111,7 +120,7 @@ def pointer_converter(parameter: Parameter, wanted: Meaning) -> Converter:
             if not element_fault(wanted, value.dtype, ()):
                 accepted.add(value.dtype)
         if isinstance(value, Array):
-            value = value._for_kernel()
+            value = launch.buffer_of(value)
         if isinstance(value, Buffer):
             if not (value._is_writable or parameter.const):
                 raise TypeError("is not const, but got a Buffer that wraps read-only host memory")
@@ -191,6 +200,8 @@ def value_converter(wanted: Meaning) -> Converter:
             raise TypeError(f"takes a NumPy scalar of its layout, not {kind_of(value)}")
         if wanted.size and element_fault(wanted, value.dtype, ()):
             raise TypeError(struct_fault(wanted, value.dtype))
+        if value.nbytes > (limit := launch.context._max_parameter_size):
+            raise ValueError(f"has {value.nbytes} bytes, over the limit of {limit}; use a pointer")
         return value.nbytes, _host.direct(_host.as_array(value)).tobytes()
 
     return convert
@@ -203,7 +214,9 @@ def convert_unknown(value: Any, launch: Launch) -> Argument:
     if isinstance(value, Local):
         return local_converter(Meaning())(value, launch)
     if isinstance(value, Array):
-        value = value._for_kernel()
+        value = launch.buffer_of(value)
+    if isinstance(value, Memory) and not value._is_writable:
+        raise TypeError("may be written, and the memory is read-only; declare() it as const")
     if isinstance(value, Memory | Sampler | SVM):
         return launch.use(value)
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):

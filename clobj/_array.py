@@ -30,7 +30,16 @@ class Array(DeviceData):
     Make one with `array`, `empty`, `zeros` or `full`, or here, over `offset` bytes into a `buffer`.
     """
 
-    __slots__ = ("__weakref__", "_buffer", "_dtype", "_is_dense", "_layout", "_own_part", "_queue")
+    __slots__ = (
+        "__weakref__",
+        "_buffer",
+        "_dtype",
+        "_is_broadcast",
+        "_is_dense",
+        "_layout",
+        "_own_part",
+        "_queue",
+    )
 
     def __init__(
         self,
@@ -58,14 +67,16 @@ class Array(DeviceData):
 
     def _set(self, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any]) -> Self:
         self._queue, self._layout, self._dtype = queue, layout, dtype
-        self._is_dense = layout.is_dense
+        self._is_dense, self._is_broadcast = layout.is_dense, False
         self._buffer: Buffer | None = buffer
         self._own_part: Buffer | None = None  # a sub-buffer, once a kernel has needed one
         return self
 
     def _seen_as(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Array:
         item = self._dtype if dtype is None else dtype
-        return Array.__new__(Array)._set(self._queue, self.buffer, layout, item)
+        view = Array.__new__(Array)._set(self._queue, self.buffer, layout, item)
+        view._is_broadcast = self._is_broadcast
+        return view
 
     @classmethod
     def from_int_ptr(cls, address: int, queue: Queue, shape: Shape, dtype: DTypeLike) -> Self:
@@ -110,12 +121,12 @@ class Array(DeviceData):
     @property
     def queue(self) -> Queue:
         """The queue on which its own methods run."""
-        return self._queue
+        return (self._buffer and self._buffer._adopted_by) or self._queue
 
     @property
     def context(self) -> Context:
         """The context that it belongs to."""
-        return self._queue.context
+        return self.queue.context
 
     @property
     def buffer(self) -> Buffer:
@@ -129,7 +140,10 @@ class Array(DeviceData):
         """The handle of a buffer that starts with its first element. It must be contiguous."""
         if not self._is_dense and not self._layout.transposed().is_dense:
             raise ValueError("only a contiguous Array has an int_ptr; use this view's .copy()")
-        return self._from_first_element().int_ptr
+        part = self._from_first_element()
+        if part is not self.buffer:  # so that the address outlives this view
+            part = self.buffer._exported.setdefault((self.offset, self.nbytes), part)
+        return part.int_ptr
 
     def release(self) -> None:
         """Let go of its memory, which is freed unless another view or `buffer` is still held."""
@@ -142,8 +156,9 @@ class Array(DeviceData):
         self.release()
 
     def __getitem__(self, index: Any) -> Array:
-        if isinstance(index, str) and index in (self._dtype.names or ()):
-            assert self._dtype.fields is not None
+        if isinstance(index, str) and self._dtype.fields is not None:
+            if index not in self._dtype.fields:
+                raise ValueError(f"there is no field {index!r} among {self._dtype.names}")
             field, start = self._dtype.fields[index][:2]
             inner, outer = Layout.dense(field.shape, field.base.itemsize), self._layout
             shape, strides = outer.shape + inner.shape, outer.strides + inner.strides
@@ -160,8 +175,24 @@ class Array(DeviceData):
     def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
 
+    # These copy it to the host. Left undefined, a comparison would be silently false.
+    def __eq__(self, other: object) -> Any:
+        return self.numpy() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.numpy() != other
+
+    def __contains__(self, value: object) -> bool:
+        return value in self.numpy()
+
     def __bool__(self) -> bool:
         return bool(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy().item())
+
+    def __float__(self) -> float:
+        return float(self.numpy().item())
 
     def reshape(self, *shape: Any) -> Array:
         """A view with another shape, in C order; a copy, as in NumPy, if there is no such view."""
@@ -190,21 +221,25 @@ class Array(DeviceData):
 
     def broadcast_to(self, shape: Shape) -> Array:
         """A view, which cannot be written, that repeats it to `shape`."""
-        return self._seen_as(self._layout.broadcast(counts("shape", shape)))
+        view = self._seen_as(self._layout.broadcast(counts("shape", shape)))
+        view._is_broadcast = True
+        return view
 
     def copy(self, order: str = "C") -> Array:
         """A contiguous copy, made on the device."""
-        result = Array(self._queue, self.shape, self._dtype, order=order)
+        result = Array(self.queue, self.shape, self._dtype, order=order)
         result[...] = self
         return result
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        target, queue = self[index], self._queue
+        target, queue = self[index], self.queue
         if isinstance(value, Array):
             queue._own_data("the value", value)
             # No wait list can be given here, so the other queue's earlier commands come first.
             after = None if value.queue._address == queue._address else value.queue.marker()
             event = queue.copy(target, fitted(value, target.shape), wait_for=after)
+        elif isinstance(value, np.number):
+            event = queue.fill(target, value)
         elif (host := np.asarray(value, self._dtype)).shape == target.shape != ():
             event = queue.write(target, host)
         elif host.ndim:
@@ -216,7 +251,7 @@ class Array(DeviceData):
 
     def map(self, mode: str = "rw", *, wait_for: WaitFor = None) -> Mapping:
         """`queue.map` on its own queue."""
-        return self._queue.map(self, mode, wait_for=wait_for)
+        return self.queue.map(self, mode, wait_for=wait_for)
 
     def numpy(
         self, out: HostArray | None = None, *, queue: Queue | None = None, wait_for: WaitFor = None
@@ -225,7 +260,7 @@ class Array(DeviceData):
         if out is None and not self._is_dense and self._layout.transposed().is_dense:
             return self.T.numpy(queue=queue, wait_for=wait_for).T
         host = np.empty(self.shape, self._dtype) if out is None else out
-        chosen = self._queue if queue is None else instance("queue", queue, Queue)
+        chosen = self.queue if queue is None else instance("queue", queue, Queue)
         chosen.read(self, host, wait_for=wait_for)
         return host
 
@@ -237,7 +272,7 @@ class Array(DeviceData):
         return np.asarray(self.numpy(), dtype)
 
     def __repr__(self) -> str:
-        where = "released" if self._buffer is None else f"on {self._queue.device.name!r}"
+        where = "released" if self._buffer is None else f"on {self.queue.device.name!r}"
         return f"<clobj.Array {self.shape} {self._dtype} {where}>"
 
     def __copy__(self) -> Array:
@@ -275,9 +310,18 @@ class Array(DeviceData):
     def _storage(self) -> Memory:
         return self.buffer
 
-    def _assign(self, queue: Submitter, buffer: Buffer, layout: Layout, wait_for: WaitFor) -> Event:
-        if self._layout.repeats:
+    def _check_writable(self) -> None:
+        if self._is_broadcast:
             raise ValueError("a broadcast Array cannot be written; write to its .copy()")
+
+    def _used_on(self, queue: Submitter) -> None:
+        """An unpickled Array has no queue of the user's, so it takes the first that they use."""
+        buffer = self.buffer
+        if buffer._is_adoptable and isinstance(queue, Queue):
+            self._queue.finish()
+            buffer._adopted_by, buffer._is_adoptable = queue, False
+
+    def _assign(self, queue: Submitter, buffer: Buffer, layout: Layout, wait_for: WaitFor) -> Event:
         return _strided.copy(queue, self.buffer, self._layout, buffer, layout, wait_for)
 
     def _copy_from_own_kind(

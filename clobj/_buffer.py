@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import clraw as cl
 
@@ -18,6 +19,9 @@ from ._memory import READ_ONLY_HOST, DeviceData, Memory, Part, checked_flags
 from ._resource import Reference
 from ._submission import Submitter
 
+if TYPE_CHECKING:
+    from ._queue import Queue
+
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 PIXEL_CURE = "give an offset, or use the command's rect form"
 
@@ -28,6 +32,9 @@ class Buffer(Memory, DeviceData):
     _types = (cl.CL_MEM_OBJECT_BUFFER,)
     _is_part = False  # if so, its Reference's parent is the whole buffer's
     _start: int = 0  # in the whole buffer
+    # For the views of an unpickled Array.
+    _is_adoptable = False
+    _adopted_by: Queue | None = None
 
     def __init__(self, context: Context, nbytes: int, flags: int = cl.CL_MEM_READ_WRITE) -> None:
         parent = instance("context", context, Context)._live()
@@ -93,6 +100,16 @@ class Buffer(Memory, DeviceData):
     def nbytes(self) -> int:
         """Its size in bytes."""
         return self._nbytes
+
+    @cached_property
+    def _exported(self) -> dict[tuple[int, int], Buffer]:
+        """The parts whose addresses its views have given out."""
+        return {}
+
+    def release(self) -> None:
+        """Let go of the memory. Sub-buffers and pending commands are not harmed; never waits."""
+        super().release()
+        self._exported.clear()
 
     def _whole(self) -> Reference:
         """The buffer that it is a part of, or itself."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import clraw as cl
 
-from . import _logs, _options
+from . import _logs, _options, _source
 from ._calls import create, failure, invoke, query
 from ._context import Context
 from ._device import Device
@@ -40,10 +40,17 @@ class Recipe:
     words: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
     headers: tuple[Source, ...] = ()
+    files: tuple[Source, ...] = ()  # what it included, as that was at the time
 
     @property
     def sources(self) -> tuple[Source, ...]:
         return self.inputs if self.kind == "source" else ()
+
+    def with_files(self) -> Recipe:
+        beside = (str(s.folder.absolute()) for s in self.sources if s.folder is not None)
+        folders = [*dict.fromkeys([*beside, *self.folders])]
+        files = _source.included([*self.sources, *self.headers], folders) if folders else ()
+        return replace(self, folders=tuple(folders), files=files)
 
     @property
     def title(self) -> str:
@@ -66,11 +73,13 @@ class Attempt:
             for device, handle in zip(self.devices, self.handles, strict=True)
         }
 
-    def translate(self, program: Reference) -> None:
-        """Build or compile."""
+    def translate(self, program: Reference, again: bool = False) -> None:
+        """Build or compile. Done `again`, it uses the included files of the first time."""
         recipe, quirks = self.recipe, self.context._quirks
-        beside = [str(s.folder.absolute()) for s in recipe.sources if s.folder is not None]
-        with _options.plain_paths([*dict.fromkeys([*beside, *recipe.folders])]) as self.paths:
+        with (
+            _source.written(recipe.files if again else ()) as copies,
+            _options.plain_paths([*copies, *recipe.folders]) as self.paths,
+        ):
             words = [*recipe.words, *(f"-I{path}" for path in self.paths)]
             code = self.run(program, [*words, SIGNATURES] if recipe.kind == "source" else words)
             mark = quirks.empty_signature_error

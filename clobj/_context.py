@@ -68,6 +68,7 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._devices = devices
         self._usable = {d._address: d._twin(r) for d, r in zip(devices, references, strict=True)}
         self._max_allocation = max(device.max_mem_alloc_size for device in devices)
+        self._max_parameter_size = max(device.max_parameter_size for device in devices)
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
         self._runner = _quirks.runner_for(self._quirks)
         if self._quirks.releases_wait:
@@ -124,6 +125,7 @@ def context_of(command: str, handle: Any, token: int) -> Context:
 
 _devices_of: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
 _shared: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
+_kept: dict[int, Context] = {}  # making a GPU's context again takes most of a second
 _sharing = threading.Lock()
 
 
@@ -134,4 +136,6 @@ def shared_context(device: Device) -> Context:
         context = _shared.get(device._address)
         if context is None or context.released:
             context = _shared[device._address] = Context(device)
+            if device.parent is None:
+                _kept[device._address] = context
     return context

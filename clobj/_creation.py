@@ -16,8 +16,9 @@ def empty(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> 
 
 
 def empty_like(like: Array) -> Array:
-    """A new, contiguous Array with the queue, shape and dtype of another."""
-    return Array(instance("like", like, Array).queue, like.shape, like.dtype)
+    """A new, contiguous Array with the queue, shape, dtype and order of another."""
+    is_fortran = instance("like", like, Array).T._is_dense and not like._is_dense
+    return Array(like.queue, like.shape, like.dtype, order="F" if is_fortran else "C")
 
 
 def full(

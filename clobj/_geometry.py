@@ -18,6 +18,7 @@ class Limits(NamedTuple):
     required: Sizes  # zeros, unless the kernel has reqd_work_group_size
     uniform: bool  # whether local_size has to divide global_size
     most_work_items: int
+    most_work_groups: float
     own_local_bytes: int
     local_bytes: int
 
@@ -40,6 +41,10 @@ class Limits(NamedTuple):
                 raise ValueError(f"it requires work-groups of {self.required}, not {local}")
         if local is not None:
             self.check_local(local, sizes)
+        if math.prod(sizes) > self.most_work_groups * math.prod(local or ()):
+            raise ValueError(
+                f"global_size {sizes} has too many work-groups; give a larger local_size"
+            )
         return offset, sizes, local
 
     def check_local(self, local: Sizes, sizes: Sizes) -> None:

@@ -9,12 +9,20 @@ from ._checks import kind_of
 HostArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 
+def is_native(dtype: np.dtype[Any]) -> bool:
+    # `isnative` overlooks fields that are arrays.
+    return dtype.isnative if dtype.kind != "V" else dtype == dtype.newbyteorder("=")
+
+
 def plain_dtype(dtype: Any) -> np.dtype[Any]:
     """`dtype` as a device can hold it."""
-    result: np.dtype[Any] = np.dtype(dtype)
+    try:
+        result: np.dtype[Any] = np.dtype(dtype)
+    except TypeError as error:
+        raise TypeError(f"{error}; clobj.dtype gives the types of OpenCL C") from None
     if result.hasobject:
         raise TypeError(f"a device cannot hold Python objects (dtype {result}); use numbers")
-    return result if result.isnative else result.newbyteorder("=")
+    return result if is_native(result) else result.newbyteorder("=")
 
 
 def as_array(host: object) -> HostArray:
@@ -36,7 +44,7 @@ def as_array(host: object) -> HostArray:
 
 
 def is_direct(array: HostArray) -> bool:
-    return array.flags.c_contiguous and array.dtype.isnative
+    return array.flags.c_contiguous and is_native(array.dtype)
 
 
 def direct(array: HostArray) -> HostArray:
@@ -76,7 +84,8 @@ class View:
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
     """One value of `dtype`. A vector takes a tuple, or one number for all its lanes."""
     result = np.zeros((), dtype)
-    result[...] = value
+    # As a Python number, which is refused if it does not fit; a NumPy one would wrap around.
+    result[...] = value.item() if isinstance(value, np.number) else value
     return result
 
 

@@ -18,6 +18,7 @@ from ._calls import call, check
 from ._checks import Shape, count, counts, instance
 from ._context import Context
 from ._device import Device
+from ._dtypes import numeric
 from ._event import Event, WaitFor
 from ._geometry import Limits
 from ._info import plain_query
@@ -87,6 +88,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
             self.info(cl.CL_KERNEL_COMPILE_WORK_GROUP_SIZE, device),
             not (may_be_ragged and device._allows_ragged_groups()),
             2**device.address_bits - 1,
+            self._context._quirks.most_work_groups,
             self.info(cl.CL_KERNEL_LOCAL_MEM_SIZE, device),
             device.local_mem_size,
         )
@@ -116,9 +118,11 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
             raise ValueError(
                 f"{self._subject} has {len(self._converters)} parameters, not {len(declared)}"
             )
-        for own, given in zip(self._parameters or declared, declared, strict=True):
-            if (own.address_space, own.pipe) != (given.address_space, given.pipe):
-                raise ValueError(f"{self._subject} has `{own}`, not `{given}`")
+        if self._parameters is not None and self._declaration is None:
+            for own, given in zip(self._parameters, declared, strict=True):
+                if essence(own) != essence(given):
+                    raise ValueError(f"{self._subject} has `{own}`, not `{given}`")
+            return self
         self._take(declared, [builtin(base_of(each)) or Meaning() for each in declared])
         self._declaration = parameters
         return self
@@ -157,13 +161,14 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         wait_for: WaitFor = None,
     ) -> Event:
         """Launch it. `global_size[i]` is the range of `get_global_id(i)`."""
-        kernel, launch = self._live(), Launch(self._context)
+        kernel = self._live()
         if not isinstance(queue, Submitter):
             raise TypeError(f"{self._subject}: the first argument must be a Queue")
         queue._check_context(self._subject, self._context)
         limits = self._limits.get(queue._device._address)
         if limits is None:
             raise ValueError(f"{self._subject} was not built for {queue.device!r}")
+        launch = Launch(queue)
         values = self._convert(args, launch)
         try:
             offset, sizes, local = limits.geometry(global_size, local_size, global_offset)
@@ -209,3 +214,9 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         self._live()
         program = _pickling.portable(self._recipe, self._context)
         return _pickling.restore_kernel, (program, self._name, self._declaration)
+
+
+def essence(parameter: Parameter) -> tuple[object, ...]:
+    """What a declaration must agree on with the driver, however each spells it."""
+    base = base_of(parameter)
+    return parameter.address_space, parameter.access, numeric(base) or base

@@ -34,11 +34,6 @@ class Layout(NamedTuple):
         axes = zip(self.shape, self.strides, expected, strict=True)
         return not self.size or all(n == 1 or stride == dense for n, stride, dense in axes)
 
-    @property
-    def repeats(self) -> bool:
-        axes = zip(self.shape, self.strides, strict=True)
-        return self.size > 0 and any(n > 1 and not stride for n, stride in axes)
-
     def extent(self) -> tuple[int, int]:
         """Its first byte, and the one after its last."""
         if not self.size:

@@ -85,6 +85,12 @@ class DeviceData:
         """The buffer that holds `part`, and where. The size is left open only for a Buffer."""
         raise NotImplementedError
 
+    def _check_writable(self) -> None:
+        """Raise if it is a view that may only be read."""
+
+    def _used_on(self, queue: Submitter) -> None:
+        """Hear of a command on it."""
+
     def _storage(self) -> Memory:
         """The memory object that holds it."""
         return self._as_bytes(WHOLE)[0]

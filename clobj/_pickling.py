@@ -5,14 +5,9 @@ The names of the `restore_` functions and the form of their arguments are in use
 
 from __future__ import annotations
 
-import re
-import tempfile
 import threading
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _source
 from ._building import Recipe
 from ._context import Context, shared_context
 from ._host import HostArray
@@ -25,31 +20,11 @@ if TYPE_CHECKING:
     from ._program import Program
     from ._queue import Queue
 
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 PROGRAMS_KEPT = 64
 
 _lock = threading.RLock()
 _programs: dict[tuple[Context, Any], Program] = {}  # so that a worker builds each only once
 _queues: dict[Context, Queue] = {}
-
-
-def included_files(recipe: Recipe) -> dict[str, str]:
-    """The text of each file that the sources include by name, since the receiver may lack it."""
-    folders = [*(s.folder for s in recipe.sources if s.folder), *map(Path, recipe.folders)]
-    found: dict[str, str] = {}
-    pending = [(Path(), source.text) for source in (*recipe.sources, *recipe.headers)]
-    while pending:
-        inside, text = pending.pop()
-        for name in (inside / name for name in INCLUDE.findall(text)):
-            for relative in (name, name.relative_to(inside)):
-                path = next((f / relative for f in folders if (f / relative).is_file()), None)
-                if path is None or relative.is_absolute() or ".." in relative.parts:
-                    continue
-                if relative.as_posix() not in found:
-                    found[relative.as_posix()] = _source.load(path).text
-                    pending.append((relative.parent, found[relative.as_posix()]))
-                break
-    return found
 
 
 def flattened(recipe: Recipe) -> tuple[Any, ...]:
@@ -60,27 +35,21 @@ def flattened(recipe: Recipe) -> tuple[Any, ...]:
         inputs = tuple(map(flattened, inputs))
     elif recipe.kind == "source":
         inputs = tuple((source.name, source.text) for source in inputs)
-    folders = (*(str(s.folder.absolute()) for s in recipe.sources if s.folder), *recipe.folders)
-    headers = tuple((header.name, header.text) for header in recipe.headers)
-    files = tuple(included_files(recipe).items())
+    folders = (*recipe.folders, *(str(s.folder.absolute()) for s in recipe.sources if s.folder))
+    headers, files = (
+        tuple((s.name, s.text) for s in each) for each in (recipe.headers, recipe.files)
+    )
     return recipe.kind, inputs, recipe.step, recipe.words, folders, headers, files
 
 
-def unflattened(flat: tuple[Any, ...], scratch: list[Any]) -> Recipe:
-    kind, inputs, step, words, folders, headers, files = flat
+def unflattened(flat: tuple[Any, ...]) -> Recipe:
+    kind, inputs, step, words, folders, *texts = flat
     if kind == "link":
-        inputs = tuple(unflattened(each, scratch) for each in inputs)
+        inputs = tuple(map(unflattened, inputs))
     elif kind == "source":
         inputs = tuple(Source(*each) for each in inputs)
-    recipe = Recipe(kind, inputs, step, words, folders, tuple(Source(*each) for each in headers))
-    if not files:
-        return recipe
-    folder = _source.Scratch(tempfile.mkdtemp(prefix="clobj-"))
-    scratch.append(folder)
-    for name, text in files:
-        (folder.path / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder.path / name).write_text(text, encoding="utf-8")
-    return replace(recipe, folders=(str(folder.path), *folders))
+    headers, files = (tuple(Source(*each) for each in pairs) for pairs in texts)
+    return Recipe(kind, inputs, step, words, folders, headers, files)
 
 
 def driver_of(context: Context) -> tuple[tuple[str, str], ...]:
@@ -104,17 +73,15 @@ def restore_program(flat: tuple[Any, ...], needs_driver: object) -> Program:
     # Given another driver's binary, drivers crash.
     if needs_driver not in (None, driver_of(context)):
         raise ValueError(f"the program's binary is for {needs_driver}, not {driver_of(context)}")
+    recipe = unflattened(flat)
+    if not recipe.step:  # it is the receiver's to build
+        return follow(context, recipe)
     with _lock:
-        program = _programs.pop((context, flat), None)
-        if program is None or program.released:
-            scratch: list[Any] = []
-            program = follow(context, unflattened(flat, scratch))
-            vars(program)["_scratch"] = scratch  # a later probe of its types reads them again
-        if program._recipe.step:  # one that is not built yet is the receiver's to change
-            _programs[context, flat] = program
+        built = _programs.pop((context, flat), None) or follow(context, recipe)
+        _programs[context, flat] = built
         if len(_programs) > PROGRAMS_KEPT:
             del _programs[next(iter(_programs))]
-    return program
+    return built._twin()
 
 
 def restore_kernel(program: tuple[Any, ...], name: str, declaration: str | None) -> Kernel:
@@ -130,4 +97,6 @@ def restore_array(host: HostArray) -> Array:
     with _lock:
         if context not in _queues or _queues[context].released:
             _queues[context] = Queue(context)
-    return array(_queues[context], host, order="F" if host.flags.fnc else "C")
+    restored = array(_queues[context], host, order="F" if host.flags.fnc else "C")
+    restored.buffer._is_adoptable = True
+    return restored

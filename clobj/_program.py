@@ -119,6 +119,13 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
             runs = any(kinds[address] == cl.CL_PROGRAM_BINARY_TYPE_EXECUTABLE for address in built)
             self._recipe = Recipe("foreign", step="build" if runs else "compile")
 
+    def _twin(self) -> Self:
+        """The same built program, out of reach of this object's `release()`."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self), _kernels={})
+        twin._hold(self._live())
+        return twin
+
     def _live(self) -> Reference:
         if self._job is not None:
             self._job.join()
@@ -148,7 +155,7 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         """
         words, folders = _options.parse(options, defines, include_dirs)
         recipe = replace(self._recipe, step="build", words=words, folders=folders)
-        return self._translate(recipe, devices, background, callback)
+        return self._translate(recipe.with_files(), devices, background, callback)
 
     def compile(
         self,
@@ -168,16 +175,21 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
             for name, text in (headers or {}).items()
         )
         recipe = replace(self._recipe, step="compile", words=words, folders=folders, headers=named)
-        return self._translate(recipe, devices, background, callback)
+        return self._translate(recipe.with_files(), devices, background, callback)
 
     def _translate(
-        self, recipe: Recipe, devices: Devices, background: bool = False, callback: Callback = None
+        self,
+        recipe: Recipe,
+        devices: Devices,
+        background: bool,
+        callback: Callback,
+        again: bool = False,
     ) -> Self:
         attempt = self._plan(recipe, devices, callback)
         program = self._live()
 
         def work() -> str:
-            attempt.translate(program)
+            attempt.translate(program, again)
             return attempt.warnings()
 
         return self._start(attempt, work, background, callback)
@@ -343,7 +355,7 @@ def follow(context: Context, recipe: Recipe, devices: Devices = None) -> Program
         return Program._made(context, recipe)
     else:
         program = Program._made(context, replace(recipe, step=""))
-        program._translate(recipe, devices, background=True)
+        program._translate(recipe, devices, background=True, callback=None, again=True)
     assert program._job is not None
     program._job.join()
     program._job.warnings = ""

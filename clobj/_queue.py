@@ -63,10 +63,13 @@ class Queue(Submitter, QueueAttributes):
         self._prepare(context, self.info(cl.CL_QUEUE_DEVICE), in_order)
         self._backlog.is_shared = True
 
-    def _own_data(self, name: str, mem: object) -> DeviceData:
+    def _own_data(self, name: str, mem: object, writes: bool = False) -> DeviceData:
         if not isinstance(mem, DeviceData):
             raise TypeError(f"{name} must be device memory, such as a Buffer, not {kind_of(mem)}")
         self._check_context(name, mem.context)
+        if writes:
+            mem._check_writable()
+        mem._used_on(self)
         return mem
 
     def _own_buffer(self, name: str, buffer: Buffer) -> Buffer:
@@ -86,7 +89,7 @@ class Queue(Submitter, QueueAttributes):
         """Copy `host`, a NumPy array or any buffer, to the device, in its logical order."""
         part = Part.checked(offset, None, origin, None)
         return self._conclude(
-            self._own_data("mem", mem)._write(self, host, part, wait_for), blocking
+            self._own_data("mem", mem, writes=True)._write(self, host, part, wait_for), blocking
         )
 
     def read(
@@ -131,7 +134,10 @@ class Queue(Submitter, QueueAttributes):
         wait_for: WaitFor = None,
     ) -> Event:
         """Copy `src`, by default from its offset or origin to its end. The two may overlap."""
-        target = (self._own_data("dst", dst), Part.checked(dst_offset, None, dst_origin, None))
+        target = (
+            self._own_data("dst", dst, writes=True),
+            Part.checked(dst_offset, None, dst_origin, None),
+        )
         source = (self._own_data("src", src), Part.checked(src_offset, nbytes, src_origin, region))
         return self._conclude(_copies.copy(self, *target, *source, wait_for))
 
@@ -148,7 +154,9 @@ class Queue(Submitter, QueueAttributes):
     ) -> Event:
         """Repeat `value` over `mem`. For a Buffer it needs a size: a NumPy scalar, or bytes."""
         part = Part.checked(offset, nbytes, origin, region)
-        return self._conclude(self._own_data("mem", mem)._fill(self, value, part, wait_for))
+        return self._conclude(
+            self._own_data("mem", mem, writes=True)._fill(self, value, part, wait_for)
+        )
 
     def map(
         self,
@@ -163,7 +171,7 @@ class Queue(Submitter, QueueAttributes):
     ) -> Mapping:
         """Wait until the host can use `mem` directly, to read ("r"), write ("w") or both."""
         flags, part = one_of("mode", mode, MODES), Part.checked(offset, nbytes, origin, region)
-        mapped = self._own_data("mem", mem)._map(self, flags, part, wait_for)
+        mapped = self._own_data("mem", mem, writes="w" in mode)._map(self, flags, part, wait_for)
         mapped.mapped.wait()
         return Mapping(mapped, writable="w" in mode)
 

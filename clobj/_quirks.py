@@ -19,6 +19,7 @@ class Quirks(NamedTuple):
     link_log_in_callback: bool = False  # a failed link returns no program to ask
     builds_builtins: bool = False  # built-in kernels need a build, against the specification
     samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
+    most_work_groups: float = float("inf")  # it crashes on more
     links_lazily: bool = False  # a missing function shows only when a kernel is created
     releases_wait: bool = False  # freeing memory or a program waits for every running kernel
     copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
@@ -36,6 +37,7 @@ BY_PLATFORM = {
         link_log_in_callback=True,
         builds_builtins=True,
         samplers_by_name=True,
+        most_work_groups=2**32 - 1,
     ),
     # Oclgrind 21.10
     "Oclgrind": Quirks(serial=True, links_lazily=True),

@@ -42,6 +42,9 @@ class Meaning(NamedTuple):
 
 
 def builtin(name: str) -> Meaning | None:
+    name = (
+        "uchar" if name == "bool" else name.removeprefix("atomic_") if numeric(name[7:]) else name
+    )
     if kind := numeric(name):
         return Meaning(name, kind.size, kind.size)
     return Meaning(name) if OPAQUE.fullmatch(name) else None
@@ -49,7 +52,8 @@ def builtin(name: str) -> Meaning | None:
 
 def probe_source(names: list[str]) -> str:
     """Kernels whose required work-group size tells each type's size, alignment and identity."""
-    lines = []
+    # The program's own macros must not change what these names mean.
+    lines = [f"#undef {name}" for name in (*CANDIDATES[2:], "unused")]
     for scalar, extension in (("", ""), *GUARDS.items()):
         tests = "".join(
             f"__builtin_types_compatible_p(T, {name}) ? {code} : "

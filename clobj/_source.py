@@ -2,9 +2,10 @@
 
 import codecs
 import os
-import shutil
-import weakref
-from collections.abc import Iterable
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 
 
 class Source(NamedTuple):
@@ -68,9 +72,33 @@ def load_all(sources: object) -> tuple[Source, ...]:
     return loaded
 
 
-class Scratch:
-    """A temporary folder, which lasts as long as this object."""
+def included(sources: Iterable[Source], folders: list[str]) -> tuple[Source, ...]:
+    """The files that `sources` include by name, directly or not, named from their folder."""
+    found: dict[Path, str] = {}
+    pending = [(Path(), source.text) for source in sources]
+    while pending:
+        inside, text = pending.pop()
+        for name in INCLUDE.findall(text):
+            places = ((Path(f), n) for n in (inside / name, Path(name)) for f in folders)
+            folder, relative = next(
+                ((f, n) for f, n in places if (f / n).is_file()), (None, inside)
+            )
+            if folder is None or relative in found or relative.anchor or ".." in relative.parts:
+                continue
+            with suppress(OSError, ValueError):  # the compiler will say what is wrong with it
+                found[relative] = load(folder / relative).text
+                pending.append((relative.parent, found[relative]))
+    return tuple(Source(name.as_posix(), text) for name, text in found.items())
 
-    def __init__(self, path: str) -> None:
-        self.path = Path(path)
-        weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
+
+@contextmanager
+def written(files: tuple[Source, ...]) -> Iterator[list[str]]:
+    """A folder that holds `files`, if there are any."""
+    if not files:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(prefix="clobj-") as folder:
+        for file in files:
+            Path(folder, file.name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, file.name).write_text(file.text, encoding="utf-8")
+        yield [folder]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ class Struct:
         self._needs: dict[str, str] = {}  # the declarations of nested structs, innermost first
         layout: dict[str, list[Any]] = {"names": [], "formats": [], "offsets": []}
         lines, size = [], 0
-        for field, kind, *rest in fields:
+        for field, kind, *rest in fields.items() if isinstance(fields, Mapping) else fields:
             shape = counts(f"the shape of {field}", rest[0]) if rest else ()
             c_type, item, alignment = self._resolve(field, kind)
             if field in layout["names"] or 0 in shape or rest[1:]:

@@ -11,8 +11,8 @@ SOURCE = "kernel void cube(global float *a) { size_t i = get_global_id(0); a[i] 
 
 
 def run(kernel: clobj.Kernel, chunk: clobj.Array) -> tuple[clobj.Array, tuple[int, int]]:
-    kernel(chunk.queue, chunk.size, chunk)
-    return chunk, (os.getpid(), kernel.int_ptr)
+    kernel(clobj.Queue(), chunk.size, chunk)
+    return chunk, (os.getpid(), kernel.program.int_ptr)
 
 
 def main() -> None:
@@ -24,11 +24,11 @@ def main() -> None:
     )
     with cluster, Client(cluster) as client:
         tasks = [client.submit(run, kernel, row, pure=False) for row in clobj.array(queue, numbers)]
-        chunks, kernels_used = zip(*client.gather(tasks), strict=True)
+        chunks, builds = zip(*client.gather(tasks), strict=True)
 
     np.testing.assert_array_equal([chunk.numpy() for chunk in chunks], numbers * numbers * numbers)
-    assert len(set(kernels_used)) == len({worker for worker, _ in kernels_used})
-    print(f"the result of {len(set(kernels_used))} workers, with one build each, is right")
+    assert len(set(builds)) == len({worker for worker, _ in builds})
+    print(f"the result of {len(set(builds))} workers, with one build each, is right")
 
 
 if __name__ == "__main__":

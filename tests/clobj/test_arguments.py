@@ -269,3 +269,39 @@ def test_parameters_show_name_type_space_and_access(context):
         ("b", "int*", "local", None),
         ("c", "image2d_t", "global", "write_only"),
     ]
+
+
+def test_types_are_those_of_the_build_whatever_macros_and_headers_say_later(queue, tmp_path):
+    (tmp_path / "real.h").write_text("#define double float\ntypedef double real;\n#define half .5f")
+    source = '#include "real.h"\nkernel void k(global real *a) { *a = half; }'
+    program = build(queue.context, source, include_dirs=tmp_path)
+    (tmp_path / "real.h").write_text("typedef int real;")
+    with pytest.raises(TypeError, match="float32, not of int32"):
+        program.k(queue, 1, clobj.zeros(queue, 1, "i4"))
+
+
+def test_a_declaration_cannot_contradict_the_driver(program):
+    with pytest.raises(ValueError, match="has `long a`, not `double a`"):
+        program.wide.declare("double a")
+    assert program.flags.declare("global unsigned char *p").parameters[0].name == "a"
+
+
+def test_pointers_to_bools_and_rows(queue):
+    source = "typedef float row[4]; kernel void k(global bool *a, global row *b) { b[1][2] = *a; }"
+    kernel, rows = build(queue.context, source).k, clobj.zeros(queue, (2, 4), "f4")
+    kernel(queue, 1, clobj.array(queue, [True]), rows)
+    assert rows.numpy()[1, 2] == 1
+    with pytest.raises(TypeError, match="16 bytes"):
+        kernel(queue, 1, clobj.NULL, rows.reshape(4, 2))
+
+
+def test_sizes_that_would_crash_a_driver(queue, program):
+    if is_platform(queue.device, "Portable"):
+        with pytest.raises(ValueError, match="too many work-groups"):
+            program.wide(queue, 2**32, 1, local_size=1)
+    size = queue.device.max_parameter_size + 1
+    big = clobj.struct("big", [("a", "char", size)])
+    with pytest.raises((ValueError, clobj.BuildError), match="limit|parameter"):
+        build(queue.context, [big.declaration, "kernel void k(big b) {}"]).k(
+            queue, 1, np.zeros((), big)
+        )

@@ -125,8 +125,14 @@ def test_copies_are_independent_and_contiguous(data):
 def test_a_broadcast_is_read_but_not_written(data):
     wide = data[0, :, :1].broadcast_to((2, 3, 5))
     assert (wide.numpy() == np.broadcast_to(HOST[0, :, :1], (2, 3, 5))).all()
-    with pytest.raises(ValueError, match="broadcast Array cannot be written"):
-        wide[...] = 1
+    for index in (..., (0, 0, 0)):
+        with pytest.raises(ValueError, match="broadcast Array cannot be written"):
+            wide[index] = 1
+
+
+def test_comparisons_and_conversions_are_of_values(data):
+    assert (data[0, 0, 1] == 1, data[0, 0, 1] != 1, 23 in data) == (True, False, True)
+    assert (int(data[1, 0, 0]), float(data[0, 0, 2])) == (12, 2.0)
 
 
 def test_fields_are_views(queue):
@@ -191,6 +197,7 @@ def test_a_small_slice_moves_only_itself_in_one_command(queue, monkeypatch):
         (lambda a: a.__setitem__(0, np.zeros(3)), ValueError),
         (lambda a: a.__setitem__(0, a.view("f4")[0]), TypeError),
         (lambda a: a.__setitem__(0, 2**40), OverflowError),
+        (lambda a: a.__setitem__(0, np.int64(2**40)), OverflowError),
         (lambda a: a.queue.write(a, HOST, offset=4), ValueError),
         (lambda a: len(a[0, 0, 0]), TypeError),
     ],

@@ -85,7 +85,8 @@ def test_programs_kernels_and_arrays_arrive_in_another_process(queue, tmp_path):
         import pathlib, pickle
         sent = pathlib.Path("sent").read_bytes()
         program, kernel, linked, binary, data = pickle.loads(sent)
-        assert kernel is program.k is pickle.loads(sent)[1]
+        with pickle.loads(sent)[0] as again, pickle.loads(sent)[1]:
+            assert kernel.program == program == again
         assert data.context is program.context is context
         for each in (kernel, linked.k, binary.k):
             each(data.queue, 4, data)
@@ -108,3 +109,16 @@ def test_what_cannot_travel_says_so(queue):
     for thing in (queue, queue.context, queue.device, clobj.Buffer(queue.context, 4)):
         with pytest.raises(TypeError, match="cannot be pickled"):
             pickle.dumps(thing)
+
+
+def test_an_unpickled_array_takes_the_first_queue_that_it_is_used_on(queue):
+    data = pickle.loads(pickle.dumps(clobj.array(queue, np.int32([4]))))
+    build(queue.context, SCALE, "-DN=2").k(queue, 1, data[:])
+    assert data.queue is queue
+    assert data.numpy()[0] == 8
+
+
+def test_the_address_of_a_view_outlives_the_view(queue):
+    step = queue.device.mem_base_addr_align // 8
+    whole = clobj.array(queue, np.arange(2 * step) // step, np.uint8)
+    assert clobj.Array.from_int_ptr(whole[step:].int_ptr, queue, 1, np.uint8).numpy()[0] == 1

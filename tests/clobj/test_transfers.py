@@ -96,6 +96,11 @@ def test_reading_into_any_layout(queue, out):
     assert (out == BASE).all()
 
 
+def test_an_array_field_is_put_in_native_byte_order(queue):
+    host = np.array([([1, 2],)], [("v", ">f4", 2)])
+    assert clobj.array(queue, host).view("f4").numpy().tolist() == [1, 2]
+
+
 def test_objects_and_masks_are_refused(queue):
     for host in (np.array([object()]), np.zeros(2, [("a", object)]), np.ma.array([1], mask=[1])):
         with pytest.raises(TypeError, match="objects|masks"):
