@@ -8,6 +8,7 @@ from collections import deque
 import clraw as cl
 
 from ._command import Command
+from ._gate import Gate
 
 SWEEP_EVERY = 32
 
@@ -19,7 +20,7 @@ class Backlog:
     def __init__(self, in_order: bool) -> None:
         self.in_order = in_order
         self.commands: deque[Command] = deque()
-        self.gates: tuple[Command, ...] = ()  # the user events that hold up every later command
+        self.gates: tuple[Gate, ...] = ()  # the user events that hold up every later command
         self.barriers: tuple[Command, ...] = ()  # kept only when out of order
         self.is_shared = False  # whether other code has the queue's handle
         self.failed: Command | None = None  # the first failure that no caller has seen
@@ -46,7 +47,7 @@ class Backlog:
     def implied(self, joins: bool) -> list[Command]:
         """What a command of an out-of-order queue comes after, beside its own wait list."""
         earlier = self.snapshot() if joins else self.barriers
-        return [c for c in earlier if c.poll() > cl.CL_COMPLETE and not c.is_doomed]
+        return [command for command in earlier if command.poll() > cl.CL_COMPLETE]
 
     def sweep(self) -> bool:
         """Drop the commands that are done. Return whether that was all of them."""

@@ -11,7 +11,6 @@ from . import _host
 from ._calls import call, create
 from ._checks import count, instance, kind_of
 from ._context import Context
-from ._errors import CLError
 from ._event import Event, WaitFor
 from ._host import HostArray
 from ._mapping import MappedRegion
@@ -81,11 +80,7 @@ class Buffer(Memory, DeviceData):
         call(cl.clSetMemObjectDestructorCallback, self.handle, lambda *_: None, owner)
 
     def _allocate(self, context: Context, parent: Reference, nbytes: int, flags: int) -> None:
-        # Some drivers accept any size here, and fail only when the buffer is first used.
-        if nbytes > context._max_allocation:
-            cause = f"{nbytes} bytes is more than the device's limit, {context._max_allocation}"
-            raise CLError(cl.CL_INVALID_BUFFER_SIZE, "clCreateBuffer", cause)
-        context._make_room(nbytes)
+        context._make_room(nbytes, "clCreateBuffer")
         self._context, self._nbytes = context, nbytes
         size = nbytes or 1  # OpenCL has no empty buffers
         self._own(create(cl.clCreateBuffer, parent.handle, flags, size, self._host_address), parent)
@@ -116,6 +111,22 @@ class Buffer(Memory, DeviceData):
         reference = self._live()
         whole: Reference = reference.parent if self._is_part else reference
         return whole
+
+    def _for_copies(self) -> tuple[Buffer, int]:
+        """A buffer that the driver can copy by rectangle or to an image, and where this starts."""
+        if not self._is_part or self._context._quirks.copies_sub_buffers:
+            return self, 0
+        whole = Buffer.__new__(Buffer)
+        vars(whole).update(vars(self), _is_part=False, _start=0, _nbytes=self._start + self._nbytes)
+        whole._host_address = self._host_address and self._host_address - self._start
+        whole._hold(self._whole())
+        return whole, self._start
+
+    def _distance_to(self, other: Buffer) -> int | None:
+        """How far after this one `other` starts, if the two can share memory."""
+        if self._host_address and other._host_address:
+            return other._host_address - self._host_address
+        return other._start - self._start if self._whole().handle == other._whole().handle else None
 
     def sub_buffer(self, offset: int, nbytes: int) -> Buffer:
         """A buffer that is a part of this one. `offset` must suit `device.mem_base_addr_align`."""
@@ -167,6 +178,11 @@ class Buffer(Memory, DeviceData):
     ) -> Event:
         if not self._span(part._replace(nbytes=host.nbytes)):
             return queue.marker(wait_for=wait_for)
+        if (
+            self._host_address
+            and 0 < abs(host.ctypes.data - self._host_address - part.offset) < host.nbytes
+        ):
+            raise ValueError("the host memory overlaps what the buffer wraps; use queue.copy")
         arguments = (memory.handle, cl.CL_NON_BLOCKING, part.offset, host.nbytes, _host.raw(host))
         return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
 
@@ -184,7 +200,13 @@ class Buffer(Memory, DeviceData):
             return queue.marker(wait_for=wait_for)
         is_aligned = not (self._host_address + part.offset) % len(pattern)
         if len(pattern) not in PATTERN_SIZES or not is_aligned or part.offset % len(pattern):
-            return self._write(queue, pattern * (size // len(pattern)), part, wait_for)
+            # Through another buffer, since the host may not be allowed to write to this one.
+            between = Buffer._beside(queue, size)
+            written = between._write(queue, pattern * (size // len(pattern)), Part(), wait_for)
+            place = (between.handle, memory.handle, 0, part.offset, size)
+            return queue._submit(
+                cl.clEnqueueCopyBuffer, place, queue._conclude(written), self._held(memory)
+            )
         arguments = (memory.handle, pattern, len(pattern), part.offset, size)
         return queue._submit(cl.clEnqueueFillBuffer, arguments, wait_for, self._held(memory))
 

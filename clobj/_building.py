@@ -67,7 +67,9 @@ class Attempt:
         self.paths: Mapping[str, str] = {}
         self.lost_signatures = False
 
-    def read_logs(self, program: cl.cl_program, *_: object) -> None:
+    def read_logs(self, program: cl.cl_program | None, *_: object) -> None:
+        if program is None:
+            return
         self.logs = {
             device: query(cl.clGetProgramBuildInfo, program, handle, cl.CL_PROGRAM_BUILD_LOG)
             for device, handle in zip(self.devices, self.handles, strict=True)
@@ -111,8 +113,7 @@ class Attempt:
             handle = invoke(cl.clLinkProgram, *start, len(handles), handles, callback, None, code)
         # Some drivers return a program even after a failure, to hold the log.
         program = Reference(handle, cl.clReleaseProgram, parent)
-        if handle is not None:
-            self.read_logs(handle)
+        self.read_logs(handle)
         self.judge(code.value, "clLinkProgram", program)
         return program
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from typing import TYPE_CHECKING, Any
 
 import clraw as cl
@@ -12,12 +11,10 @@ from ._errors import CLError
 from ._resource import Reference
 
 if TYPE_CHECKING:
+    from ._gate import Gate
     from ._quirks import SerialDriver
 
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-
-# Keeps a user event from failing between the check of a wait list and the enqueue.
-gate_lock = threading.RLock()
 
 
 class Command(Reference):
@@ -32,7 +29,7 @@ class Command(Reference):
         name: str,
         subject: str = "",
         holds: object = None,
-        gates: tuple[Command, ...] = (),
+        gates: tuple[Gate, ...] = (),
         runner: SerialDriver | None = None,
     ) -> None:
         self.handle = handle
@@ -65,14 +62,14 @@ class Command(Reference):
 
     @property
     def is_gated(self) -> bool:
-        return any(gate.poll() > cl.CL_COMPLETE for gate in self.gates)
+        return any(gate.is_shut for gate in self.gates)
 
     @property
     def is_doomed(self) -> bool:
         return any(gate.poll() < 0 for gate in self.gates)
 
     @property
-    def upstream(self) -> tuple[Command, ...]:
+    def upstream(self) -> tuple[Gate, ...]:
         """The gates of a command that waits for this one."""
         return self.gates
 
@@ -90,6 +87,8 @@ class Command(Reference):
 
     def is_done(self) -> bool:
         """Poll, in a way that leads to True in the end."""
+        for gate in self.gates:
+            gate.deliver()
         self.push()
         return self.poll() <= cl.CL_COMPLETE
 
@@ -100,20 +99,3 @@ class Command(Reference):
         code = self.outcome or DEPENDENCY_FAILED
         why = "came after an event that failed" if code == DEPENDENCY_FAILED else "did not finish"
         return CLError(code, self.name, f"{subject} {why}")
-
-
-class Gate(Command):
-    """The reference to a user event. Its `parent` is the reference to its context."""
-
-    __slots__ = ()
-
-    def __init__(self, handle: Any, parent: Reference) -> None:
-        super().__init__(handle, parent, "clSetUserEventStatus", "a user event")
-        self.pushed = True
-
-    @property
-    def upstream(self) -> tuple[Command, ...]:
-        return (self,)
-
-    def error(self) -> CLError:
-        return CLError(self.outcome or DEPENDENCY_FAILED, self.name, "the user event was failed")

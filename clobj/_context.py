@@ -13,6 +13,7 @@ from . import _deferral, _monitor, _quirks
 from ._calls import create
 from ._checks import instance, instances
 from ._device import Device
+from ._errors import CLError
 from ._info import plain_query
 from ._process import state
 from ._resource import Reference, Resource
@@ -94,7 +95,11 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         """The devices that it was made with."""
         return self._devices
 
-    def _make_room(self, nbytes: int) -> None:
+    def _make_room(self, nbytes: int, command: str) -> None:
+        # Some drivers accept any size, and fail or abort only when the memory is first used.
+        if nbytes > self._max_allocation:
+            cause = f"{nbytes} bytes is more than the device's limit, {self._max_allocation}"
+            raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
         if state.deferral is not None:
             state.deferral.make_room(nbytes, self._max_allocation)
 

@@ -98,15 +98,16 @@ def bytes_for_image(
         raise ValueError(f"the image's region has {size} bytes, but the other side {span.nbytes}")
     span = span._replace(nbytes=size)
     buffer._span(span)
-    return buffer, span
+    buffer, start = buffer._for_copies()
+    return buffer, span._replace(offset=start + span.offset)
 
 
 def between_buffers(
     queue: Submitter, dst: Buffer, to: int, src: Buffer, start: int, size: int, wait_for: WaitFor
 ) -> Event:
     dst._span(Part(to, size))
-    is_one_buffer = dst._whole().handle == src._whole().handle
-    if is_one_buffer and abs(dst._start + to - src._start - start) < size:
+    shift = dst._distance_to(src)
+    if shift is not None and abs(shift + start - to) < size:
         # OpenCL cannot copy between ranges that overlap.
         between = Buffer._beside(queue, size)
         staged = queue._conclude(between_buffers(queue, between, 0, src, start, size, wait_for))

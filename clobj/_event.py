@@ -10,11 +10,12 @@ import clraw as cl
 
 from . import _monitor
 from ._backlog import Backlog
-from ._calls import call, check, create
+from ._calls import call, create
 from ._checks import function, instance, instances, integer
-from ._command import Command, Gate, gate_lock
+from ._command import Command
 from ._context import Context, context_of
 from ._errors import CLError
+from ._gate import Gate
 from ._info import plain_query
 from ._named import STATUSES, Choice
 from ._resource import Reference, Resource
@@ -161,19 +162,17 @@ class UserEvent(Event):
         self._end(cl.CL_COMPLETE)
 
     def fail(self, code: int = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) -> None:
-        """End it with a negative `code`. Every command that is queued behind it fails too."""
+        """End it with a negative `code`. Every command that is queued behind it reports failure."""
         if integer("code", code) >= 0:
             raise ValueError(f"code must be negative, but is {code}")
         self._end(code)
 
     def _end(self, status: int) -> None:
         gate = self._command()
-        with gate_lock:
-            if gate.poll() <= cl.CL_COMPLETE:
-                raise ValueError("this UserEvent has already been completed or failed")
-            # Not through `call`: a serial driver may be spinning on this very event.
-            check(cl.clSetUserEventStatus(gate.handle, status), cl.clSetUserEventStatus)
-            gate.outcome = status
+        assert isinstance(gate, Gate)
+        gate.end(status)
+        if gate.is_undelivered:
+            _monitor.watch(gate.deliver)
 
 
 WaitFor: TypeAlias = Event | Iterable[Event] | None

@@ -146,7 +146,7 @@ class Image(Memory, ImageAttributes, DeviceData):
             )
         check_size(context, kind, shape)
         self._set(context, kind, shape, form, checked_flags(flags))
-        context._make_room(self.nbytes)
+        context._make_room(self.nbytes, "clCreateImage")
         desc = cl.cl_image_desc(kind)
         for field, size in zip(KINDS[kind].fields, shape, strict=True):
             setattr(desc, f"image_{field}", size)

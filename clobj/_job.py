@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 
 from . import _monitor
-from ._errors import BuildWarning
+from ._errors import BuildError, BuildWarning
 from ._process import fork_error, state
 from ._waiting import checked_timeout
 
@@ -36,9 +36,13 @@ class Job:
         work, self.work = self.work, None
         try:
             self.warnings = work() if work else ""
-        except BaseException as error:
+        except Exception as error:
             self.error = error
-        self.ended.set()
+        except BaseException:
+            self.error = BuildError("the build was interrupted; make a new Program")
+            raise
+        finally:
+            self.ended.set()
         if (then := self.then) is not None:
             self.then = None
             _monitor.run_once(then)

@@ -64,7 +64,7 @@ class MappedRegion:
         if mapped.poll() < 0:
             return self.mapped
         earlier = [] if mapped.outcome is not None else [mapped]
-        gates = (*queue._backlog.gates, *mapped.gates)
+        gates = tuple(gate for gate in (*queue._backlog.gates, *mapped.gates) if gate.is_shut)
         return queue._conclude(
             queue._enqueue(queue._live(), *call, earlier, gates, self.memory, "")
         )

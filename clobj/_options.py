@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from ._checks import kind_of
 from ._errors import BuildError
 
@@ -30,7 +32,7 @@ def define(name: str, value: object) -> list[str]:
         raise BuildError(f"{name!r} cannot be the name of a macro")
     if value is None:
         return [f"-D{name}"]
-    text = str(int(value) if isinstance(value, bool) else value).strip()
+    text = str(int(value) if isinstance(value, bool | np.bool_) else value).strip()
     if string := re.fullmatch(r'"([\w./:%=+!?-]+(?: [\w./:%=+!?-]+)*)"', text, re.ASCII):
         text = f"CLOBJ_QUOTE({string[1]})"
     has_comment = re.search(r"/\s*[/*]", text.replace("/**/", ""))

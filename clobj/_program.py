@@ -54,7 +54,10 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         A damaged binary can crash the driver.
         """
         listed = binaries if isinstance(binaries, list | tuple) else [binaries]
-        if len(listed) != len(instance("context", context, Context).devices):
+        devices = instance("context", context, Context).devices
+        if len(listed) == 1 == len({device.name for device in devices}):
+            listed = [*listed] * len(devices)  # PoCL (3.1) gives one for all parts of a device
+        if len(listed) != len(devices):
             raise ValueError(f"got {len(listed)} binaries for {len(context.devices)} devices")
         return cls._made(context, Recipe("binaries", tuple(map(bytes_of, listed))))
 

@@ -20,6 +20,7 @@ class Quirks(NamedTuple):
     builds_builtins: bool = False  # built-in kernels need a build, against the specification
     samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
     most_work_groups: float = float("inf")  # it crashes on more
+    copies_sub_buffers: bool = True  # as a rectangle, or to and from an image; else it crashes
     links_lazily: bool = False  # a missing function shows only when a kernel is created
     releases_wait: bool = False  # freeing memory or a program waits for every running kernel
     copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
@@ -37,6 +38,7 @@ BY_PLATFORM = {
         link_log_in_callback=True,
         builds_builtins=True,
         samplers_by_name=True,
+        copies_sub_buffers=False,
         most_work_groups=2**32 - 1,
     ),
     # Oclgrind 21.10

@@ -46,6 +46,10 @@ class Rect(NamedTuple):
             raise ValueError(f"the {side} rectangle ends at byte {rect.end}, but it has {nbytes}")
         return rect
 
+    def for_driver(self, buffer: Buffer) -> tuple[Buffer, Rect]:
+        usable, start = buffer._for_copies()
+        return usable, self._replace(origin=(start + self.origin[0], *self.origin[1:]))
+
     @property
     def end(self) -> int:
         x, y, z = (start + size - 1 for start, size in zip(self.origin, self.region, strict=True))
@@ -65,6 +69,7 @@ def transfer(
     in_host: Rect,
     wait_for: WaitFor,
 ) -> Event:
+    buffer, in_buffer = in_buffer.for_driver(buffer)
     memory = buffer._writable() if enqueue is cl.clEnqueueWriteBufferRect else buffer._live()
     if 0 in in_host.region:
         return queue.marker(wait_for=wait_for)
@@ -78,8 +83,9 @@ def copy(
 ) -> Event:
     if 0 in in_src.region:
         return queue.marker(wait_for=wait_for)
+    (dst, in_dst), (src, in_src) = in_dst.for_driver(dst), in_src.for_driver(src)
     target, source = dst._writable(), src._live()
-    if dst._whole().handle == src._whole().handle:
+    if dst._distance_to(src) is not None:
         # Staged, so that the rectangles may overlap or have different pitches.
         between = Buffer._beside(queue, in_src.region[0] * in_src.region[1] * in_src.region[2])
         packed = Rect.inside("dst", between.nbytes, in_src.region, (), ())

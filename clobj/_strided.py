@@ -71,14 +71,13 @@ def walk(to: Layout, out_of: Layout) -> tuple[list[int], Axes]:
 
 def overlap(dst: Buffer, to: Layout, src: Buffer, out_of: Layout) -> bool:
     (low, high), (other_low, other_high) = to.extent(), out_of.extent()
-    shift = src._start - dst._start
-    is_one_buffer = dst._whole().handle == src._whole().handle
-    return is_one_buffer and low < other_high + shift and other_low + shift < high
+    shift = dst._distance_to(src)
+    return shift is not None and low < other_high + shift and other_low + shift < high
 
 
 def as_rects(starts: list[int], axes: Axes, buffers: tuple[Buffer, Buffer]) -> list[Rect] | None:
     """The copy as rows of bytes. Unlike the kernel, a rectangle needs no compiler."""
-    if len(axes) != 2 or axes[1][1] != (1, 1) or buffers[0]._whole() is buffers[1]._whole():
+    if len(axes) != 2 or axes[1][1] != (1, 1) or buffers[0]._distance_to(buffers[1]) is not None:
         return None
     (rows, pitches), (width, _) = axes
     if width < SHORT_ROW and rows > MANY_ROWS:

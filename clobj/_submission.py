@@ -13,11 +13,12 @@ from . import _exit, _monitor
 from ._backlog import Backlog
 from ._calls import call
 from ._checks import instances
-from ._command import Command, gate_lock
+from ._command import Command
 from ._context import Context
 from ._device import Device
 from ._errors import CLError
 from ._event import Event, UserEvent, WaitFor, wait_for_commands
+from ._gate import Gate, gate_lock
 from ._host import HostArray
 from ._process import state
 from ._resource import Reference, Resource
@@ -127,7 +128,11 @@ class Submitter(Resource[cl.cl_command_queue]):
             implied = [] if backlog.in_order else backlog.implied(joins and not named)
             earlier = named + implied
             gates = {*backlog.gates, *(gate for command in earlier for gate in command.upstream)}
-            unset = tuple(gate for gate in gates if gate.poll() > cl.CL_COMPLETE)
+            unset = tuple(gate for gate in gates if gate.is_shut)
+            crosses = any(c.parent is not queue and not isinstance(c, Gate) for c in earlier)
+            for gate in unset:
+                gate.backlogs.add(backlog)
+                gate.is_chain &= backlog.in_order and len(earlier) < 2 and not crosses
             event = self._enqueue(queue, enqueue, arguments, earlier, unset, holds, subject)
             if backlog.in_order:
                 backlog.gates = unset
@@ -167,7 +172,7 @@ class Submitter(Resource[cl.cl_command_queue]):
         enqueue: Callable[..., int],
         arguments: tuple[Any, ...],
         earlier: list[Command],
-        gates: tuple[Command, ...],
+        gates: tuple[Gate, ...],
         holds: object,
         subject: str,
     ) -> Event:

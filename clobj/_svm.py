@@ -50,9 +50,8 @@ class SVM(Resource[int], DeviceData):
                 cause = f"{device.name} has no {grain}-grained SVM"
                 raise CLError(cl.CL_INVALID_OPERATION, "clSVMAlloc", cause)
         flags = cl.CL_MEM_READ_WRITE | cl.CL_MEM_SVM_FINE_GRAIN_BUFFER * self._fine_grained
-        context._make_room(self.nbytes)
-        fits = self.nbytes <= context._max_allocation
-        address = fits and invoke(cl.clSVMAlloc, parent.handle, flags, self.nbytes or 1, 0)
+        context._make_room(self.nbytes, "clSVMAlloc")
+        address = invoke(cl.clSVMAlloc, parent.handle, flags, self.nbytes or 1, 0)
         if not address:
             cause = f"the device has no room for {self.nbytes} bytes"
             raise CLError(cl.CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc", cause)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import clobj
+import clraw as cl
 
 from .support import buffer_of, build, contents
 
@@ -147,3 +148,33 @@ def test_an_exception_inside_a_mapping_is_not_masked(queue):
 
     with pytest.raises(KeyError), queue.map(clobj.Buffer(queue.context, 4)) as mapping:
         fail(mapping.array)
+
+
+def test_sub_buffers_in_rectangles_and_image_copies(queue):
+    step = queue.device.mem_base_addr_align // 8
+    whole, other = buffer_of(queue, b"." * (step + 32)), clobj.Buffer(queue.context, 4)
+    part, host = whole.sub_buffer(step, 32), bytearray(4)
+    image = clobj.Image(queue.context, (1, 2), np.uint8, channels=4, normalized=False)
+    queue.fill_rect(part, b"ab", region=(2, 2), buffer_pitches=4)
+    queue.write_rect(part, b"cd", region=(1, 2), buffer_origin=2, buffer_pitches=4)
+    queue.copy_rect(other, part, region=(2, 2), src_origin=1, src_pitches=4)
+    queue.read_rect(part, host, region=(2, 2), buffer_origin=1, buffer_pitches=4)
+    assert contents(queue, other) == host == b"bcbd"
+    queue.copy(image, part)
+    queue.copy(part, image, dst_offset=8)
+    assert contents(queue, whole)[step - 1 : step + 17] == b".abc.abd.abc.abd.."
+
+
+def test_two_wraps_of_one_array_may_overlap_in_a_copy_but_not_in_a_write(queue):
+    host = np.arange(2**16, dtype=np.int32)
+    later, earlier = (clobj.Buffer.wrap(queue.context, view) for view in (host[32:], host[:-32]))
+    with pytest.raises(ValueError, match="overlaps"):
+        queue.write(later, host[:-32])
+    queue.copy(later, earlier)
+    assert contents(queue, later) == np.arange(2**16 - 32, dtype=np.int32).tobytes()
+
+
+def test_an_odd_pattern_fills_a_buffer_that_the_host_may_not_write(queue):
+    buffer = clobj.Buffer(queue.context, 6, cl.CL_MEM_HOST_READ_ONLY)
+    queue.fill(buffer, b"abc")
+    assert contents(queue, buffer) == b"abcabc"

@@ -12,7 +12,8 @@ import clobj
 import clraw as cl
 from clobj import _command, _context
 
-from .support import buffer_of, build, contents, eventually, is_platform, out_of_order_queue
+from ..drivers import output_of
+from .support import CHILD, buffer_of, build, contents, eventually, is_platform, out_of_order_queue
 
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
 
@@ -104,7 +105,38 @@ def test_what_is_behind_a_failed_user_event_fails_on_every_driver(queue, gate):
     for failed in (gate, direct):
         with pytest.raises(clobj.CLError):
             queue.marker(wait_for=failed)
-    assert contents(queue, buffer) == b"good"
+    queue.fill(buffer, b"y")
+    assert contents(queue, buffer) == b"yyyy"
+
+
+def test_a_failure_that_meets_a_join_or_an_out_of_order_queue_leaves_them_usable(device):
+    code = """
+        buffer, host = clobj.Buffer(context, 4), bytearray(4)
+        for own in (queue, clobj.Queue(context, out_of_order=True)):
+            gate = clobj.UserEvent(context)
+            own.marker(wait_for=[gate, own.fill(buffer, b"a", wait_for=gate)])
+            own.barrier()
+            gate.fail()
+            with pytest.raises(clobj.CLError, match="after an event that failed"):
+                own.finish()
+            own.read(buffer, host, wait_for=own.fill(buffer, b"b"))
+            print(host.decode())
+    """
+    assert output_of(CHILD, code, timeout=60).split() == ["bbbb"] * 2
+
+
+def test_a_failure_never_lets_later_commands_overtake_earlier_ones(queue, gate):
+    buffer, failing = buffer_of(queue, b"1"), clobj.UserEvent(queue.context)
+    queue.write(buffer, b"2", blocking=False, wait_for=gate)
+    queue.marker(wait_for=failing)
+    failing.fail()
+    later = queue.marker()
+    with pytest.raises(TimeoutError):
+        later.wait(timeout=0.02)
+    gate.complete()
+    with pytest.raises(clobj.CLError):
+        queue.finish(timeout=20)
+    assert contents(queue, buffer) == b"2"
 
 
 def test_a_failure_that_nobody_waited_for_is_raised_once_by_the_next_blocking_call(queue, gate):

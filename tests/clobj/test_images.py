@@ -157,6 +157,8 @@ def test_wrong_images_name_the_cure(queue):
         clobj.Image(context, (2, 2), np.uint8)
     with pytest.raises(ValueError, match="channels=1 for a volume"):
         clobj.Image.from_array(queue, np.zeros((2, 2, 9), np.float32))
+    with pytest.raises(clobj.CLError, match="more than the device's limit"):
+        clobj.Image(context, (2048,) * 3, np.float32, channels=4)
     for shape in ((0, 2), (2, 2**30), (1, 1, 1, 1)):
         with pytest.raises(ValueError, match="shape"):
             clobj.Image(context, shape, np.float32)

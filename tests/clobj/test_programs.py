@@ -109,7 +109,7 @@ def test_wrong_sources(context, tmp_path):
         (["-D", "N=7"], None),
         (["-D N=14 / 2"], None),
         ((), {"N": "sizeof(unsigned int) + M(3)", "M(x)": "x"}),
-        ((), {"N": "(T + 6)", "T": True, "UNUSED": None}),
+        ((), {"N": "(T + 6)", "T": np.True_, "UNUSED": None}),
         ((), {"N": "sizeof(S)", "S": '"ab cde"'}),
     ],
 )

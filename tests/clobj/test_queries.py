@@ -135,6 +135,7 @@ def test_sub_devices_share_a_context(device):
     context = clobj.Context(parts_of(device)[:2])
     program = build(context, UNITS)
     assert list(program.build_logs) == list(context.devices)
+    program = clobj.Program.from_binaries(context, program.binaries).build()
     for part in context.devices:
         out = clobj.zeros(clobj.Queue(context, part), 2, "i4")
         program.k(out.queue, 2, out)
