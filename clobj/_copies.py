@@ -26,36 +26,46 @@ def copy(
     if isinstance(dst, Image) and isinstance(src, Image):
         return between_images(queue, dst, to, src, out_of, wait_for)
     if isinstance(src, Image) and has_own_pixels(src):
-        box = src._box(out_of)
-        buffer, span = bytes_for_image(dst, to, src, box.shape)
-        if needs_the_host(src):
-            host = np.empty((*box.shape, src.channels), src.dtype)
-            read = queue._conclude(
-                src._read(queue, host, out_of._replace(region=box.shape), wait_for)
-            )
-            return buffer._write(queue, host, span, read)
-        place: tuple[Any, ...] = (box.origin, box.region, span.offset)
-        return submit(queue, cl.clEnqueueCopyImageToBuffer, buffer, src, place, span, wait_for)
+        return from_image(queue, dst, to, src, out_of, wait_for)
     if isinstance(dst, Image):
-        to = to._replace(region=out_of.region)
-        box = dst._box(to)
-        buffer, span = bytes_for_image(src, out_of._replace(region=None), dst, box.shape)
-        if not has_own_pixels(dst):
-            target, given = dst._as_bytes(to)
-            size = given.nbytes or 0
-            return between_buffers(queue, target, given.offset, buffer, span.offset, size, wait_for)
-        if needs_the_host(dst):
-            host = np.empty((*box.shape, dst.channels), dst.dtype)
-            read = queue._conclude(buffer._read(queue, host, span, wait_for))
-            return dst._write(queue, host, to._replace(region=box.shape), read)
-        place = (span.offset, box.origin, box.region)
-        return submit(queue, cl.clEnqueueCopyBufferToImage, dst, buffer, place, span, wait_for)
+        return to_image(queue, dst, to, src, out_of, wait_for)
     source, taken = src._as_bytes(out_of)
     target, given = dst._as_bytes(to)
     size = source._span(taken)
     if given.nbytes not in (None, size):
         raise ValueError(f"the source has {size} bytes, but the destination {given.nbytes}")
     return between_buffers(queue, target, given.offset, source, taken.offset, size, wait_for)
+
+
+def from_image(
+    queue: Submitter, dst: DeviceData, to: Part, src: Image, out_of: Part, wait_for: WaitFor
+) -> Event:
+    box = src._box(out_of)
+    buffer, span = bytes_for_image(dst, to, src, box.shape)
+    if needs_the_host(src):
+        host = np.empty((*box.shape, src.channels), src.dtype)
+        read = src._read(queue, host, out_of._replace(region=box.shape), wait_for)
+        return buffer._write(queue, host, span, queue._conclude(read))
+    place = (box.origin, box.region, span.offset)
+    return submit(queue, cl.clEnqueueCopyImageToBuffer, buffer, src, place, span, wait_for)
+
+
+def to_image(
+    queue: Submitter, dst: Image, to: Part, src: DeviceData, out_of: Part, wait_for: WaitFor
+) -> Event:
+    box = dst._box(to._replace(region=out_of.region))
+    to = to._replace(region=box.shape)
+    buffer, span = bytes_for_image(src, out_of._replace(region=None), dst, box.shape)
+    if not has_own_pixels(dst):
+        target, given = dst._as_bytes(to)
+        size = given.nbytes or 0
+        return between_buffers(queue, target, given.offset, buffer, span.offset, size, wait_for)
+    if needs_the_host(dst):
+        host = np.empty((*box.shape, dst.channels), dst.dtype)
+        read = buffer._read(queue, host, span, wait_for)
+        return dst._write(queue, host, to, queue._conclude(read))
+    place = (span.offset, box.origin, box.region)
+    return submit(queue, cl.clEnqueueCopyBufferToImage, dst, buffer, place, span, wait_for)
 
 
 def has_own_pixels(image: Image) -> bool:
