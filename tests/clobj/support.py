@@ -11,7 +11,7 @@ from ..drivers import cannot_run
 
 # For child processes: a queue, and a kernel that `spin(seconds)` keeps busy for about that long.
 CHILD = """
-    import gc, os, signal, sys, threading, time
+    import gc, os, signal, sys, threading, time, timeit
     import numpy as np, pytest, clobj, clraw as cl
     queue = clobj.Queue()
     context = queue.context
@@ -24,11 +24,10 @@ CHILD = """
         }'''
         kernel, data = clobj.Program(context, source).build().spin, clobj.zeros(queue, 1, "u4")
         kernel(queue, 1, data, 1).wait()
-        steps, took = 1000, 0
-        while took < 0.05:
-            steps, start = 4 * steps, time.perf_counter()
-            kernel(queue, 1, data, steps).wait()
-            took = time.perf_counter() - start
+        steps = 1000
+        run = lambda: kernel(queue, 1, data, steps).wait()
+        while (took := min(timeit.repeat(run, number=1, repeat=3))) < 0.01:
+            steps *= 4
         return kernel(queue, 1, data, int(steps * seconds / took)), data
 """
 

@@ -112,7 +112,8 @@ WAITS = ["event.wait()", "queue.finish()", "data.numpy()", "queue.map(data)", "c
 @pytest.mark.parametrize("wait", [*WAITS, "clobj.array(queue, np.ones(2**24))"])
 def test_ctrl_c_ends_a_wait_while_the_kernel_still_runs(device, wait):
     code = f"""
-        event, data = spin(1.5)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        event, data = spin(3)
         threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             {wait}
@@ -154,7 +155,7 @@ def test_letting_go_never_waits_for_a_running_kernel(device):
     code = """
         things = [clobj.zeros(queue, 2**20, "f4"), clobj.Context(), clobj.Queue(context)]
         things.append(clobj.Program(context, "kernel void k(int a) {}").build())
-        event, data = spin(1.5)
+        event, data = spin(3)
         queue.flush()
         time.sleep(0.05)
         del things, data
