@@ -62,13 +62,14 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         self._declaration: str | None = None
         with _locking:
             self._lock = _locks.setdefault(self._address, threading.RLock())
-        # Read now: once arguments are set, the size of local memory includes theirs.
-        self._limits = {address: self._limits_on(address, program) for address in program._targets}
-        parameters = program._signatures.parameters(program, name, self.handle)
-        names = [
-            base_of(p) if p.access is None or p.pipe else "image2d_t" for p in parameters or ()
-        ]
-        self._take(parameters, program._signatures.resolve(program, name, names))
+        examined = program._signatures.examined
+        if name not in examined:
+            # Read now: once arguments are set, the size of local memory includes theirs.
+            limits = {address: self._limits_on(address, program) for address in program._targets}
+            examined[name] = (limits, *program._signatures.of(program, name, self.handle))
+        self._limits: dict[int, Limits]
+        self._limits, parameters, meanings = examined[name]
+        self._take(parameters, meanings)
 
     def _take(self, parameters: tuple[Parameter, ...] | None, meanings: list[Meaning]) -> None:
         self._parameters = parameters

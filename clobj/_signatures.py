@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import clraw as cl
 
@@ -48,6 +48,11 @@ def builtin(name: str) -> Meaning | None:
     if kind := numeric(name):
         return Meaning(name, kind.size, kind.size)
     return Meaning(name) if OPAQUE.fullmatch(name) else None
+
+
+def type_to_resolve(parameter: Parameter) -> str:
+    """An image is known by its access qualifier, whatever its type is called."""
+    return base_of(parameter) if parameter.access is None or parameter.pipe else "image2d_t"
 
 
 def probe_source(names: list[str]) -> str:
@@ -111,6 +116,7 @@ class Signatures:
 
     def __init__(self) -> None:
         self.meanings: dict[str, Meaning] = {}
+        self.examined: dict[str, Any] = {}  # what each Kernel of a name would find again
         self.stand_in: Reference | None = None
 
     def described_by(self, program: Program) -> Reference:
@@ -124,11 +130,13 @@ class Signatures:
             self.stand_in = own if twin is None else twin._live()
         return self.stand_in or own
 
-    def parameters(
+    def of(
         self, program: Program, name: str, kernel: cl.cl_kernel
-    ) -> tuple[Parameter, ...] | None:
+    ) -> tuple[tuple[Parameter, ...] | None, list[Meaning]]:
+        """A kernel's parameters, and what the type of each stands for."""
         own = read_parameters(kernel)
-        return parameters_of(self.described_by(program), name) if own is None else own
+        parameters = parameters_of(self.described_by(program), name) if own is None else own
+        return parameters, self.resolve(program, name, map(type_to_resolve, parameters or ()))
 
     def resolve(self, program: Program, kernel: str, names: Iterable[str]) -> list[Meaning]:
         """What each name stands for. This costs one build for the whole program, if any."""
@@ -139,12 +147,7 @@ class Signatures:
         if unknown and program._recipe.kind == "source":
             source = self.described_by(program)
             signatures = (parameters_of(source, name) or () for name in kernel_names(source))
-            others = {
-                base_of(p)
-                for signature in signatures
-                for p in signature
-                if p.access is None or p.pipe
-            }
+            others = {type_to_resolve(each) for signature in signatures for each in signature}
             unknown |= {name for name in others - known.keys() if builtin(name) is None}
         if unknown:
             known |= probe(program, kernel, sorted(unknown))
