@@ -1,11 +1,10 @@
 """Lists the devices, and picks one when the caller does not."""
 
 import os
-import platform as host
-import sys
 
 import clraw as cl
 
+from ._advice import no_device_advice
 from ._calls import enumerate_all
 from ._checks import kind_of
 from ._device import Device
@@ -86,15 +85,3 @@ def default_device() -> Device:
             f" of a name from these:{listed}"
         )
     return min(matches, key=rank)
-
-
-def no_device_advice(failures: list[str]) -> str:
-    cures = ["for a GPU: its vendor's driver, with OpenCL"]
-    if sys.platform != "darwin" and host.machine().lower() in ("x86_64", "amd64"):
-        cures.append('for the CPU: clraw\'s cpu extra (in its checkout: pip install ".[cpu]")')
-    if sys.platform == "linux":
-        cures.append("for any CPU: PoCL (apt install pocl-opencl-icd)")
-    tried = [*cl.loading_report().splitlines(), *failures]
-    return "\n  ".join(["no OpenCL device was found. Tried:", *tried]) + "\n  ".join(
-        ["\nInstall one of these:", *cures]
-    )

@@ -79,3 +79,23 @@ def test_objects_of_two_platforms_do_not_mix(tmp_path):
         print(*(clobj.array(queue, [1, 2]).numpy() for queue in (here, there)))
     """
     assert output_of(code, env=registering(tmp_path, "embedded", "pocl")) == "[1 2] [1 2]"
+
+
+def test_a_driver_that_fails_to_load_is_named_with_the_reason(tmp_path):
+    env = registering(tmp_path)
+    (tmp_path / "absent.icd").write_text("libabsent.so\n")
+    (tmp_path / "damaged.icd").write_text(str(tmp_path / "absent.icd"))
+    (tmp_path / "idle.icd").write_text("libm.so.6")
+    code = """
+        import clobj
+        from clraw._runtime import library
+        library.attempt_embedded = lambda: None
+        try:
+            clobj.Queue()
+        except clobj.NoDeviceError as error:
+            print(error)
+    """
+    message = output_of(code, env=env)
+    assert "absent.icd: libabsent.so: cannot open shared object file" in message
+    assert f"damaged.icd: {tmp_path / 'absent.icd'}: file too short" in message
+    assert "idle.icd: libm.so.6 loads, but offers no device" in message
