@@ -1,8 +1,11 @@
 """The real drivers that the tests know, and child processes that use them."""
 
+import atexit
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
 from importlib import metadata
 from pathlib import Path
@@ -48,9 +51,12 @@ def library_of(driver):
 
 def selecting(driver):
     """Variables that make `driver` the only one. None removes a variable."""
-    library = library_of(driver)
-    chosen = {"CLRAW_LIBRARY": "embedded"} if driver == "embedded" else {"OCL_ICD_VENDORS": library}
-    return dict.fromkeys(CHOOSERS) | chosen
+    library_of(driver)
+    if driver == "embedded":
+        return dict.fromkeys(CHOOSERS) | {"CLRAW_LIBRARY": "embedded"}
+    folder = tempfile.mkdtemp(prefix="clraw-vendors-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return registering(Path(folder), driver)
 
 
 def registering(folder, *drivers):
@@ -58,7 +64,8 @@ def registering(folder, *drivers):
     folder.mkdir(exist_ok=True)
     for driver in drivers:
         (folder / f"{driver}.icd").write_text(library_of(driver) + "\n")
-    return dict.fromkeys(CHOOSERS) | {"OCL_ICD_VENDORS": str(folder)}
+    # Some loaders add a file's name straight to this.
+    return dict.fromkeys(CHOOSERS) | {"OCL_ICD_VENDORS": f"{folder}/"}
 
 
 def run(*arguments, env=None, cwd=ROOT, timeout=120):

@@ -72,7 +72,7 @@ SUGGEST = "clGetKernelSuggestedLocalWorkSize(queue.handle, cl.cl_kernel(8), 1, N
         (
             "pocl",
             BARRIER,
-            "has cl_khr_command_buffer 0.9.0, and the command's parameters changed in 0.9.5",
+            "the command's parameters changed in 0.9.5",
         ),
     ],
 )
