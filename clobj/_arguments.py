@@ -202,7 +202,7 @@ def value_converter(wanted: Meaning) -> Converter:
             raise TypeError(struct_fault(wanted, value.dtype))
         if value.nbytes > (limit := launch.context._max_parameter_size):
             raise ValueError(f"has {value.nbytes} bytes, over the limit of {limit}; use a pointer")
-        return value.nbytes, _host.direct(_host.as_array(value)).tobytes()
+        return value.nbytes, _host.readable(value).tobytes()
 
     return convert
 
@@ -220,7 +220,7 @@ def convert_unknown(value: Any, launch: Launch) -> Argument:
     if isinstance(value, Memory | Sampler | SVM):
         return launch.use(value)
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
-        return value.nbytes, _host.direct(_host.as_array(value)).tobytes()
+        return value.nbytes, _host.readable(value).tobytes()
     raise TypeError(
         f"has no known type, since the driver gives no signature, and a {kind_of(value)} has no"
         " size; pass a NumPy scalar such as np.float32(2), or call the kernel's declare()"

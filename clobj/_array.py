@@ -339,7 +339,7 @@ class Array(DeviceData):
         return Buffer._beside(queue, self.nbytes), Layout.dense(self.shape, self._dtype.itemsize)
 
     def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        source = _host.direct(_host.as_array(host))
+        source = _host.readable(host)
         part.forbid_all(PART_CURE)
         _host.check_match(source, self.shape, self._dtype, "Array")
         if self._is_dense:

@@ -187,7 +187,7 @@ class Buffer(Memory, DeviceData):
         return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
 
     def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        source, memory = _host.direct(_host.as_array(host)), self._writable()
+        source, memory = _host.readable(host), self._writable()
         return self._transfer(queue, cl.clEnqueueWriteBuffer, memory, source, part, wait_for)
 
     def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
@@ -228,7 +228,7 @@ def fill_pattern(value: Any, offset: int, size: int) -> bytes:
                 f"a Python {kind_of(value)} has no size; fill with a NumPy scalar or with bytes"
             )
         value = b"\0"
-    pattern = _host.direct(_host.as_array(value)).tobytes()
+    pattern = _host.readable(value).tobytes()
     if not pattern or size % len(pattern):
         raise ValueError(f"{size} bytes are not a whole number of {len(pattern)}-byte values")
     if len(set(pattern)) > 1:

@@ -79,7 +79,7 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         return references
 
     def _twin(self, reference: Reference) -> Context:
-        """The same context, out of reach of this object's `release()`."""
+        # Kept out of `_devices_of`, which lists the contexts that users hold.
         twin = Context.__new__(Context)
         vars(twin).update(vars(self), _copy_kernels={})
         Resource._hold(twin, reference)

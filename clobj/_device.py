@@ -52,13 +52,6 @@ class Device(Resource[cl.cl_device_id], DeviceAttributes):
         major, minor = self._query(cl.CL_DEVICE_VERSION).split()[1].split(".")[:2]
         self._version = (int(major), int(minor))
 
-    def _twin(self, reference: Reference) -> Device:
-        """The same device, out of reach of this object's `release()`."""
-        twin = Device.__new__(Device)
-        vars(twin).update(vars(self))
-        twin._hold(reference)
-        return twin
-
     @property
     def name(self) -> str:
         """The device's name."""

@@ -32,7 +32,8 @@ class Limits(NamedTuple):
         offset = (
             None if global_offset is None else same_length("global_offset", global_offset, sizes)
         )
-        if math.prod(sizes) + max(offset or (0,)) > self.most_work_items:
+        work_items = math.prod(sizes)
+        if work_items + max(offset or (0,)) > self.most_work_items:
             raise ValueError(f"global_size {sizes} is more than the device can count")
         local = None if local_size is None else same_length("local_size", local_size, sizes)
         if self.required[0]:
@@ -41,7 +42,7 @@ class Limits(NamedTuple):
                 raise ValueError(f"it requires work-groups of {self.required}, not {local}")
         if local is not None:
             self.check_local(local, sizes)
-        if math.prod(sizes) > self.most_work_groups * math.prod(local or ()):
+        if work_items > self.most_work_groups * math.prod(local or ()):
             raise ValueError(
                 f"global_size {sizes} has too many work-groups; give a larger local_size"
             )

@@ -52,6 +52,11 @@ def direct(array: HostArray) -> HostArray:
     return array if is_direct(array) else np.array(array, plain_dtype(array.dtype), order="C")
 
 
+def readable(host: object) -> HostArray:
+    """Any host memory, ready to be sent to a device."""
+    return direct(as_array(host))
+
+
 def writable(host: object) -> HostArray:
     array = as_array(host)
     if not array.flags.writeable or isinstance(host, np.generic):

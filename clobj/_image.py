@@ -255,7 +255,7 @@ class Image(Memory, ImageAttributes, DeviceData):
         return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
 
     def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        source, memory = _host.direct(_host.as_array(host)), self._writable()
+        source, memory = _host.readable(host), self._writable()
         return self._transfer(queue, cl.clEnqueueWriteImage, memory, source, part, wait_for)
 
     def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:

@@ -26,7 +26,8 @@ class MappedRegion:
     """A map command, and its unmap command, which is enqueued at the latest when this dies."""
 
     def __init__(self, queue: Submitter, memory: Reference, mapped: Event, address: int) -> None:
-        self.queue, self.memory, self.mapped, self.address = queue._twin(), memory, mapped, address
+        self.queue = queue._twin(queue._live())
+        self.memory, self.mapped, self.address = memory, mapped, address
         self.unmap_call: tuple[Callable[..., int], tuple[Any, ...]] | None = None
         self.nbytes = 0
         # Turns the region's bytes into the array that the user gets.

@@ -85,7 +85,7 @@ def parse(
 
 
 @contextmanager
-def plain_paths(folders: Iterable[str]) -> Iterator[dict[str, str]]:
+def plain_paths(folders: list[str]) -> Iterator[dict[str, str]]:
     """Map a path that any driver can take, a link if need be, to each folder."""
     awkward = [f for f in folders if AWKWARD.search(Path(f).as_posix()) or not f.isascii()]
     if not awkward:

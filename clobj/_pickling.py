@@ -81,7 +81,7 @@ def restore_program(flat: tuple[Any, ...], needs_driver: object) -> Program:
         _programs[context, flat] = built
         if len(_programs) > PROGRAMS_KEPT:
             del _programs[next(iter(_programs))]
-    return built._twin()
+    return built._twin(built._live())
 
 
 def restore_kernel(program: tuple[Any, ...], name: str, declaration: str | None) -> Kernel:

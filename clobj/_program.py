@@ -122,11 +122,9 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
             runs = any(kinds[address] == cl.CL_PROGRAM_BINARY_TYPE_EXECUTABLE for address in built)
             self._recipe = Recipe("foreign", step="build" if runs else "compile")
 
-    def _twin(self) -> Self:
-        """The same built program, out of reach of this object's `release()`."""
-        twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), _kernels={})
-        twin._hold(self._live())
+    def _twin(self, reference: Reference) -> Self:
+        twin = super()._twin(reference)
+        twin._kernels = {}
         return twin
 
     def _live(self) -> Reference:

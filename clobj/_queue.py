@@ -220,7 +220,7 @@ class Queue(Submitter, QueueAttributes):
 
         The pitches are the bytes in a row and in a slice; by default, those of `region`.
         """
-        size, source = self._own_buffer("buffer", buffer).nbytes, _host.direct(_host.as_array(host))
+        size, source = self._own_buffer("buffer", buffer).nbytes, _host.readable(host)
         there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
         here = Rect.inside("host", source.nbytes, region, host_origin, host_pitches)
         enqueue = cl.clEnqueueWriteBufferRect

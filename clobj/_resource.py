@@ -77,6 +77,13 @@ class Resource(Generic[H]):
         self._reference: Reference | None = reference
         self._address = int(reference.handle)
 
+    def _twin(self, reference: Reference) -> Self:
+        """The same object, holding `reference`, out of reach of this one's `release()`."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._hold(reference)
+        return twin
+
     def _live(self) -> Reference:
         """The Reference, which the caller keeps in a variable for as long as it uses the handle."""
         reference = self._reference

@@ -39,21 +39,18 @@ def copy(
     queue: Submitter, dst: Buffer, to: Layout, src: Buffer, out_of: Layout, wait_for: WaitFor
 ) -> Event:
     """Copy between layouts of one shape and item size. They may overlap."""
-    if not to.size * to.itemsize:
+    size = to.size * to.itemsize
+    if not size:
         return queue.marker(wait_for=wait_for)
     starts, axes = walk(to, out_of)
     if axes[1:] or (axes and axes[0][1] != (1, 1)):
         if overlap(dst, to, src, out_of):
-            between, dense = (
-                Buffer._beside(queue, to.size * to.itemsize),
-                Layout.dense(to.shape, to.itemsize),
-            )
+            between, dense = Buffer._beside(queue, size), Layout.dense(to.shape, to.itemsize)
             staged = queue._conclude(copy(queue, between, dense, src, out_of, wait_for))
             return copy(queue, dst, to, between, dense, staged)
         if rects := as_rects(starts, axes, (dst, src)):
             return _rects.copy(queue, dst, rects[0], src, rects[1], wait_for)
         return by_kernel(queue, dst, src, starts, axes, wait_for)
-    size = to.size * to.itemsize
     return _copies.between_buffers(queue, dst, starts[0], src, starts[1], size, wait_for)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, Self
+from typing import Any
 
 import clraw as cl
 
@@ -32,13 +32,6 @@ class Submitter(Resource[cl.cl_command_queue]):
     def _prepare(self, context: Context, device: Device, in_order: bool) -> None:
         self._context, self._device = context, device
         self._backlog = Backlog(in_order)
-
-    def _twin(self) -> Self:
-        """The same queue, out of reach of this object's `release()`."""
-        twin = type(self).__new__(type(self))
-        twin._hold(self._live())
-        vars(twin).update(vars(self))
-        return twin
 
     @property
     def context(self) -> Context:

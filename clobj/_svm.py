@@ -137,7 +137,7 @@ class SVM(Resource[int], DeviceData):
         return queue._submit(cl.clEnqueueSVMMemcpy, arguments, wait_for, holds)
 
     def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        memory, source = self._live(), _host.direct(_host.as_array(host))
+        memory, source = self._live(), _host.readable(host)
         part.forbid_all(PART_CURE)
         _host.check_match(source, self._shape, self._dtype, "SVM")
         return self._memcpy(queue, memory.handle, _host.raw(source), (memory, source), wait_for)
