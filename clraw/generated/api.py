@@ -3,6 +3,7 @@
 # https://www.apache.org/licenses/LICENSE-2.0
 """clraw's public names."""
 
+from .._runtime.function_table import FunctionTable
 from .._runtime.handles import Handle
 from .._runtime.library import loading_report
 from .._runtime.ref import Ref
@@ -1936,6 +1937,7 @@ from .types import (
 )
 
 __all__ = [
+    "FunctionTable",
     "Handle",
     "loading_report",
     "Ref",
