@@ -12,7 +12,7 @@ REPEATS = 10
 PROGRAM = "import numpy, time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
 
 
-def rows() -> Iterator[Row]:
+def rows(queue: object) -> Iterator[Row]:
     times: dict[str, list[float]] = {"clraw": [], "clobj": [], "pyopencl": []}
     with tempfile.TemporaryDirectory() as cache:
         # An installed package has its bytecode, so each gets that from the first run.
@@ -21,5 +21,7 @@ def rows() -> Iterator[Row]:
             for package, own in times.items():
                 command = [sys.executable, "-c", PROGRAM.format(package)]
                 own.append(1e3 * float(subprocess.check_output(command, env=environment)))
-    for package in ("clraw", "clobj"):
-        yield Row(f"`import {package}`", min(times[package]), min(times["pyopencl"]), "ms")
+    for package, target in (("clraw", 0.3), ("clobj", 0.5)):
+        yield Row(
+            f"`import {package}`", min(times[package]), min(times["pyopencl"]), "ms", target=target
+        )

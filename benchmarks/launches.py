@@ -1,6 +1,9 @@
-"""What a launch costs: three arrays and a float, on one work-item."""
+"""What a launch costs: three arrays and a float, and an Event returned."""
 
-from collections.abc import Callable, Iterator
+import ctypes
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,74 +11,118 @@ import numpy as np
 import clobj
 import clraw as cl
 
-from .measure import Row, best_of, confirm
+from .measure import Row, best_of, confirm, looped
+from .null import compiled
 from .peer import pyopencl, queue_beside
 
-COUNT, REPEATS = 1000, 15
+COUNT, REPEATS = 1000, 31
 SOURCE = """
 kernel void add(global const float *x, global const float *y, global float *z, float a) {
-    z[0] += a * x[0] * y[0];
+    if (get_global_id(0) == 0) z[0] += a * x[0] * y[0];
 }"""
 
 
-def batch(
-    launch: Callable[[], Any], finish: Callable[[], object], waits: bool
-) -> Callable[[], None]:
-    def run() -> None:
-        for _ in range(COUNT):
-            event = launch()
-            if waits:
-                event.wait()
-        finish()
+class Rig:
+    """The same kernel and arrays for clobj, PyOpenCL and C, as names for statements to use."""
 
-    return run
+    def __init__(self, queue: clobj.Queue) -> None:
+        one, peer_queue = np.ones(1, np.float32), queue_beside(queue)
+        program = clobj.Program(queue.context, SOURCE).build()
+        peer_program = pyopencl.Program(peer_queue.context, SOURCE).build()
+        names: dict[str, Any] = {"queue": queue, "add": program.add, "one": one[0]}
+        names["declared"], names["undeclared"] = (
+            pyopencl.Kernel(peer_program, "add") for _ in "ab"
+        )
+        names["declared"].set_scalar_arg_dtypes([None, None, None, np.float32])
+        for name in "xyzuvw":
+            names[name] = clobj.array(queue, one)
+            flags = pyopencl.mem_flags.COPY_HOST_PTR
+            names[f"p{name}"] = pyopencl.Buffer(peer_queue.context, flags, hostbuf=one)
+        names |= {"peer": peer_queue, "two": one[0] * 2, "c": self.launch_from_c}
+        self.names = names
+
+        self.c_queue, self.c_kernel = clobj.Queue(queue.context), clobj.Kernel(program, "add")
+        names["cz"] = clobj.array(self.c_queue, one)
+        commands = ("clSetKernelArg", "clEnqueueNDRangeKernel", "clReleaseEvent")
+        self.table = cl.FunctionTable(self.c_queue.handle, commands)
+        owners = (self.c_queue, self.c_kernel, names["x"], names["y"], names["cz"])
+        self.c_handles = [self.table.address, *(each.int_ptr for each in owners)]
+        with tempfile.TemporaryDirectory() as folder:
+            self.c_launch = ctypes.CDLL(str(compiled("peer", Path(folder)))).launch
+        self.c_launch.argtypes = [ctypes.c_size_t] * 10
+
+    def launch_from_c(self, count: int, local_size: int = 0, events: bool = True) -> None:
+        confirm(not self.c_launch(*self.c_handles, 1024, local_size, count, events), "C failed")
+        cl.clFinish(self.c_queue.handle)
+
+    def total(self) -> float:
+        """What every launch so far has added up to."""
+        names, host, total = self.names, np.zeros(1, np.float32), 0.0
+        for name in ("pz", "pw"):
+            pyopencl.enqueue_copy(names["peer"], host, names[name])
+            total += float(host[0])
+        return total + sum(float(names[name]) for name in ("z", "w", "cz"))
+
+    def microseconds(self, *statements: str, launches: int = 1, adds: float = 1) -> list[float]:
+        """The time of one launch in each statement, which makes `launches` that add `adds`."""
+        turns, batches, before = COUNT // launches, [], self.total()
+        for statement in statements:
+            if statement.startswith("c("):
+                batches.append(looped(statement, 1, self.names | {"n": COUNT}, ""))
+            else:
+                finish = "peer.finish()" if "peer" in statement else "queue.finish()"
+                batches.append(looped(statement, turns, self.names, finish))
+        times = best_of(REPEATS, batches)
+        added = len(statements) * (REPEATS + 1) * turns * adds
+        confirm(self.total() - before == added, "some launches did not run")
+        return [time / COUNT * 1e6 for time in times]
+
+
+OURS = "add(queue, 1024, x, y, z, 1.0)"
+PEER = "declared(peer, (1024,), None, px, py, pz, 1.0)"
+UNDECLARED = "undeclared(peer, (1024,), None, px, py, pz, one)"
+
+
+def alternating(launch: str) -> str:
+    other = launch.replace("x, y, z", "u, v, w").replace("px, py, pz", "pu, pv, pw")
+    return f"{launch}; {other.replace('1.0', '2.0').replace('one', 'two')}"
+
+
+def null_rows(queue: clobj.Queue) -> Iterator[Row]:
+    rig, peer = Rig(queue), PEER if clobj.accelerated else UNDECLARED
+    work = "Launch" if clobj.accelerated else "Launch with no accelerator"
+    against = "PyOpenCL" if clobj.accelerated else "PyOpenCL, types not declared"
+    ours, theirs = rig.microseconds(OURS, peer)
+    yield Row(f"{work}, same arguments", ours, theirs, "µs", against, 0.5)
+    ours, theirs = rig.microseconds(alternating(OURS), alternating(peer), launches=2, adds=3)
+    yield Row(f"{work}, all four changing", ours, theirs, "µs", against, 0.5)
+    if clobj.accelerated:
+        yield replay_row(rig, target=3)
+
+
+def replay_row(rig: Rig, target: float | None = None) -> Row:
+    names = rig.names
+    graph = names["graph"] = clobj.Graph(names["queue"])
+    for _ in range(100):
+        names["add"](graph, 1024, names["x"], names["y"], names["z"], 1.0)
+    ours, c = rig.microseconds("graph.replay()", "c(n, events=False)", launches=100, adds=100)
+    return Row("Replay of 100 launches", ours * 100, c * 100, "µs", "C with no events", target)
 
 
 def rows(queue: clobj.Queue) -> Iterator[Row]:
-    one = np.ones(1, np.float32)
-    kernel = clobj.Program(queue.context, SOURCE).build().add
-    x, y, z = (clobj.array(queue, one) for _ in range(3))
-
-    peer_queue = queue_beside(queue)
-    peer_program = pyopencl.Program(peer_queue.context, SOURCE).build()
-    declared, undeclared = (pyopencl.Kernel(peer_program, "add") for _ in range(2))
-    declared.set_scalar_arg_dtypes([None, None, None, np.float32])
-    copy = pyopencl.mem_flags.COPY_HOST_PTR
-    px, py, pz = (pyopencl.Buffer(peer_queue.context, copy, hostbuf=one) for _ in range(3))
-    scale = one[0]
-
-    raw_queue, raw_kernel, raw_scale = queue.handle, kernel.handle, cl.cl_float(1)
-    raw_buffers, pointer = list(enumerate(a.buffer.handle for a in (x, y, z))), cl.sizeof(cl.cl_mem)
-
-    def launch_raw() -> None:
-        for index, buffer in raw_buffers:
-            cl.clSetKernelArg(raw_kernel, index, pointer, buffer)
-        cl.clSetKernelArg(raw_kernel, 3, 4, raw_scale)
-        cl.clEnqueueNDRangeKernel(raw_queue, raw_kernel, 1, None, (1,), None, 0, None, None)
-
-    def launch() -> clobj.Event:
-        return kernel(queue, 1, x, y, z, 1.0)
-
-    def launch_declared() -> Any:
-        return declared(peer_queue, (1,), None, px, py, pz, 1.0)
-
-    def launch_undeclared() -> Any:
-        return undeclared(peer_queue, (1,), None, px, py, pz, scale)
-
-    cases = [
-        ("clobj launch; peer with declared types", launch, launch_declared, False),
-        ("clobj launch; peer without", launch, launch_undeclared, False),
-        ("clraw launch, five calls; peer without", launch_raw, launch_undeclared, False),
-        ("clobj launch and wait; peer with declared types", launch, launch_declared, True),
-    ]
-    for work, ours, peer, waits in cases:
-        batches = [
-            batch(ours, lambda: cl.clFinish(raw_queue), waits),
-            batch(peer, peer_queue.finish, waits),
-        ]
-        our_time, peer_time = best_of(REPEATS, batches)
-        yield Row(work, our_time / COUNT * 1e6, peer_time / COUNT * 1e6, "µs")
-
-    pyopencl.enqueue_copy(peer_queue, one, pz)
-    expected = 1 + len(cases) * (REPEATS + 1) * COUNT
-    confirm(z.numpy()[0] == one[0] == expected, "some launches did not run")
+    rig, is_gpu = Rig(queue), bool(queue.device.type & cl.CL_DEVICE_TYPE_GPU)
+    cases = {
+        "Launch": (OURS, PEER, "c(n)"),
+        "Launch, local size given": (
+            OURS.replace(")", ", local_size=256)"),
+            PEER.replace("None", "(256,)"),
+            "c(n, 256)",
+        ),
+    }
+    for work, statements in cases.items():
+        ours, peer, c = rig.microseconds(*statements)
+        yield Row(work, ours, peer, "µs", target=1 if is_gpu else None)
+        yield Row(work, ours, c, "µs", "C", 1.5 if is_gpu else None)
+    ours, peer = rig.microseconds(f"{OURS}.wait()", f"{PEER}.wait()")
+    yield Row("Launch and wait", ours, peer, "µs", target=1)
+    yield replay_row(rig)

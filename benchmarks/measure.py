@@ -1,8 +1,11 @@
 """Timing, and the rows of the table."""
 
 import time
+import timeit
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+HEADING = "| Work | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|"
 
 
 class Row(NamedTuple):
@@ -10,10 +13,17 @@ class Row(NamedTuple):
     ours: float
     peer: float
     unit: str
+    against: str = "PyOpenCL"
+    target: float | None = None  # for the ratio: at least this for a rate, else at most
 
     def __str__(self) -> str:
-        figures = f"{self.ours:.3g} {self.unit} | {self.peer:.3g} {self.unit}"
-        return f"| {self.work} | {figures} | {self.ours / self.peer:.2f} |"
+        ratio, is_rate = self.ours / self.peer, self.unit.endswith("/s")
+        verdict = ""
+        if self.target is not None:
+            is_met = round(ratio, 2) >= self.target if is_rate else round(ratio, 2) <= self.target
+            verdict = f"{'≥' if is_rate else '≤'} {self.target:g}" + ": **missed**" * (not is_met)
+        ours, peer = (f"{float(f'{each:.3g}'):g} {self.unit}" for each in (self.ours, self.peer))
+        return f"| {self.work} | {ours} | {peer}, {self.against} | {ratio:.2f} | {verdict} |"
 
 
 def best_of(repeats: int, batches: Sequence[Callable[[], object]]) -> list[float]:
@@ -25,6 +35,13 @@ def best_of(repeats: int, batches: Sequence[Callable[[], object]]) -> list[float
             batch()
             own.append(time.perf_counter() - start)
     return [min(own[1:]) for own in times]  # the first turn only warms up
+
+
+def looped(statement: str, count: int, names: dict[str, Any], then: str) -> Callable[[], object]:
+    """A batch with no call of ours around each statement, which would cost as much as a launch."""
+    code = f"for _ in range({count}):\n    {statement}\n{then}"
+    timer = timeit.Timer(code, "import gc; gc.enable()", globals=names)
+    return lambda: timer.timeit(1)
 
 
 def confirm(done: object, what: str) -> None:

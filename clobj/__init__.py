@@ -1,5 +1,7 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
+from . import _linkage
+from ._accelerator import accelerated
 from ._array import Array, array
 from ._buffer import Buffer
 from ._context import Context
@@ -16,11 +18,13 @@ from ._errors import (
     ReleasedError,
 )
 from ._event import Event, UserEvent, wait
+from ._graph import Graph
 from ._image import Image
 from ._kernel import Kernel
 from ._mapping import Mapping
 from ._memory import Memory
 from ._parameters import Parameter
+from ._pinned import pinned_empty
 from ._pipe import Pipe
 from ._placeholders import NULL, Local
 from ._platform import Platform, platforms
@@ -44,6 +48,7 @@ __all__ = [
     "Error",
     "Event",
     "ForkError",
+    "Graph",
     "Image",
     "Kernel",
     "Local",
@@ -59,6 +64,7 @@ __all__ = [
     "Sampler",
     "Struct",
     "UserEvent",
+    "accelerated",
     "array",
     "default_device",
     "devices",
@@ -67,6 +73,7 @@ __all__ = [
     "empty_like",
     "full",
     "link",
+    "pinned_empty",
     "platforms",
     "struct",
     "wait",
@@ -77,3 +84,5 @@ __all__ = [
 for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__
+
+_linkage.link()

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,22 +16,22 @@ import clraw as cl
 
 from . import _host
 from ._array import Array
+from ._block import HANDLE_SIZE, as_argument
 from ._buffer import Buffer
 from ._checks import kind_of
 from ._dtypes import Numeric, numeric_of
 from ._image import KINDS, Image
 from ._memory import Memory
-from ._numbers import packer
+from ._numbers import FORMATS, Packer, packer
 from ._parameters import Parameter
 from ._pipe import Pipe
 from ._placeholders import NULL, Local
 from ._resource import Reference
 from ._sampler import Sampler
 from ._signatures import Meaning
-from ._submission import Submitter
+from ._sink import Sink
 from ._svm import SVM
 
-HANDLE_SIZE = cl.sizeof(cl.cl_mem)
 AS_SVM = -1  # in the place of a size
 
 Argument = tuple[int, Any]  # clSetKernelArg's size and value
@@ -39,12 +40,13 @@ Argument = tuple[int, Any]  # clSetKernelArg's size and value
 class Launch:
     """What converting the arguments gathers."""
 
-    __slots__ = ("context", "holds", "keep", "local_bytes", "queue")
+    __slots__ = ("arguments", "context", "holds", "keep", "local_bytes", "queue")
 
-    def __init__(self, queue: Submitter) -> None:
+    def __init__(self, queue: Sink, keep: list[Reference]) -> None:
         self.queue, self.context = queue, queue._context
-        self.keep: list[Reference] = []  # until the launch is enqueued
+        self.keep = keep  # until the launch is enqueued
         self.holds: list[Reference] = []  # until it is done
+        self.arguments: dict[int, Argument] = {}
         self.local_bytes = 0
 
     def buffer_of(self, array: Array) -> Buffer:
@@ -61,7 +63,7 @@ class Launch:
             return AS_SVM, reference.handle
         is_held = isinstance(value, Memory) and value._host_address
         (self.holds if is_held else self.keep).append(reference)
-        return HANDLE_SIZE, reference.handle
+        return HANDLE_SIZE, as_argument(reference.handle)
 
 
 Converter = Callable[[Any, Launch], Argument]
@@ -108,8 +110,16 @@ def struct_fault(wanted: Meaning, dtype: np.dtype[Any]) -> str:
     )
 
 
+@cache
+def token_of(wanted: Meaning) -> object:
+    """What an Array remembers a pointer by. For scalars, a new Array's own dtype will do."""
+    kind = wanted.numeric
+    return kind.scalar if kind is not None and kind.lanes == 1 else object()
+
+
 def pointer_converter(parameter: Parameter, wanted: Meaning) -> Converter:
     accepted: set[np.dtype[Any]] = set()  # whatever the shape is
+    token = token_of(wanted)
 
     def convert(value: Any, launch: Launch) -> Argument:
         if value is NULL:
@@ -120,7 +130,8 @@ def pointer_converter(parameter: Parameter, wanted: Meaning) -> Converter:
             if not element_fault(wanted, value.dtype, ()):
                 accepted.add(value.dtype)
         if isinstance(value, Array):
-            value = launch.buffer_of(value)
+            array, value = value, launch.buffer_of(value)
+            array._suits = token
         if isinstance(value, Buffer):
             if not (value._is_writable or parameter.const):
                 raise TypeError("is not const, but got a Buffer that wraps read-only host memory")
@@ -227,15 +238,42 @@ def convert_unknown(value: Any, launch: Launch) -> Argument:
     )
 
 
-def converter(parameter: Parameter, wanted: Meaning) -> Converter:
+class Way(NamedTuple):
+    """How one parameter takes its argument. All but `convert` are only short cuts."""
+
+    convert: Converter
+    kind: str = "?"  # "*" for a pointer, "@" for local memory, or the `struct` code of a scalar
+    token: object = NULL  # a pointer's token, local memory's Meaning, or a scalar's NumPy type
+    pack: Packer | None = None
+
+
+def way_of(parameter: Parameter, wanted: Meaning) -> Way:
     if parameter.pipe:
-        return pipe_converter(wanted)
+        return Way(pipe_converter(wanted))
     if parameter.access is not None or (parameter.type.startswith("image") and wanted.name):
-        return image_converter(parameter)
+        return Way(image_converter(parameter))
     if wanted.name == "sampler_t":
-        return sampler_converter(parameter)
+        return Way(sampler_converter(parameter))
     if parameter.address_space == "local":
-        return local_converter(wanted)
-    if parameter.address_space == "private":
-        return value_converter(wanted)
-    return pointer_converter(parameter, wanted)
+        return Way(local_converter(wanted), "@", wanted)
+    if parameter.address_space != "private":
+        return Way(pointer_converter(parameter, wanted), "*", token_of(wanted))
+    if (number := wanted.numeric) is None:
+        return Way(value_converter(wanted))
+    kind = FORMATS[number.scalar.str[1:]] if number.lanes == 1 else "?"
+    return Way(value_converter(wanted), kind, number.scalar.type, packer(number))
+
+
+class Plan:
+    """The ways of all of a kernel's parameters."""
+
+    def __init__(
+        self, name: str, parameters: tuple[Parameter, ...] | None, ways: list[Way]
+    ) -> None:
+        self.parameters = parameters
+        self.title = f"{name}({'...' if parameters is None else ', '.join(map(str, parameters))})"
+        self.converters, self.packers = [w.convert for w in ways], [w.pack for w in ways]
+        self.kinds, self.tokens = "".join(w.kind for w in ways), tuple(w.token for w in ways)
+
+    def name_of(self, index: int) -> str:
+        return f"`{self.parameters[index]}`" if self.parameters else f"parameter {index}"

@@ -15,13 +15,15 @@ from ._context import Context
 from ._errors import ReleasedError
 from ._event import Event, WaitFor
 from ._host import HostArray
-from ._layout import Layout
+from ._layout import Layout, fresh
 from ._mapping import MappedRegion, Mapping
-from ._memory import WHOLE, DeviceData, Memory, Part
+from ._memory import WHOLE, DeviceData, Part
 from ._queue import Queue
+from ._sink import Sink
 from ._submission import Submitter
 
 PART_CURE = "slice the Array instead"
+ORDERS = {"C": False, "F": True}
 
 
 class Array(DeviceData):
@@ -33,13 +35,16 @@ class Array(DeviceData):
     __slots__ = (
         "__weakref__",
         "_buffer",
+        "_direct",
         "_dtype",
         "_is_broadcast",
         "_is_dense",
         "_layout",
-        "_own_part",
         "_queue",
+        "_suits",
     )
+    _direct: Buffer | None  # what kernels get, once known: a buffer that starts where this does
+    _suits: object  # the token of the parameters that are known to take it
 
     def __init__(
         self,
@@ -53,28 +58,33 @@ class Array(DeviceData):
     ) -> None:
         item = _host.plain_dtype(dtype)
         sizes, item = counts("shape", shape) + item.shape, item.base
-        is_fortran = one_of("order", order, {"C": False, "F": True})
-        layout = Layout.dense(
-            sizes[::-1] if is_fortran else sizes, item.itemsize, count("offset", offset)
-        )
-        nbytes = layout.size * item.itemsize
+        is_fortran = one_of("order", order, ORDERS)
+        layout, nbytes, is_dense = fresh(sizes, item.itemsize, is_fortran)
         instance("queue", queue, Queue)
+        if buffer is None and type(offset) is int and not offset:
+            self._set(queue, buffer := Buffer._beside(queue, nbytes), layout, item, is_dense)
+            if is_dense:
+                self._direct, self._suits = buffer, item
+            return
+        layout = layout._replace(offset=count("offset", offset))
         buffer = (
             Buffer._beside(queue, nbytes) if buffer is None else queue._own_buffer("buffer", buffer)
         )
         buffer._span(Part(layout.offset, nbytes))
-        self._set(queue, buffer, layout.transposed() if is_fortran else layout, item)
+        self._set(queue, buffer, layout, item, is_dense)
 
-    def _set(self, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any]) -> Self:
+    def _set(
+        self, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any], is_dense: bool
+    ) -> None:
         self._queue, self._layout, self._dtype = queue, layout, dtype
-        self._is_dense, self._is_broadcast = layout.is_dense, False
+        self._is_dense, self._is_broadcast = is_dense, False
         self._buffer: Buffer | None = buffer
-        self._own_part: Buffer | None = None  # a sub-buffer, once a kernel has needed one
-        return self
+        self._direct = self._suits = None
 
     def _seen_as(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Array:
         item = self._dtype if dtype is None else dtype
-        view = Array.__new__(Array)._set(self._queue, self.buffer, layout, item)
+        view = Array.__new__(Array)
+        view._set(self._queue, self._storage(), layout, item, layout.is_dense)
         view._is_broadcast = self._is_broadcast
         return view
 
@@ -130,24 +140,24 @@ class Array(DeviceData):
 
     @property
     def buffer(self) -> Buffer:
-        """The memory behind it, which its views share."""
-        if self._buffer is None:
-            raise ReleasedError("this Array has been released")
-        return self._buffer
+        """The memory behind it, which its views share. Asking takes that out of the pool."""
+        buffer = self._storage()
+        buffer._leave_pool()
+        return buffer
 
     @property
     def int_ptr(self) -> int:
         """The handle of a buffer that starts with its first element. It must be contiguous."""
         if not self._is_dense and not self._layout.transposed().is_dense:
             raise ValueError("only a contiguous Array has an int_ptr; use this view's .copy()")
-        part = self._from_first_element()
-        if part is not self.buffer:  # so that the address outlives this view
-            part = self.buffer._exported.setdefault((self.offset, self.nbytes), part)
+        whole, part = self.buffer, self._from_first_element()
+        if part is not whole:  # so that the address outlives this view
+            part = whole._exported.setdefault((self.offset, self.nbytes), part)
         return part.int_ptr
 
     def release(self) -> None:
-        """Let go of its memory, which is freed unless another view or `buffer` is still held."""
-        self._buffer = self._own_part = None
+        """Let go of its memory, which is freed or pooled unless a view or `buffer` is held."""
+        self._buffer = self._direct = None
 
     def __enter__(self) -> Self:
         return self
@@ -285,12 +295,13 @@ class Array(DeviceData):
         return _pickling.restore_array, (self.numpy(),)
 
     def _from_first_element(self) -> Buffer:
-        buffer = self.buffer
+        buffer = self._storage()
         if not (self.offset and self.size) or buffer.released:
-            return buffer
-        if self._own_part is None:
-            self._own_part = buffer.sub_buffer(self.offset, self.nbytes)
-        return self._own_part
+            self._direct = buffer
+        elif self._direct is None:
+            self._direct = buffer.sub_buffer(self.offset, self.nbytes)
+            buffer._view_parts.add(self._direct)
+        return self._direct
 
     def _for_kernel(self) -> Buffer:
         """The text of its errors continues the name of a parameter."""
@@ -305,27 +316,34 @@ class Array(DeviceData):
         part.forbid_all(PART_CURE)
         if not self._is_dense:
             raise ValueError("this needs a contiguous Array in C order; use the view's .copy()")
-        return self.buffer, Part(self.offset if self.size else 0, self.nbytes)
+        return self._storage(), Part(self.offset if self.size else 0, self.nbytes)
 
-    def _storage(self) -> Memory:
-        return self.buffer
+    def _place_of(self, host: HostArray, part: Part) -> tuple[Buffer, int] | None:
+        part.forbid_all(PART_CURE)
+        _host.check_match(host, self.shape, self._dtype, "Array")
+        return self._storage()._place_of(host, self._as_bytes(WHOLE)[1]) if self._is_dense else None
+
+    def _storage(self) -> Buffer:
+        if (buffer := self._buffer) is None:
+            raise ReleasedError("this Array has been released")
+        return buffer
 
     def _check_writable(self) -> None:
         if self._is_broadcast:
             raise ValueError("a broadcast Array cannot be written; write to its .copy()")
 
-    def _used_on(self, queue: Submitter) -> None:
+    def _used_on(self, queue: Sink) -> None:
         """An unpickled Array has no queue of the user's, so it takes the first that they use."""
-        buffer = self.buffer
-        if buffer._is_adoptable and isinstance(queue, Queue):
+        buffer = self._storage()
+        if buffer._is_adoptable and isinstance(runner := queue._running_queue(), Queue):
             self._queue.finish()
-            buffer._adopted_by, buffer._is_adoptable = queue, False
+            buffer._adopted_by, buffer._is_adoptable = runner, False
 
-    def _assign(self, queue: Submitter, buffer: Buffer, layout: Layout, wait_for: WaitFor) -> Event:
-        return _strided.copy(queue, self.buffer, self._layout, buffer, layout, wait_for)
+    def _assign(self, queue: Sink, buffer: Buffer, layout: Layout, wait_for: WaitFor) -> Event:
+        return _strided.copy(queue, self._storage(), self._layout, buffer, layout, wait_for)
 
     def _copy_from_own_kind(
-        self, queue: Submitter, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
+        self, queue: Sink, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
     ) -> Event | None:
         if not isinstance(src, Array):
             return None
@@ -333,35 +351,34 @@ class Array(DeviceData):
             part.forbid_all(PART_CURE)
         if src.shape != self.shape:
             raise ValueError(f"cannot copy shape {src.shape} to shape {self.shape}")
-        return self._assign(queue, src.buffer, src._layout, wait_for)
+        return self._assign(queue, src._storage(), src._layout, wait_for)
 
-    def _packed(self, queue: Submitter) -> tuple[Buffer, Layout]:
+    def _packed(self, queue: Sink) -> tuple[Buffer, Layout]:
         return Buffer._beside(queue, self.nbytes), Layout.dense(self.shape, self._dtype.itemsize)
 
-    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        source = _host.readable(host)
-        part.forbid_all(PART_CURE)
-        _host.check_match(source, self.shape, self._dtype, "Array")
-        if self._is_dense:
-            return self.buffer._write(queue, source, self._as_bytes(WHOLE)[1], wait_for)
-        packed, layout = self._packed(queue)
-        written = queue._conclude(packed._write(queue, source, WHOLE, wait_for))
-        return self._assign(queue, packed, layout, written)
-
-    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+    def _write(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
         part.forbid_all(PART_CURE)
         _host.check_match(host, self.shape, self._dtype, "Array")
         if self._is_dense:
-            return self.buffer._read(queue, host, self._as_bytes(WHOLE)[1], wait_for)
+            return self._storage()._write(queue, host, self._as_bytes(WHOLE)[1], wait_for)
         packed, layout = self._packed(queue)
-        gathered = _strided.copy(queue, packed, layout, self.buffer, self._layout, wait_for)
+        written = queue._conclude(packed._write(queue, host, WHOLE, wait_for))
+        return self._assign(queue, packed, layout, written)
+
+    def _read(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        part.forbid_all(PART_CURE)
+        _host.check_match(host, self.shape, self._dtype, "Array")
+        if self._is_dense:
+            return self._storage()._read(queue, host, self._as_bytes(WHOLE)[1], wait_for)
+        packed, layout = self._packed(queue)
+        gathered = _strided.copy(queue, packed, layout, self._storage(), self._layout, wait_for)
         return packed._read(queue, host, WHOLE, queue._conclude(gathered))
 
-    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+    def _fill(self, queue: Sink, value: Any, part: Part, wait_for: WaitFor) -> Event:
         part.forbid_all(PART_CURE)
         element = _host.element(value, self._dtype)
         if self._is_dense and (self.size < 2 or element.nbytes in (1, 2, 4, 8, 16, 32, 64)):
-            return self.buffer._fill(queue, element, self._as_bytes(WHOLE)[1], wait_for)
+            return self._storage()._fill(queue, element, self._as_bytes(WHOLE)[1], wait_for)
         one = Buffer._beside(queue, element.nbytes)
         written = queue._conclude(one._write(queue, element, WHOLE, wait_for))
         return self._assign(
@@ -371,7 +388,7 @@ class Array(DeviceData):
     def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
         part.forbid_all(PART_CURE)
         (low, high), layout, dtype = self._layout.extent(), self._layout, self._dtype
-        region = self.buffer._map(queue, flags, Part(low, high - low), wait_for)
+        region = self._storage()._map(queue, flags, Part(low, high - low), wait_for)
         start = layout.offset - low if layout.size else 0
         strides = layout.strides if layout.size else None
         region.shape = lambda data: np.ndarray(layout.shape, dtype, data, start, strides)

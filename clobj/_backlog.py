@@ -3,23 +3,38 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
+from typing import TYPE_CHECKING
 
-import clraw as cl
+from ._accelerator import with_shortcut
+from ._command import COMPLETE, Command
+from ._driver import allocate
+from ._process import state
+from ._waiting import wait_until
 
-from ._command import Command
-from ._gate import Gate
+if TYPE_CHECKING:
+    from ._gate import Gate
 
-SWEEP_EVERY = 32
+SWEEP_EVERY = 64
+# Beyond this many, an enqueue waits for the device to catch up, so that memory stays bounded. It
+# gives up if a stride of commands outlasts its patience: they may be waiting for this very thread.
+MOST_PENDING, STRIDE, PATIENCE_S = 16384, 512, 0.1
 
 # Every backlog with a command in it. This keeps pending host memory out of the collector's reach.
 busy: set[Backlog] = set()
 
 
 class Backlog:
-    def __init__(self, in_order: bool) -> None:
+    """Any thread may append to `commands`. Only a sweep removes any."""
+
+    __slots__ = (
+        "__weakref__", "barriers", "commands", "failed", "gates", "home", "in_order", "is_shared",
+        "is_sweeping", "lock", "queue", "sweep_at",
+    )  # fmt: skip
+
+    def __init__(self, queue: int, home: int, in_order: bool) -> None:
+        self.queue, self.home = queue, home  # the addresses of the queue and of its context
         self.in_order = in_order
-        self.commands: deque[Command] = deque()
+        self.commands: list[Command] = []
         self.gates: tuple[Gate, ...] = ()  # the user events that hold up every later command
         self.barriers: tuple[Command, ...] = ()  # kept only when out of order
         self.is_shared = False  # whether other code has the queue's handle
@@ -31,28 +46,31 @@ class Backlog:
     def add(self, command: Command) -> None:
         self.commands.append(command)
         busy.add(self)
-        if len(self.commands) >= self.sweep_at and self.lock.acquire(blocking=False):
-            try:
-                self.sweep()
-            finally:
-                self.lock.release()
+
+    def trim(self) -> None:
+        """Keep it short. Called after an enqueue that has made it `sweep_at` long."""
+        self.sweep()
+        if len(self.commands) > MOST_PENDING and self.in_order and state.serial is None:
+            for goal in self.commands[: -MOST_PENDING // 2 : STRIDE]:
+                if goal.is_gated or not wait_until(goal.is_done, PATIENCE_S):
+                    break
+            self.sweep()
 
     def snapshot(self) -> list[Command]:
-        with self.lock:
-            return list(self.commands.copy())
+        return self.commands.copy()
 
     def pending_barriers(self) -> list[Command]:
-        return [barrier for barrier in self.barriers if barrier.poll() > cl.CL_COMPLETE]
+        return [barrier for barrier in self.barriers if barrier.poll() > COMPLETE]
 
     def implied(self, joins: bool) -> list[Command]:
         """What a command of an out-of-order queue comes after, beside its own wait list."""
         earlier = self.snapshot() if joins else self.barriers
-        return [command for command in earlier if command.poll() > cl.CL_COMPLETE]
+        return [command for command in earlier if command.poll() > COMPLETE]
 
     def sweep(self) -> bool:
         """Drop the commands that are done. Return whether that was all of them."""
         with self.lock:
-            # A finalizer that unmaps memory can get here in the middle of this thread's own sweep.
+            # A finalizer can get here in the middle of this thread's own sweep.
             if not self.is_sweeping:
                 try:
                     self.is_sweeping = True
@@ -61,31 +79,37 @@ class Backlog:
                     self.is_sweeping = False
             return not self.commands
 
+    @with_shortcut("drop_finished")
     def drop_finished(self) -> None:
-        commands = self.commands
-        for _ in range(len(commands)):
-            status = commands[0].poll()
-            if status > cl.CL_COMPLETE:
+        commands, pending, seen, cell = self.commands, [], 0, allocate("cl_int*")
+        for command in commands if self.in_order else commands.copy():
+            status = command.poll(cell)
+            if status > COMPLETE:
                 if self.in_order:
                     break
-                commands.rotate(-1)
-                continue
-            if status < 0 and (self.failed is None or self.failed.reported):
-                self.failed = commands[0]
-            commands.popleft()
-        # Doubling keeps the cost of each enqueue flat, however many are pending.
-        self.sweep_at = SWEEP_EVERY + len(commands) * (1 if self.in_order else 2)
+                pending.append(command)
+            elif status and (self.failed is None or self.failed.reported):
+                self.failed = command
+            seen += 1
+        commands[:seen] = pending
+        # Sweeping less often as it grows keeps the cost of each enqueue flat.
+        left = len(commands)
+        self.sweep_at = SWEEP_EVERY + left + (left // 8 if self.in_order else left)
         if not commands:
             busy.discard(self)
             if commands:  # another thread has just added one
                 busy.add(self)
+
+    def last(self) -> list[Command]:
+        """The commands whose end means the end of all."""
+        return self.commands[-1:] if self.in_order else self.commands.copy()
 
     def push(self) -> None:
         """Make sure that every command will run without further calls."""
         for command in reversed(self.snapshot()):
             command.push()
             # A flush covers the whole queue, and in order the last command covers the rest.
-            if command.pushed and (self.in_order or command.runner is None):
+            if command.pushed and (self.in_order or command.driver.runner is None):
                 break
 
     def drain(self) -> bool:
@@ -99,6 +123,15 @@ class Backlog:
         failed, self.failed = self.failed, None
         if failed is not None and not failed.reported:
             raise failed.error()
+
+
+def last_commands(home: int) -> list[Command]:
+    """The commands whose end means the end of all that is pending in a context."""
+    commands = []
+    for backlog in busy.copy():
+        if backlog.home == home:
+            commands += backlog.last()
+    return commands
 
 
 def nothing_can_run() -> bool:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import clraw as cl
 
 from . import _host
+from ._block import Block
 from ._calls import call, create
 from ._checks import count, instance, kind_of
 from ._context import Context
 from ._event import Event, WaitFor
 from ._host import HostArray
+from ._info import plain_query
 from ._mapping import MappedRegion
 from ._memory import READ_ONLY_HOST, DeviceData, Memory, Part, checked_flags
 from ._resource import Reference
+from ._sink import Sink
 from ._submission import Submitter
 
 if TYPE_CHECKING:
@@ -32,7 +36,6 @@ class Buffer(Memory, DeviceData):
     _is_part = False  # if so, its Reference's parent is the whole buffer's
     _start: int = 0  # in the whole buffer
     # For the views of an unpickled Array.
-    _is_adoptable = False
     _adopted_by: Queue | None = None
 
     def __init__(self, context: Context, nbytes: int, flags: int = cl.CL_MEM_READ_WRITE) -> None:
@@ -40,11 +43,21 @@ class Buffer(Memory, DeviceData):
         self._allocate(context, parent, count("nbytes", nbytes), checked_flags(flags))
 
     @classmethod
-    def _beside(cls, queue: Submitter, nbytes: int) -> Self:
-        """A new buffer for `queue`, which keeps its context usable even after a `release()`."""
-        buffer = cls.__new__(cls)
-        buffer._allocate(queue.context, queue._live().parent, nbytes, cl.CL_MEM_READ_WRITE)
+    def _beside(cls, queue: Sink, nbytes: int) -> Self:
+        """A pooled buffer for `queue`, which keeps its context usable even after a `release()`."""
+        buffer, context, parent = cls.__new__(cls), queue._context, queue._live().parent
+        if (block := context._pool.take(nbytes)) is not None:
+            buffer._context, buffer._nbytes = context, nbytes
+            buffer._hold(block)
+        else:
+            buffer._allocate(context, parent, nbytes, cl.CL_MEM_READ_WRITE)
+        buffer._reference.pool = context._pool  # type: ignore[union-attr]
         return buffer
+
+    def _leave_pool(self) -> None:
+        """Once users have it, a driver or another library may use it without clobj's knowledge."""
+        if type(block := self._reference) is Block:
+            block.pool = None
 
     @classmethod
     def wrap(cls, context: Context, host: Any) -> Self:
@@ -86,8 +99,8 @@ class Buffer(Memory, DeviceData):
         self._own(create(cl.clCreateBuffer, parent.handle, flags, size, self._host_address), parent)
 
     def _adopt(self, handle: cl.cl_mem) -> None:
+        self._nbytes = plain_query(self._info_command, handle, cl.CL_MEM_SIZE)
         super()._adopt(handle)
-        self._nbytes = self.size
         if (whole := self.associated_memobject) is not None:
             self._live().parent, self._start, self._is_part = whole._live(), self.offset, True
 
@@ -96,15 +109,32 @@ class Buffer(Memory, DeviceData):
         """Its size in bytes."""
         return self._nbytes
 
+    @property
+    def _is_adoptable(self) -> bool:
+        """Whether it still waits for a queue, which only the slow paths can give it."""
+        return type(block := self._reference) is Block and not block.home
+
+    @_is_adoptable.setter
+    def _is_adoptable(self, is_adoptable: bool) -> None:
+        if type(block := self._reference) is Block:
+            block.home = 0 if is_adoptable else self._context._address
+
     @cached_property
     def _exported(self) -> dict[tuple[int, int], Buffer]:
         """The parts whose addresses its views have given out."""
         return {}
 
+    @cached_property
+    def _view_parts(self) -> weakref.WeakSet[Buffer]:
+        """The parts that its views pass to kernels."""
+        return weakref.WeakSet()
+
     def release(self) -> None:
         """Let go of the memory. Sub-buffers and pending commands are not harmed; never waits."""
         super().release()
         self._exported.clear()
+        for part in list(self._view_parts):
+            part.release()
 
     def _whole(self) -> Reference:
         """The buffer that it is a part of, or itself."""
@@ -144,10 +174,10 @@ class Buffer(Memory, DeviceData):
         # OpenCL has no sub-buffers of sub-buffers, so each is cut from the whole.
         region = (cl.CL_BUFFER_CREATE_TYPE_REGION, cl.cl_buffer_region(start, size or 1))
         part = Buffer.__new__(Buffer)
-        part._own(create(cl.clCreateSubBuffer, whole.handle, 0, *region), whole)
         part._context, part._nbytes, part._start, part._is_part = self._context, size, start, True
         part._host_address = self._host_address and self._host_address + offset
         part._is_writable = self._is_writable
+        part._own(create(cl.clCreateSubBuffer, whole.handle, 0, *region), whole)
         return part
 
     def _describe(self) -> str:
@@ -156,6 +186,10 @@ class Buffer(Memory, DeviceData):
     def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
         part.forbid_pixels(PIXEL_CURE)
         return self, part
+
+    def _place_of(self, host: HostArray, part: Part) -> tuple[Buffer, int] | None:
+        self._span(part._replace(nbytes=host.nbytes))
+        return (self, part.offset) if type(self._live()) is Block else None
 
     def _span(self, part: Part) -> int:
         """Check a range, and return its size: by default, up to the end."""
@@ -169,7 +203,7 @@ class Buffer(Memory, DeviceData):
 
     def _transfer(
         self,
-        queue: Submitter,
+        queue: Sink,
         enqueue: Any,
         memory: Reference,
         host: HostArray,
@@ -184,16 +218,16 @@ class Buffer(Memory, DeviceData):
         ):
             raise ValueError("the host memory overlaps what the buffer wraps; use queue.copy")
         arguments = (memory.handle, cl.CL_NON_BLOCKING, part.offset, host.nbytes, _host.raw(host))
-        return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
+        return queue._submit_transfer(enqueue, arguments, wait_for, host, memory)
 
-    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        source, memory = _host.readable(host), self._writable()
-        return self._transfer(queue, cl.clEnqueueWriteBuffer, memory, source, part, wait_for)
+    def _write(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        memory = self._writable()
+        return self._transfer(queue, cl.clEnqueueWriteBuffer, memory, host, part, wait_for)
 
-    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+    def _read(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
         return self._transfer(queue, cl.clEnqueueReadBuffer, self._live(), host, part, wait_for)
 
-    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+    def _fill(self, queue: Sink, value: Any, part: Part, wait_for: WaitFor) -> Event:
         memory, size = self._writable(), self._span(part)
         pattern = fill_pattern(value, part.offset, size)
         if not size:
@@ -202,13 +236,13 @@ class Buffer(Memory, DeviceData):
         if len(pattern) not in PATTERN_SIZES or not is_aligned or part.offset % len(pattern):
             # Through another buffer, since the host may not be allowed to write to this one.
             between = Buffer._beside(queue, size)
-            written = between._write(queue, pattern * (size // len(pattern)), Part(), wait_for)
-            place = (between.handle, memory.handle, 0, part.offset, size)
-            return queue._submit(
-                cl.clEnqueueCopyBuffer, place, queue._conclude(written), self._held(memory)
-            )
+            repeated = _host.readable(pattern * (size // len(pattern)))
+            written = between._write(queue, repeated, Part(), wait_for)
+            uses = (between._live(), memory)
+            place = (uses[0].handle, memory.handle, 0, part.offset, size)
+            return queue._submit(cl.clEnqueueCopyBuffer, place, queue._conclude(written), uses)
         arguments = (memory.handle, pattern, len(pattern), part.offset, size)
-        return queue._submit(cl.clEnqueueFillBuffer, arguments, wait_for, self._held(memory))
+        return queue._submit(cl.clEnqueueFillBuffer, arguments, wait_for, (memory,))
 
     def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
         memory = self._writable() if flags & cl.CL_MAP_WRITE else self._live()

@@ -10,6 +10,13 @@ from ._process import state
 
 T = TypeVar("T")
 
+# Drivers differ on which of these a full device gives, and on whether at creation or at first use.
+OUT_OF_MEMORY = (
+    cl.CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    cl.CL_OUT_OF_RESOURCES,
+    cl.CL_OUT_OF_HOST_MEMORY,
+)
+
 
 def failure(code: int, command: str) -> CLError:
     """The error for the call that has just returned `code`."""
@@ -31,14 +38,28 @@ def check(code: int, command: Callable[..., int]) -> None:
         raise failure(code, command.__name__)
 
 
+def is_worth_retrying(code: int) -> bool:
+    """Whether a call ran out of memory, and some has now been freed."""
+    return code in OUT_OF_MEMORY and state.reclaim()
+
+
+def raise_unless_freed(code: int, command: str) -> None:
+    """For a call that bypassed clraw and failed. If this returns, make the call again."""
+    if not is_worth_retrying(code):
+        raise CLError(code, command)
+
+
 def call(command: Callable[..., int], *arguments: Any) -> None:
-    check(invoke(command, *arguments), command)
+    if code := invoke(command, *arguments):
+        check(invoke(command, *arguments) if is_worth_retrying(code) else code, command)
 
 
 def create(command: Callable[..., T | None], *arguments: Any) -> T:
     """Call a command that ends in `errcode_ret`, and return what it makes."""
     code = cl.Ref()
     made = invoke(command, *arguments, code)
+    if made is None and is_worth_retrying(code.value):
+        made = invoke(command, *arguments, code)
     if made is None:
         raise failure(code.value or cl.CL_OUT_OF_RESOURCES, command.__name__)
     return made

@@ -52,6 +52,8 @@ def integer(name: str, value: Any) -> int:
 
 def count(name: str, value: Any) -> int:
     """A size, an offset or a number of things."""
+    if type(value) is int and 0 <= value <= sys.maxsize:
+        return value
     number = integer(name, value)
     if number < 0:
         raise ValueError(f"{name} must not be negative, but is {number}")
@@ -64,7 +66,21 @@ def counts(name: str, value: Any) -> tuple[int, ...]:
     """One count, or several."""
     if type(value) is int and 0 <= value <= sys.maxsize:
         return (value,)
+    if type(value) is tuple:
+        for item in value:
+            if type(item) is not int or not 0 <= item <= sys.maxsize:
+                break
+        else:
+            return value
     is_several = isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
     if is_several and not isinstance(value, str | bytes):
         return tuple([count(name, item) for item in value])
     return (count(name, value),)
+
+
+def switch(variable: str, environment: Mapping[str, str]) -> bool:
+    """An environment variable that turns off something that is on by default."""
+    value = environment.get(variable, "").strip()
+    if value not in ("", "0", "1"):
+        raise ValueError(f"${variable} is {value!r}, but must be 0 for off, or 1 or unset for on")
+    return value != "0"

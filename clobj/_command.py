@@ -6,51 +6,76 @@ from typing import TYPE_CHECKING, Any
 
 import clraw as cl
 
-from ._calls import call
+from ._accelerator import with_shortcut
+from ._calls import invoke
+from ._driver import NO_POINTER, Driver, allocate
 from ._errors import CLError
+from ._process import State, state
 from ._resource import Reference
 
 if TYPE_CHECKING:
     from ._gate import Gate
-    from ._quirks import SerialDriver
 
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
+STATUS, COMPLETE = cl.CL_EVENT_COMMAND_EXECUTION_STATUS, cl.CL_COMPLETE
 
 
-class Command(Reference):
-    """The reference to an event. Its `parent` is the reference to its queue."""
+class Command:
+    """The one reference to an event, as a Reference is to other objects."""
 
-    __slots__ = ("gates", "holds", "name", "outcome", "pushed", "reported", "runner", "subject")
+    __slots__ = (
+        "address", "driver", "gates", "holds", "name", "outcome", "parent", "pushed", "reported",
+        "subject",
+    )  # fmt: skip
 
     def __init__(
         self,
-        handle: Any,
+        address: int | None,
         parent: Reference,
+        driver: Driver,
         name: str,
         subject: str = "",
         holds: object = None,
         gates: tuple[Gate, ...] = (),
-        runner: SerialDriver | None = None,
     ) -> None:
-        self.handle = handle
-        self.give_back = cl.clReleaseEvent
-        self.parent = parent
+        self.address = address
+        self.parent = parent  # the reference to its queue
+        self.driver = driver
         self.name = name  # of the OpenCL command
         self.subject = subject  # such as a kernel's name
         self.holds = holds
         self.gates = gates  # the user events, unset when it was enqueued, that it comes after
-        self.runner = runner
         self.outcome: int | None = None  # CL_COMPLETE or an error, once there is one
         self.pushed = self.reported = False
 
-    def poll(self) -> int:
-        """The status: positive while the command is pending."""
+    @with_shortcut("release_event")
+    def __del__(self, state: State = state) -> None:
+        try:
+            address, self.address = self.address, None
+            if address is None or state.frozen:
+                return
+            if state.serial is None:
+                self.driver.clReleaseEvent(address)
+            else:
+                state.serial.soon(self.driver.clReleaseEvent, address, self.parent)
+        except Exception:  # as in Reference
+            pass
+
+    @property
+    def handle(self) -> cl.cl_event:
+        return cl.cl_event(self.address or 0)
+
+    @with_shortcut("poll")
+    def poll(self, cell: Any = None) -> int:
+        """The status: positive while the command is pending. `cell` saves allocating a cl_int."""
         if self.outcome is not None:
             return self.outcome
-        gates, status = self.gates, cl.Ref()
-        code = cl.clGetEventInfo(self.handle, cl.CL_EVENT_COMMAND_EXECUTION_STATUS, 4, status, None)
-        result: int = code or status.value
-        if result > cl.CL_COMPLETE:
+        gates, status = self.gates, allocate("cl_int*") if cell is None else cell
+        if self.address is None:  # finalized in a cycle, which another finalizer can still reach
+            return cl.CL_INVALID_EVENT
+        code = self.driver.clGetEventInfo(self.address, STATUS, 4, status, NO_POINTER)
+        result: int = code or status[0]
+        if result > COMPLETE:
             return result
         # Drivers disagree here: Intel's calls a command that it skipped complete.
         if gates and any(gate.poll() < 0 for gate in gates):
@@ -77,12 +102,13 @@ class Command(Reference):
         """Make sure that the command will run without further calls."""
         if self.pushed or self.outcome is not None:
             return
-        if self.runner is None:
-            call(cl.clFlush, self.parent.handle)
+        if self.driver.runner is None:
+            if code := invoke(self.driver.clFlush, int(self.parent.handle)):
+                raise CLError(code, "clFlush")
         elif self.is_gated:
             return
         else:
-            self.runner.later(cl.clWaitForEvents, 1, [self.handle], keep=self)
+            self.driver.runner.later(cl.clWaitForEvents, 1, [self.handle], keep=self)
         self.pushed = True
 
     def is_done(self) -> bool:
@@ -90,7 +116,7 @@ class Command(Reference):
         for gate in self.gates:
             gate.deliver()
         self.push()
-        return self.poll() <= cl.CL_COMPLETE
+        return self.poll() <= COMPLETE
 
     def error(self) -> CLError:
         """The exception for a command that has failed."""

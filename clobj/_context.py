@@ -11,10 +11,12 @@ import clraw as cl
 
 from . import _deferral, _monitor, _quirks
 from ._calls import create
-from ._checks import instance, instances
+from ._checks import count, instance, instances
 from ._device import Device
+from ._driver import Driver
 from ._errors import CLError
 from ._info import plain_query
+from ._pool import Pool
 from ._process import state
 from ._resource import Reference, Resource
 from ._selection import default_device
@@ -71,29 +73,46 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._max_allocation = max(device.max_mem_alloc_size for device in devices)
         self._max_parameter_size = max(device.max_parameter_size for device in devices)
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
-        self._runner = _quirks.runner_for(self._quirks)
+        runner = _quirks.runner_for(self._quirks)
+        self._driver = Driver(references[0].handle, self._quirks, runner)
+        self._pool = Pool(min(map(usual_pool_limit, devices)))
         if self._quirks.releases_wait:
             _deferral.start()
-        self._copy_kernels: dict[int, Any] = {}
+        self._aids: dict[object, Any] = {}  # kernels and queues of clobj's own, each on a twin
         _monitor.start()
         return references
 
     def _twin(self, reference: Reference) -> Context:
         # Kept out of `_devices_of`, which lists the contexts that users hold.
         twin = Context.__new__(Context)
-        vars(twin).update(vars(self), _copy_kernels={})
+        vars(twin).update(vars(self), _aids={})
         Resource._hold(twin, reference)
         return twin
 
     def release(self) -> None:
         """Let go of the context. What was made in it goes on working."""
         super().release()
-        self._copy_kernels.clear()
+        self._aids.clear()
+        self.pool_limit = 0
 
     @property
     def devices(self) -> tuple[Device, ...]:
         """The devices that it was made with."""
         return self._devices
+
+    @property
+    def pool_limit(self) -> int:
+        """The most bytes of dropped Arrays that it keeps for new ones. Set it to 0 to keep none."""
+        return self._pool.limit
+
+    @pool_limit.setter
+    def pool_limit(self, nbytes: int) -> None:
+        self._pool.limit = count("pool_limit", nbytes)
+        self.empty_pool()
+
+    def empty_pool(self) -> None:
+        """Give the memory of dropped Arrays back to the driver, as for another library's use."""
+        self._pool.empty()
 
     def _make_room(self, nbytes: int, command: str) -> None:
         # Some drivers accept any size, and fail or abort only when the memory is first used.
@@ -112,6 +131,11 @@ class Context(Resource[cl.cl_context], ContextAttributes):
 
     def _describe(self) -> str:
         return "on " + ", ".join(repr(device.name) for device in self._devices)
+
+
+def usual_pool_limit(device: Device) -> int:
+    share = device.global_mem_size // 8
+    return share if device._has_own_memory else min(share, 2**28)
 
 
 def log_report(text: str, private_info: bytes, size: int, user_data: object) -> None:

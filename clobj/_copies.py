@@ -13,11 +13,11 @@ from ._buffer import Buffer
 from ._event import Event, WaitFor
 from ._image import Image
 from ._memory import WHOLE, DeviceData, Memory, Part
-from ._submission import Submitter
+from ._sink import Sink
 
 
 def copy(
-    queue: Submitter, dst: DeviceData, to: Part, src: DeviceData, out_of: Part, wait_for: WaitFor
+    queue: Sink, dst: DeviceData, to: Part, src: DeviceData, out_of: Part, wait_for: WaitFor
 ) -> Event:
     """`out_of` has the size, if one was given."""
     check_types(dst, src)
@@ -38,7 +38,7 @@ def copy(
 
 
 def from_image(
-    queue: Submitter, dst: DeviceData, to: Part, src: Image, out_of: Part, wait_for: WaitFor
+    queue: Sink, dst: DeviceData, to: Part, src: Image, out_of: Part, wait_for: WaitFor
 ) -> Event:
     box = src._box(out_of)
     buffer, span = bytes_for_image(dst, to, src, box.shape)
@@ -51,7 +51,7 @@ def from_image(
 
 
 def to_image(
-    queue: Submitter, dst: Image, to: Part, src: DeviceData, out_of: Part, wait_for: WaitFor
+    queue: Sink, dst: Image, to: Part, src: DeviceData, out_of: Part, wait_for: WaitFor
 ) -> Event:
     box = dst._box(to._replace(region=out_of.region))
     to = to._replace(region=box.shape)
@@ -84,7 +84,7 @@ def check_types(dst: object, src: object) -> None:
 
 
 def submit(
-    queue: Submitter,
+    queue: Sink,
     enqueue: Any,
     dst: Memory,
     src: Memory,
@@ -95,8 +95,9 @@ def submit(
     target, source = dst._writable(), src._live()
     if span.nbytes == 0:
         return queue.marker(wait_for=wait_for)
-    holds = (target, source) if dst._held(target) or src._held(source) else None
-    return queue._submit(enqueue, (source.handle, target.handle, *place), wait_for, holds)
+    return queue._submit(
+        enqueue, (source.handle, target.handle, *place), wait_for, (target, source)
+    )
 
 
 def bytes_for_image(
@@ -113,7 +114,7 @@ def bytes_for_image(
 
 
 def between_buffers(
-    queue: Submitter, dst: Buffer, to: int, src: Buffer, start: int, size: int, wait_for: WaitFor
+    queue: Sink, dst: Buffer, to: int, src: Buffer, start: int, size: int, wait_for: WaitFor
 ) -> Event:
     dst._span(Part(to, size))
     shift = dst._distance_to(src)
@@ -128,7 +129,7 @@ def between_buffers(
 
 
 def between_images(
-    queue: Submitter, dst: Image, to: Part, src: Image, out_of: Part, wait_for: WaitFor
+    queue: Sink, dst: Image, to: Part, src: Image, out_of: Part, wait_for: WaitFor
 ) -> Event:
     if dst._format != src._format:
         raise TypeError(f"cannot copy an image with {src._format} to one with {dst._format}")

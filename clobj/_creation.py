@@ -33,5 +33,5 @@ def full(
 def zeros(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
     """A new Array of zeros."""
     result = Array(queue, shape, dtype, order=order)
-    Array(queue, result.nbytes, np.uint8, buffer=result.buffer)[...] = 0
+    Array(queue, result.nbytes, np.uint8, buffer=result._storage())[...] = 0
     return result

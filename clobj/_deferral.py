@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-import clraw as cl
-
 from . import _monitor
 from ._backlog import busy, nothing_can_run
 from ._calls import invoke
@@ -26,7 +24,7 @@ class Deferral:
 
     def takes(self, give_back: Callable[[Any], object], handle: Any, keep: object) -> bool:
         """Called by finalizers. Return whether the release was put off."""
-        if not busy or type(handle) is cl.cl_event:
+        if not busy:
             return False
         self.waiting.append((give_back, handle, keep))
         if not self.is_watched:

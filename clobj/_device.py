@@ -72,6 +72,12 @@ class Device(Resource[cl.cl_device_id], DeviceAttributes):
         """The names of the extensions that it has."""
         return frozenset(self._query(cl.CL_DEVICE_EXTENSIONS).split())
 
+    @cached_property
+    def _has_own_memory(self) -> bool:
+        """Whether data crosses a bus to reach it."""
+        is_host = self._query(cl.CL_DEVICE_TYPE) & cl.CL_DEVICE_TYPE_CPU
+        return not (is_host or self._offers(cl.CL_DEVICE_HOST_UNIFIED_MEMORY))
+
     def _offers(self, token: int) -> Any:
         """The answer to a query about an optional feature; 0 if the device is too old for it."""
         try:

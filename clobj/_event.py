@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import clraw as cl
 
 from . import _monitor
+from ._accelerator import with_shortcut
 from ._backlog import Backlog
 from ._calls import call, create
 from ._checks import function, instance, instances, integer
@@ -18,6 +19,7 @@ from ._errors import CLError
 from ._gate import Gate
 from ._info import plain_query
 from ._named import STATUSES, Choice
+from ._process import state
 from ._resource import Reference, Resource
 from ._waiting import checked_timeout, wait_until
 from .generated.attributes import EventAttributes
@@ -35,8 +37,8 @@ class Event(Resource[cl.cl_event], EventAttributes):
     _info_command = "clGetEventInfo"
 
     def _attach(self, command: Command, context: Context, backlog: Backlog | None = None) -> Self:
-        self._reference = command
-        self._address = int(command.handle)
+        self._reference = command  # type: ignore[assignment]
+        self._address = command.address or 0
         self._context, self._backlog = context, backlog
         return self
 
@@ -50,15 +52,18 @@ class Event(Resource[cl.cl_event], EventAttributes):
         queue = plain_query(self._info_command, handle, cl.CL_EVENT_COMMAND_QUEUE)
         call(cl.clRetainEvent, handle)
         if queue is None:
-            self._attach(Gate(handle, context._live()), context)
+            self._attach(Gate(int(handle), context._live(), context._driver), context)
             return
         call(cl.clRetainCommandQueue, queue)
         parent = Reference(queue, cl.clReleaseCommandQueue, context._live())
-        command = Command(handle, parent, "clEnqueue", "a command", runner=context._runner)
+        command = Command(int(handle), parent, context._driver, "clEnqueue", "a command")
         self._attach(command, context)
 
     def _command(self) -> Command:
-        command: Command = self._live()  # type: ignore[assignment]
+        command: Command | None = self._reference  # type: ignore[assignment]
+        if state.forked or command is None or command.address is None:
+            self._live()  # which raises
+        assert command is not None
         return command
 
     def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
@@ -88,6 +93,7 @@ class Event(Resource[cl.cl_event], EventAttributes):
         self.wait()
         return (self.profiling_command_end - self.profiling_command_start) / 1e9
 
+    @with_shortcut("wait")
     def wait(self, timeout: float | None = None) -> None:
         """Wait until the command is done, and raise if it, or one before it on its queue, failed.
 
@@ -155,7 +161,8 @@ class UserEvent(Event):
 
     def __init__(self, context: Context) -> None:
         parent = instance("context", context, Context)._live()
-        self._attach(Gate(create(cl.clCreateUserEvent, parent.handle), parent), context)
+        handle = create(cl.clCreateUserEvent, parent.handle)
+        self._attach(Gate(int(handle), parent, context._driver), context)
 
     def complete(self) -> None:
         """Let the commands that wait for it run."""

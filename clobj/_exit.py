@@ -12,7 +12,7 @@ from ._waiting import wait_until
 
 GRACE_S = 5.0
 
-# Host memory of commands whose enqueue was interrupted, so that their end cannot be known.
+# The memory of commands whose enqueue was interrupted, where their end cannot be known.
 stranded: list[object] = []
 
 
@@ -31,5 +31,5 @@ def drain() -> None:
             # A driver may yet use this memory, or hang in a release, so neither is let go.
             import ctypes
 
-            state.frozen = True
+            state.freeze()
             ctypes.pythonapi.Py_IncRef(ctypes.py_object((busy.copy(), stranded)))

@@ -11,12 +11,13 @@ from __future__ import annotations
 import threading
 import weakref
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import clraw as cl
 
 from ._calls import check
 from ._command import DEPENDENCY_FAILED, Command
+from ._driver import Driver
 from ._errors import CLError
 from ._resource import Reference
 
@@ -32,8 +33,8 @@ class Gate(Command):
 
     __slots__ = ("backlogs", "is_chain", "is_undelivered")
 
-    def __init__(self, handle: Any, parent: Reference) -> None:
-        super().__init__(handle, parent, "clSetUserEventStatus", "a user event")
+    def __init__(self, address: int, parent: Reference, driver: Driver) -> None:
+        super().__init__(address, parent, driver, "clSetUserEventStatus", "a user event")
         self.pushed = True
         self.backlogs: weakref.WeakSet[Backlog] = weakref.WeakSet()  # those that it holds up
         self.is_chain = True

@@ -3,11 +3,26 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+import struct
+import sys
+from typing import Any, NamedTuple
 
 from ._checks import Shape, counts
+from ._driver import NO_POINTER, allocate
 
 Sizes = tuple[int, ...]
+
+
+class Geometry(NamedTuple):
+    """The rank, the offset, the global size and the local size, as the enqueue takes them."""
+
+    for_clraw: tuple[Any, ...]
+    for_c: tuple[Any, ...]
+
+
+def place_of(context: int, device: int) -> str:
+    """A key for the two addresses that is quick to look up."""
+    return sys.intern(f"{context:x} {device:x}")
 
 
 class Limits(NamedTuple):
@@ -18,14 +33,25 @@ class Limits(NamedTuple):
     required: Sizes  # zeros, unless the kernel has reqd_work_group_size
     uniform: bool  # whether local_size has to divide global_size
     most_work_items: int
-    most_work_groups: float
+    most_work_groups: int
     own_local_bytes: int
     local_bytes: int
+    usual_group_size: int  # 0 leaves the choice to the driver
+
+    def packed(self) -> bytes:
+        """As `Limits` in c/speedups.h."""
+        numbers = (
+            self.work_group_size,
+            *(*self.work_item_sizes, 1, 1)[:3],
+            *self.required,
+            *self[3:],
+        )
+        return struct.pack("13Q", *numbers)
 
     def geometry(
         self, global_size: Shape, local_size: Shape | None, global_offset: Shape | None
-    ) -> tuple[Sizes | None, Sizes, Sizes | None]:
-        """The offset, the global size and the local size, as clEnqueueNDRangeKernel takes them."""
+    ) -> Geometry | None:
+        """None if there is nothing to do."""
         sizes = counts("global_size", global_size)
         if not 1 <= len(sizes) <= 3:
             raise ValueError(f"global_size must have 1 to 3 dimensions, but is {sizes}")
@@ -46,7 +72,19 @@ class Limits(NamedTuple):
             raise ValueError(
                 f"global_size {sizes} has too many work-groups; give a larger local_size"
             )
-        return offset, sizes, local
+        if not work_items:
+            return None
+        local = local or self.usual_group(sizes)
+        for_c = (len(sizes), in_c(offset), in_c(sizes), in_c(local))
+        return Geometry((len(sizes), offset, sizes, local), for_c)
+
+    def usual_group(self, sizes: Sizes) -> Sizes | None:
+        """What the driver would pick, where that is known."""
+        most = self.usual_group_size
+        for width in range(min(sizes[0], most), min(sizes[0] - 1, most // 4), -1):
+            if not sizes[0] % width:
+                return (width, 1, 1)[: len(sizes)]
+        return None
 
     def check_local(self, local: Sizes, sizes: Sizes) -> None:
         if not 1 <= math.prod(local) <= self.work_group_size:
@@ -67,6 +105,10 @@ class Limits(NamedTuple):
             raise ValueError(
                 f"it needs {needed} bytes of local memory, but the device has {self.local_bytes}"
             )
+
+
+def in_c(sizes: Sizes | None) -> Any:
+    return NO_POINTER if sizes is None else allocate("size_t[3]", sizes)
 
 
 def same_length(name: str, value: Shape, sizes: Sizes) -> Sizes:

@@ -1,5 +1,6 @@
 """Host memory in the one form that is transferred: contiguous, in C order and native byte order."""
 
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +28,8 @@ def plain_dtype(dtype: Any) -> np.dtype[Any]:
 
 def as_array(host: object) -> HostArray:
     """View a NumPy array, a NumPy scalar or any buffer, without copying it."""
-    if isinstance(host, np.ma.MaskedArray):
+    # Not np.ma, which NumPy imports, slowly, at first use.
+    if (masked := sys.modules.get("numpy.ma")) and isinstance(host, masked.MaskedArray):
         raise TypeError("a device has no masks; pass the array's .filled() or .data")
     if isinstance(host, np.ndarray | np.generic):
         array = np.asarray(host)
@@ -84,6 +86,13 @@ class View:
             "shape": (nbytes,),
             "data": data,
         }
+
+
+def is_mapped(host: object) -> bool:
+    """Whether it is a view of a driver's own memory, as a pinned array is."""
+    while isinstance(host, np.ndarray | memoryview):
+        host = host.base if isinstance(host, np.ndarray) else host.obj
+    return isinstance(host, View)
 
 
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:

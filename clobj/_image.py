@@ -22,6 +22,7 @@ from ._host import HostArray
 from ._mapping import MappedRegion
 from ._memory import WHOLE, DeviceData, Memory, Part, checked_flags
 from ._resource import Reference
+from ._sink import Sink
 from ._submission import Submitter
 from .generated.attributes import ImageAttributes
 
@@ -99,7 +100,7 @@ class Image(Memory, ImageAttributes, DeviceData):
     @classmethod
     def from_array(
         cls,
-        queue: Submitter,
+        queue: Sink,
         a: Any,
         *,
         channels: int | None = None,
@@ -123,9 +124,9 @@ class Image(Memory, ImageAttributes, DeviceData):
         image = cls.__new__(cls)
         form = Format.checked(host.dtype, last[0], normalized)
         parent = instance("queue", queue, Submitter)._live().parent
-        image._allocate(queue.context, parent, shape, form, layered, None, cl.CL_MEM_READ_WRITE)
+        image._allocate(queue._context, parent, shape, form, layered, None, cl.CL_MEM_READ_WRITE)
         image._pixel = last * has_channel_axis
-        queue._conclude(image._write(queue, host, WHOLE, None), blocking=True)
+        queue._conclude(image._write(queue, _host.direct(host), WHOLE, None), blocking=True)
         return image
 
     def _allocate(
@@ -205,7 +206,7 @@ class Image(Memory, ImageAttributes, DeviceData):
         """The bytes that its pixels take on the host."""
         return math.prod(self._shape) * self._format.pixel_size
 
-    def numpy(self, queue: Submitter, *, wait_for: WaitFor = None) -> HostArray:
+    def numpy(self, queue: Sink, *, wait_for: WaitFor = None) -> HostArray:
         """Copy it to a new array, whose last axis is the channels if there are several."""
         instance("queue", queue, Submitter)._check_context("the Image", self._context)
         host = np.empty(self._shape + self._pixel, self.dtype)
@@ -239,7 +240,7 @@ class Image(Memory, ImageAttributes, DeviceData):
 
     def _transfer(
         self,
-        queue: Submitter,
+        queue: Sink,
         enqueue: Any,
         memory: Reference,
         host: HostArray,
@@ -252,16 +253,15 @@ class Image(Memory, ImageAttributes, DeviceData):
         if 0 in box.shape:
             return queue.marker(wait_for=wait_for)
         arguments = (memory.handle, cl.CL_NON_BLOCKING, box.origin, box.region, 0, 0, host)
-        return queue._submit_transfer(enqueue, arguments, wait_for, host, self._held(memory))
+        return queue._submit_transfer(enqueue, arguments, wait_for, host, memory)
 
-    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        source, memory = _host.readable(host), self._writable()
-        return self._transfer(queue, cl.clEnqueueWriteImage, memory, source, part, wait_for)
+    def _write(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        return self._transfer(queue, cl.clEnqueueWriteImage, self._writable(), host, part, wait_for)
 
-    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+    def _read(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
         return self._transfer(queue, cl.clEnqueueReadImage, self._live(), host, part, wait_for)
 
-    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+    def _fill(self, queue: Sink, value: Any, part: Part, wait_for: WaitFor) -> Event:
         memory, box, color = self._writable(), self._box(part), self._format.color(value)
         if 0 in box.shape:
             return queue.marker(wait_for=wait_for)
@@ -269,7 +269,7 @@ class Image(Memory, ImageAttributes, DeviceData):
             buffer, span = self._as_bytes(part)
             return buffer._fill(queue, np.full(self.channels, value, self.dtype), span, wait_for)
         arguments = (memory.handle, color, box.origin, box.region)
-        return queue._submit(cl.clEnqueueFillImage, arguments, wait_for, self._held(memory))
+        return queue._submit(cl.clEnqueueFillImage, arguments, wait_for, (memory,))
 
     def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
         memory, box = self._writable() if flags & cl.CL_MAP_WRITE else self._live(), self._box(part)

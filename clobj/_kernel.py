@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import weakref
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,20 +13,25 @@ import numpy as np
 import clraw as cl
 
 from . import _pickling
-from ._arguments import AS_SVM, Argument, Launch, convert_unknown, converter
+from ._accelerator import with_shortcut
+from ._arguments import Plan, Way, convert_unknown, way_of
+from ._binding import Binding
 from ._building import kernel_names
-from ._calls import call, check
+from ._calls import check
 from ._checks import Shape, count, counts, instance
 from ._context import Context
 from ._device import Device
 from ._dtypes import numeric
 from ._event import Event, WaitFor
-from ._geometry import Limits
+from ._geometry import Limits, place_of
 from ._info import plain_query
 from ._parameters import Parameter, base_of, parse_parameter
-from ._resource import Resource
+from ._process import state
+from ._resource import Reference, Resource
 from ._signatures import Meaning, builtin, raw_kernel
+from ._sink import Sink
 from ._submission import Submitter
+from ._waiting import wait_until
 from .generated.attributes import KernelAttributes
 
 if TYPE_CHECKING:
@@ -39,9 +45,13 @@ _locking = threading.RLock()
 class Kernel(Resource[cl.cl_kernel], KernelAttributes):
     """One kernel of a built program, as `program["name"]` gives it. Call it to launch it."""
 
+    __slots__ = ("__dict__", "_idle", "_limits", "_packed_limits")
     _handle_type = cl.cl_kernel
     _noun = "Kernel"
     _info_command = "clGetKernelInfo"
+    # A launch pops a Binding, or makes another, so threads need no lock. This is None once other
+    # code has the handle, and may set arguments too.
+    _idle: list[Binding] | None
 
     def __init__(self, program: Program, name: str) -> None:
         parent = program._executable()
@@ -55,6 +65,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         program = self.program
         self._live().parent = program._live()
         self._examine(program, self.function_name)
+        self._idle = None
 
     def _examine(self, program: Program, name: str) -> None:
         self._name, self._subject, self._context = name, f"kernel {name}", program.context
@@ -65,18 +76,58 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         examined = program._signatures.examined
         if name not in examined:
             # Read now: once arguments are set, the size of local memory includes theirs.
-            limits = {address: self._limits_on(address, program) for address in program._targets}
-            examined[name] = (limits, *program._signatures.of(program, name, self.handle))
-        self._limits: dict[int, Limits]
+            limits = {
+                place_of(self._context._address, address): self._limits_on(address, program)
+                for address in program._targets
+            }
+            signature = program._signatures.of(program, name, self._live().handle)
+            examined[name] = (limits, *signature)
+        self._limits: dict[str, Limits]
         self._limits, parameters, meanings = examined[name]
-        self._take(parameters, meanings)
+        self._packed_limits = {place: limits.packed() for place, limits in self._limits.items()}
+        self._make_plan(parameters, meanings)
+        self._bind_own_handle()
 
-    def _take(self, parameters: tuple[Parameter, ...] | None, meanings: list[Meaning]) -> None:
-        self._parameters = parameters
+    def _make_plan(self, parameters: tuple[Parameter, ...] | None, meanings: list[Meaning]) -> None:
         if parameters is None:
-            self._converters = [convert_unknown] * self.num_args
+            ways = [Way(convert_unknown)] * self.num_args
         else:
-            self._converters = list(map(converter, parameters, meanings))  # type: ignore[arg-type]
+            ways = list(map(way_of, parameters, meanings))
+        self._plan = Plan(self._name, parameters, ways)
+
+    def _bind(self, kernel: Reference) -> Binding:
+        return Binding(kernel, self._plan, self._context._driver, self._subject)
+
+    def _bind_own_handle(self) -> None:
+        self._idle = [self._bind(self._live())]
+
+    def _stop_binding(self) -> bool:
+        """Take its own handle away from launches, once the one that has it is enqueued."""
+        idle, self._idle = self._idle, None
+
+        def is_taken_back() -> bool:
+            with suppress(IndexError):
+                while idle is not None and idle.pop().address != self._address:
+                    pass
+                return True
+            return False
+
+        # Not for ever: an interrupted launch may never put it back.
+        wait_until(is_taken_back, timeout=1)
+        return idle is not None
+
+    @property
+    def handle(self) -> cl.cl_kernel:
+        """The clraw handle, which is valid for as long as this object is."""
+        handle = super().handle
+        with self._lock:
+            self._stop_binding()
+        return handle
+
+    def release(self) -> None:
+        """Let go of the kernel. Its pending launches still run; this does not wait for them."""
+        super().release()
+        self._idle = None
 
     def _limits_on(self, address: int, program: Program) -> Limits:
         device = self._context._usable[address]
@@ -92,6 +143,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
             self._context._quirks.most_work_groups,
             self.info(cl.CL_KERNEL_LOCAL_MEM_SIZE, device),
             device.local_mem_size,
+            min(self._context._quirks.usual_group_size, self.work_group_size(device)),
         )
 
     @property
@@ -107,7 +159,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
     @property
     def parameters(self) -> tuple[Parameter, ...] | None:
         """Its signature, or None if the driver gives none and none has been declared."""
-        return self._parameters
+        return self._plan.parameters
 
     def declare(self, parameters: str) -> Self:
         """Say what it takes, as in "float a, global float *x", where the driver does not know."""
@@ -115,17 +167,20 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
             text for text in instance("parameters", parameters, str).split(",") if text.strip()
         ]
         declared = tuple(map(parse_parameter, texts))
-        if len(declared) != len(self._converters):
+        if len(declared) != len(self._plan.kinds):
             raise ValueError(
-                f"{self._subject} has {len(self._converters)} parameters, not {len(declared)}"
+                f"{self._subject} has {len(self._plan.kinds)} parameters, not {len(declared)}"
             )
-        if self._parameters is not None and self._declaration is None:
-            for own, given in zip(self._parameters, declared, strict=True):
+        if self._plan.parameters is not None and self._declaration is None:
+            for own, given in zip(self._plan.parameters, declared, strict=True):
                 if essence(own) != essence(given):
                     raise ValueError(f"{self._subject} has `{own}`, not `{given}`")
             return self
-        self._take(declared, [builtin(base_of(each)) or Meaning() for each in declared])
-        self._declaration = parameters
+        with self._lock:
+            self._make_plan(declared, [builtin(base_of(each)) or Meaning() for each in declared])
+            self._declaration = parameters
+            if self._stop_binding():
+                self._bind_own_handle()
         return self
 
     def work_group_size(self, device: Device | None = None) -> int:
@@ -151,9 +206,10 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         check(ask(handle, target, token, *given, room, result, None), ask)
         return result.value
 
+    @with_shortcut("launch")
     def __call__(
         self,
-        queue: Submitter,
+        queue: Sink,
         global_size: Shape,
         /,
         *args: Any,
@@ -162,54 +218,44 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         wait_for: WaitFor = None,
     ) -> Event:
         """Launch it. `global_size[i]` is the range of `get_global_id(i)`."""
-        kernel = self._live()
-        if not isinstance(queue, Submitter):
-            raise TypeError(f"{self._subject}: the first argument must be a Queue")
-        queue._check_context(self._subject, self._context)
-        limits = self._limits.get(queue._device._address)
-        if limits is None:
-            raise ValueError(f"{self._subject} was not built for {queue.device!r}")
-        launch = Launch(queue)
-        values = self._convert(args, launch)
+        idle, is_queue = self._idle, isinstance(queue, Submitter)
+        limits = self._limits.get(queue._place) if is_queue else None
+        if idle is None or limits is None or not state.is_plain:
+            return self._launch_apart(queue, args, global_size, local_size, global_offset, wait_for)
         try:
-            offset, sizes, local = limits.geometry(global_size, local_size, global_offset)
-            limits.check_local_memory(launch.local_bytes)
-        except ValueError as error:
-            raise ValueError(f"{self._subject}: {error}") from None
-        if 0 in sizes:
-            return queue.marker(wait_for=wait_for)
-        with self._lock:
-            for index, (size, value) in enumerate(values):
-                if size == AS_SVM:
-                    call(cl.clSetKernelArgSVMPointer, kernel.handle, index, value)
-                else:
-                    call(cl.clSetKernelArg, kernel.handle, index, size, value)
-            arguments = (kernel.handle, len(sizes), offset, sizes, local)
-            holds = launch.holds or None
-            event = queue._submit(
-                cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, self._subject
+            binding = idle.pop()
+        except IndexError:
+            binding = self._bind_a_copy()
+        try:
+            return binding.launch(
+                queue, limits, args, global_size, local_size, global_offset, wait_for
             )
-        return queue._conclude(event) if holds else event
+        finally:
+            idle.append(binding)
 
-    def _convert(self, args: tuple[Any, ...], launch: Launch) -> list[Argument]:
-        if len(args) != len(self._converters):
-            raise TypeError(
-                f"{self._describe()} takes {len(self._converters)} arguments after the queue and"
-                f" the global size, not {len(args)}"
-            )
-        values: list[Argument] = []
-        try:
-            for convert, value in zip(self._converters, args, strict=True):
-                values.append(convert(value, launch))
-        except (TypeError, ValueError, OverflowError) as error:
-            index = len(values)
-            which = f"`{self._parameters[index]}`" if self._parameters else f"parameter {index}"
-            raise type(error)(f"{self._subject}: {which} {error}") from None
-        return values
+    def _bind_a_copy(self) -> Binding:
+        return self._bind(raw_kernel(self._live().parent, self._name))
+
+    def _launch_apart(self, queue: Sink, *request: Any) -> Event:
+        """Launch with a Binding that assumes nothing of what is set, or say what is wrong."""
+        kernel = self._live()
+        if not isinstance(queue, Sink):
+            raise TypeError(f"{self._subject}: the first argument must be a Queue or a Graph")
+        queue._check_context(self._subject, self._context)
+        if (limits := self._limits.get(queue._place)) is None:
+            raise ValueError(f"{self._subject} was not built for {queue._device!r}")
+        with self._lock, state.serial.lock if state.serial else nullcontext():
+            if not isinstance(queue, Submitter):  # a graph keeps the Binding
+                return self._bind_a_copy().launch(queue, limits, *request)
+            was_binding = self._idle is not None and self._stop_binding()
+            try:
+                return self._bind(kernel).launch(queue, limits, *request)
+            finally:
+                if was_binding and not self.released:
+                    self._bind_own_handle()
 
     def _describe(self) -> str:
-        listed = "..." if self._parameters is None else ", ".join(map(str, self._parameters))
-        return f"{self._name}({listed})"
+        return self._plan.title
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._live()

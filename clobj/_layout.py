@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ._checks import integer, kind_of
@@ -119,6 +120,14 @@ class Layout(NamedTuple):
             raise ValueError(f"cannot broadcast shape {self.shape} to {shape}")
         strides = tuple(s * (n == wanted) for (n, s), wanted in zip(own, shape, strict=True))
         return self._replace(shape=shape, strides=strides)
+
+
+@lru_cache(maxsize=256)
+def fresh(shape: Sizes, itemsize: int, is_fortran: bool) -> tuple[Layout, int, bool]:
+    """A new array's layout, its size in bytes, and whether it is contiguous in C order."""
+    layout = Layout.dense(shape[::-1] if is_fortran else shape, itemsize)
+    layout = layout.transposed() if is_fortran else layout
+    return layout, layout.size * itemsize, layout.is_dense
 
 
 def position(index: Any, length: int) -> int:

@@ -67,7 +67,7 @@ class MappedRegion:
         earlier = [] if mapped.outcome is not None else [mapped]
         gates = tuple(gate for gate in (*queue._backlog.gates, *mapped.gates) if gate.is_shut)
         return queue._conclude(
-            queue._enqueue(queue._live(), *call, earlier, gates, self.memory, "")
+            queue._enqueue(queue._live(), *call, earlier, gates, (self.memory,), "")
         )
 
     def unmap_quietly(self) -> None:

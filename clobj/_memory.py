@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import clraw as cl
 
 from . import _monitor
+from ._block import Block
 from ._calls import call
 from ._checks import Shape, count, counts, function
 from ._context import Context, context_of
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from ._buffer import Buffer
     from ._event import Event, WaitFor
     from ._mapping import MappedRegion
+    from ._sink import Sink
     from ._submission import Submitter
 
 
@@ -68,14 +70,15 @@ class DeviceData:
         """The context that it belongs to."""
         raise NotImplementedError
 
-    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
+    def _write(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        """Start sending `host`, which can be transferred as it is."""
         raise NotImplementedError
 
-    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+    def _read(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
         """Start filling `host`, which can be transferred as it is."""
         raise NotImplementedError
 
-    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+    def _fill(self, queue: Sink, value: Any, part: Part, wait_for: WaitFor) -> Event:
         raise NotImplementedError
 
     def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
@@ -85,10 +88,14 @@ class DeviceData:
         """The buffer that holds `part`, and where. The size is left open only for a Buffer."""
         raise NotImplementedError
 
+    def _place_of(self, host: HostArray, part: Part) -> tuple[Buffer, int] | None:
+        """The buffer and the offset that `host` goes to or comes from as it is, if it does."""
+        return None
+
     def _check_writable(self) -> None:
         """Raise if it is a view that may only be read."""
 
-    def _used_on(self, queue: Submitter) -> None:
+    def _used_on(self, queue: Sink) -> None:
         """Hear of a command on it."""
 
     def _storage(self) -> Memory:
@@ -96,7 +103,7 @@ class DeviceData:
         return self._as_bytes(WHOLE)[0]
 
     def _copy_from_own_kind(
-        self, queue: Submitter, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
+        self, queue: Sink, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
     ) -> Event | None:
         """Copy `src` if this kind has a way of its own to, else return None."""
         return None
@@ -111,6 +118,7 @@ class Memory(Resource[cl.cl_mem], MemoryAttributes):
     _classes: ClassVar[dict[int, type[Memory]]] = {}
     _types: ClassVar[tuple[int, ...]] = ()  # the values of CL_MEM_TYPE that the class stands for
     _context: Context
+    _nbytes = 0  # of a Buffer
     _host_address = 0  # of the host memory that it uses in place
     _is_writable = True  # false over read-only host memory, where a write would crash
 
@@ -124,10 +132,22 @@ class Memory(Resource[cl.cl_mem], MemoryAttributes):
 
     def _adopt(self, handle: cl.cl_mem) -> None:
         self._context = context_of(self._info_command, handle, cl.CL_MEM_CONTEXT)
-        self._retain(handle, self._context._live())
-        if (flags := self.flags) & cl.CL_MEM_USE_HOST_PTR:
-            self._host_address = self.host_ptr or 0
+        flags = plain_query(self._info_command, handle, cl.CL_MEM_FLAGS)
+        if flags & cl.CL_MEM_USE_HOST_PTR:
+            self._host_address = plain_query(self._info_command, handle, cl.CL_MEM_HOST_PTR) or 0
             self._is_writable = flags & READ_ONLY_HOST != READ_ONLY_HOST
+        self._retain(handle, self._context._live())
+
+    def _own(self, handle: cl.cl_mem, parent: Any = None) -> None:
+        """Over host memory, it gets a plain Reference, which its commands hold.
+
+        The driver keeps the memory itself. But its last release calls into Python to let go of the
+        host's, which must not happen on a driver's thread while the interpreter exits.
+        """
+        if self._host_address or not self._is_writable:
+            super()._own(handle, parent)
+        else:
+            self._hold(Block(handle, parent, self._context._address, self._nbytes))
 
     @property
     def context(self) -> Context:
@@ -152,14 +172,6 @@ class Memory(Resource[cl.cl_mem], MemoryAttributes):
         if not self._is_writable:
             raise ValueError(f"{self!r} wraps read-only host memory, so it cannot be written")
         return self._live()
-
-    def _held(self, reference: Reference) -> Reference | None:
-        """What a command on this memory must keep.
-
-        The driver keeps the memory itself. But its last release calls into Python to let go of the
-        host's, which must not happen on a driver's thread while the interpreter exits.
-        """
-        return reference if self._host_address else None
 
 
 READ_ONLY_HOST = cl.CL_MEM_READ_ONLY | cl.CL_MEM_HOST_READ_ONLY

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ._errors import ForkError
@@ -13,15 +14,20 @@ if TYPE_CHECKING:
 
 
 class State:
-    __slots__ = ("deferral", "forked", "frozen", "serial", "started")
+    __slots__ = ("deferral", "forked", "frozen", "is_plain", "reclaim", "serial", "started")
 
     def __init__(self) -> None:
         self.started = False  # a driver may have threads and locks, which a fork does not copy
         self.forked = False
         self.frozen = False  # handles are no longer released
+        self.is_plain = True  # whether a call may go straight to the driver
+        self.reclaim: Callable[[], bool] = bool  # frees memory, and says whether it found any
         # Each of these is set once a driver that needs it is in use.
         self.serial: SerialDriver | None = None
         self.deferral: Deferral | None = None
+
+    def freeze(self) -> None:
+        self.frozen, self.is_plain = True, False
 
 
 state = State()
@@ -43,7 +49,8 @@ def start() -> None:
 
 def _after_fork() -> None:
     if state.started:
-        state.forked = state.frozen = True
+        state.forked = True
+        state.freeze()
 
 
 if hasattr(os, "register_at_fork"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,30 +9,35 @@ import numpy as np
 
 import clraw as cl
 
-from . import _copies, _host, _rects
+from . import _host, _rects
+from ._accelerator import with_shortcut
 from ._buffer import Buffer
 from ._calls import create
-from ._checks import Shape, instance, kind_of, one_of
+from ._checks import Shape, instance, one_of
 from ._context import Context, context_of, shared_context
 from ._device import Device
+from ._device_commands import DeviceCommands
 from ._event import Event, WaitFor
 from ._host import HostArray
 from ._mapping import MODES, Mapping
-from ._memory import WHOLE, DeviceData, Memory, Part
+from ._memory import DeviceData, Memory, Part
 from ._rects import Rect
 from ._selection import default_device
+from ._staging import Staging
 from ._submission import Submitter
 from .generated.attributes import QueueAttributes
 
 
-class Queue(Submitter, QueueAttributes):
+class Queue(Submitter, DeviceCommands, QueueAttributes):
     """Runs commands on one device: by default the best one, in the order given.
 
     Queues made without a context share one for each device. In its commands, `offset` and `nbytes`
     pick bytes of a Buffer, and `origin` and `region` pixels of an Image.
     """
 
+    __slots__ = ("_staging",)
     _handle_type = cl.cl_command_queue
+    _staging: Staging | None
 
     def __init__(
         self,
@@ -55,6 +59,32 @@ class Queue(Submitter, QueueAttributes):
         handle = context._member(device).handle
         self._own(create(cl.clCreateCommandQueue, parent.handle, handle, bits), parent)
         self._prepare(context, device, in_order=not out_of_order)
+        # Not with profiling, where the Event must time the whole of a transfer.
+        if context._member(device)._has_own_memory and not bits:
+            self._staging = context._aids.setdefault(("staging", device._address), Staging())
+
+    def _prepare(self, context: Context, device: Device, in_order: bool) -> None:
+        super()._prepare(context, device, in_order)
+        self._staging = None
+
+    def release(self) -> None:
+        """Let go of the queue. Its pending commands still run; this does not wait for them."""
+        super().release()
+        self._staging = None
+        self.__del__()
+
+    def _aside(self) -> Queue:
+        """A queue for the same device that users cannot hold up."""
+        parent, key = self._live().parent, ("queue", self._device._address)
+        aside: Queue | None = self._context._aids.get(key)
+        if aside is None:
+            context = self._context._twin(parent)
+            aside = Queue(context, context._member(self._device))
+            aside._staging, self._context._aids[key] = None, aside
+        return aside
+
+    def _is_idle(self) -> bool:
+        return not self._backlog.is_shared and self._backlog.sweep()
 
     def _adopt(self, handle: cl.cl_command_queue) -> None:
         context = context_of(self._info_command, handle, cl.CL_QUEUE_CONTEXT)
@@ -63,19 +93,7 @@ class Queue(Submitter, QueueAttributes):
         self._prepare(context, self.info(cl.CL_QUEUE_DEVICE), in_order)
         self._backlog.is_shared = True
 
-    def _own_data(self, name: str, mem: object, writes: bool = False) -> DeviceData:
-        if not isinstance(mem, DeviceData):
-            raise TypeError(f"{name} must be device memory, such as a Buffer, not {kind_of(mem)}")
-        self._check_context(name, mem.context)
-        if writes:
-            mem._check_writable()
-        mem._used_on(self)
-        return mem
-
-    def _own_buffer(self, name: str, buffer: Buffer) -> Buffer:
-        self._check_context(name, instance(name, buffer, Buffer).context)
-        return buffer
-
+    @with_shortcut("write")
     def write(
         self,
         mem: DeviceData,
@@ -88,10 +106,12 @@ class Queue(Submitter, QueueAttributes):
     ) -> Event:
         """Copy `host`, a NumPy array or any buffer, to the device, in its logical order."""
         part = Part.checked(offset, None, origin, None)
-        return self._conclude(
-            self._own_data("mem", mem, writes=True)._write(self, host, part, wait_for), blocking
-        )
+        data, source = self._own_data("mem", mem, writes=True), _host.readable(host)
+        if blocking and (event := self._staged(data, source, part, wait_for, up=True)):
+            return event
+        return self._conclude(data._write(self, source, part, wait_for), blocking)
 
+    @with_shortcut("read")
     def read(
         self,
         mem: DeviceData,
@@ -104,7 +124,18 @@ class Queue(Submitter, QueueAttributes):
     ) -> Event:
         """Fill `host`, a writable NumPy array or buffer, from the device."""
         data, part = self._own_data("mem", mem), Part.checked(offset, None, origin, None)
-        return self._receive(host, lambda to: data._read(self, to, part, wait_for), blocking)
+
+        def read(target: HostArray) -> Event:
+            staged = blocking and self._staged(data, target, part, wait_for, up=False)
+            return staged or data._read(self, target, part, wait_for)
+
+        return self._receive(host, read, blocking)
+
+    def _staged(
+        self, mem: DeviceData, host: HostArray, part: Part, wait_for: WaitFor, up: bool
+    ) -> Event | None:
+        staging = self._staging
+        return None if staging is None else staging.transfer(self, mem, host, part, wait_for, up)
 
     def _receive(self, host: Any, read: Callable[[HostArray], Event], blocking: bool) -> Event:
         target = _host.writable(host)
@@ -119,44 +150,6 @@ class Queue(Submitter, QueueAttributes):
         event = self._conclude(read(staging), blocking=True)
         np.copyto(target, staging)
         return event
-
-    def copy(
-        self,
-        dst: DeviceData,
-        src: DeviceData,
-        *,
-        dst_offset: int = 0,
-        src_offset: int = 0,
-        nbytes: int | None = None,
-        dst_origin: Shape | None = None,
-        src_origin: Shape | None = None,
-        region: Shape | None = None,
-        wait_for: WaitFor = None,
-    ) -> Event:
-        """Copy `src`, by default from its offset or origin to its end. The two may overlap."""
-        target = (
-            self._own_data("dst", dst, writes=True),
-            Part.checked(dst_offset, None, dst_origin, None),
-        )
-        source = (self._own_data("src", src), Part.checked(src_offset, nbytes, src_origin, region))
-        return self._conclude(_copies.copy(self, *target, *source, wait_for))
-
-    def fill(
-        self,
-        mem: DeviceData,
-        value: Any,
-        *,
-        offset: int = 0,
-        nbytes: int | None = None,
-        origin: Shape | None = None,
-        region: Shape | None = None,
-        wait_for: WaitFor = None,
-    ) -> Event:
-        """Repeat `value` over `mem`. For a Buffer it needs a size: a NumPy scalar, or bytes."""
-        part = Part.checked(offset, nbytes, origin, region)
-        return self._conclude(
-            self._own_data("mem", mem, writes=True)._fill(self, value, part, wait_for)
-        )
 
     def map(
         self,
@@ -250,42 +243,3 @@ class Queue(Submitter, QueueAttributes):
             return _rects.transfer(self, enqueue, buffer, there, target, here, wait_for)
 
         return self._receive(host, read, blocking)
-
-    def copy_rect(
-        self,
-        dst: Buffer,
-        src: Buffer,
-        *,
-        region: Shape,
-        dst_origin: Shape = (),
-        dst_pitches: Shape = (),
-        src_origin: Shape = (),
-        src_pitches: Shape = (),
-        wait_for: WaitFor = None,
-    ) -> Event:
-        """Copy a rectangle, described as for `write_rect`. The two may overlap."""
-        to = Rect.inside(
-            "dst", self._own_buffer("dst", dst).nbytes, region, dst_origin, dst_pitches
-        )
-        of = Rect.inside(
-            "src", self._own_buffer("src", src).nbytes, region, src_origin, src_pitches
-        )
-        return self._conclude(_rects.copy(self, dst, to, src, of, wait_for))
-
-    def fill_rect(
-        self,
-        buffer: Buffer,
-        value: Any,
-        *,
-        region: Shape,
-        buffer_origin: Shape = (),
-        buffer_pitches: Shape = (),
-        wait_for: WaitFor = None,
-    ) -> Event:
-        """Repeat `value` over a rectangle, described as for `write_rect`."""
-        size = self._own_buffer("buffer", buffer).nbytes
-        there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
-        filled = Buffer._beside(self, math.prod(there.region))
-        ready = self._conclude(filled._fill(self, value, WHOLE, wait_for))
-        packed = Rect.inside("src", filled.nbytes, region, (), ())
-        return self._conclude(_rects.copy(self, buffer, there, filled, packed, ready))

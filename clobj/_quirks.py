@@ -19,14 +19,18 @@ class Quirks(NamedTuple):
     link_log_in_callback: bool = False  # a failed link returns no program to ask
     builds_builtins: bool = False  # built-in kernels need a build, against the specification
     samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
-    most_work_groups: float = float("inf")  # it crashes on more
+    most_work_groups: int = 2**64 - 1  # it crashes on more
     copies_sub_buffers: bool = True  # as a rectangle, or to and from an image; else it crashes
     links_lazily: bool = False  # a missing function shows only when a kernel is created
     releases_wait: bool = False  # freeing memory or a program waits for every running kernel
     copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
     migrates: bool = True  # else migrating behind a user event crashes
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
-    largest_prompt_transfer: float = float("inf")
+    largest_prompt_transfer: int = sys.maxsize
+    # Given no local size, it takes longer to pick one than to launch. It picks the largest divisor
+    # of the first dimension up to this, and so clobj does.
+    usual_group_size: int = 0
+    replays_faster: bool = False  # from a command buffer than from a loop; Intel's does not
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error: str | None = None
 
@@ -40,6 +44,7 @@ BY_PLATFORM = {
         samplers_by_name=True,
         copies_sub_buffers=False,
         most_work_groups=2**32 - 1,
+        replays_faster=True,
     ),
     # Oclgrind 21.10
     "Oclgrind": Quirks(serial=True, links_lazily=True),
@@ -49,6 +54,7 @@ BY_PLATFORM = {
         copies_1d_arrays=False,
         migrates=False,
         largest_prompt_transfer=2**24,
+        usual_group_size=256,
         empty_signature_error="Parsing error near '}'",
     ),
 }
@@ -128,5 +134,5 @@ def runner_for(quirks: Quirks) -> SerialDriver | None:
     if not quirks.serial:
         return None
     with _choosing:
-        state.serial = state.serial or SerialDriver()
+        state.serial, state.is_plain = state.serial or SerialDriver(), False
     return state.serial

@@ -11,7 +11,7 @@ from ._buffer import Buffer
 from ._checks import Shape, counts
 from ._event import Event, WaitFor
 from ._host import HostArray
-from ._submission import Submitter
+from ._sink import Sink
 
 
 def padded(name: str, value: Shape, length: int, filler: int) -> tuple[int, ...]:
@@ -61,7 +61,7 @@ class Rect(NamedTuple):
 
 
 def transfer(
-    queue: Submitter,
+    queue: Sink,
     enqueue: Any,
     buffer: Buffer,
     in_buffer: Rect,
@@ -75,11 +75,11 @@ def transfer(
         return queue.marker(wait_for=wait_for)
     place = (in_buffer.origin, in_host.origin, in_host.region, *in_buffer.pitches, *in_host.pitches)
     arguments = (memory.handle, cl.CL_NON_BLOCKING, *place, _host.raw(host))
-    return queue._submit_transfer(enqueue, arguments, wait_for, host, buffer._held(memory))
+    return queue._submit_transfer(enqueue, arguments, wait_for, host, memory)
 
 
 def copy(
-    queue: Submitter, dst: Buffer, in_dst: Rect, src: Buffer, in_src: Rect, wait_for: WaitFor
+    queue: Sink, dst: Buffer, in_dst: Rect, src: Buffer, in_src: Rect, wait_for: WaitFor
 ) -> Event:
     if 0 in in_src.region:
         return queue.marker(wait_for=wait_for)
@@ -92,6 +92,5 @@ def copy(
         staged = copy(queue, between, packed, src, in_src, wait_for)
         return copy(queue, dst, in_dst, between, packed, queue._conclude(staged))
     place = (in_src.origin, in_dst.origin, in_src.region, *in_src.pitches, *in_dst.pitches)
-    holds = (target, source) if dst._held(target) or src._held(source) else None
     arguments = (source.handle, target.handle, *place)
-    return queue._submit(cl.clEnqueueCopyBufferRect, arguments, wait_for, holds)
+    return queue._submit(cl.clEnqueueCopyBufferRect, arguments, wait_for, (target, source))

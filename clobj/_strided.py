@@ -10,7 +10,7 @@ from ._buffer import Buffer
 from ._event import Event, WaitFor
 from ._layout import Layout, Sizes, merged
 from ._rects import Rect
-from ._submission import Submitter
+from ._sink import Sink
 
 if TYPE_CHECKING:
     from ._kernel import Kernel
@@ -36,7 +36,7 @@ Axes = list[tuple[int, Sizes]]
 
 
 def copy(
-    queue: Submitter, dst: Buffer, to: Layout, src: Buffer, out_of: Layout, wait_for: WaitFor
+    queue: Sink, dst: Buffer, to: Layout, src: Buffer, out_of: Layout, wait_for: WaitFor
 ) -> Event:
     """Copy between layouts of one shape and item size. They may overlap."""
     size = to.size * to.itemsize
@@ -95,7 +95,7 @@ def as_rects(starts: list[int], axes: Axes, buffers: tuple[Buffer, Buffer]) -> l
 
 
 def by_kernel(
-    queue: Submitter, dst: Buffer, src: Buffer, starts: list[int], axes: Axes, wait_for: WaitFor
+    queue: Sink, dst: Buffer, src: Buffer, starts: list[int], axes: Axes, wait_for: WaitFor
 ) -> Event:
     run = axes.pop()[0] if axes[-1][1] == (1, 1) else 1
     steps = [step for _, pair in axes for step in pair]
@@ -118,14 +118,14 @@ def by_kernel(
     return event
 
 
-def copy_kernel(queue: Submitter, word: int) -> Kernel:
+def copy_kernel(queue: Sink, word: int) -> Kernel:
     from ._program import Program  # which imports this module, through Array
 
-    kernels = queue.context._copy_kernels
-    if word not in kernels:
+    kernels = queue._context._aids
+    if (key := ("copy", word)) not in kernels:
         # On a twin, so that the context does not hold what holds it.
-        program = Program(queue.context._twin(queue._live().parent), SOURCE)
+        program = Program(queue._context._twin(queue._live().parent), SOURCE)
         with program.build(defines={"WORD": WORDS[word]}):
-            kernels[word] = program["copy"]
-    kernel: Kernel = kernels[word]
+            kernels[key] = program["copy"]
+    kernel: Kernel = kernels[key]
     return kernel

@@ -5,33 +5,50 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import clraw as cl
 
 from . import _exit, _monitor
-from ._backlog import Backlog
-from ._calls import call
+from ._backlog import Backlog, busy
+from ._block import Block
+from ._calls import call, invoke, raise_unless_freed
 from ._checks import instances
 from ._command import Command
 from ._context import Context
 from ._device import Device
+from ._driver import NO_POINTER
 from ._errors import CLError
 from ._event import Event, UserEvent, WaitFor, wait_for_commands
 from ._gate import Gate, gate_lock
-from ._host import HostArray
+from ._geometry import Geometry, place_of
+from ._host import HostArray, is_mapped
 from ._process import state
 from ._resource import Reference, Resource
+from ._sink import Sink, Uses
 from ._waiting import checked_timeout
 
+if TYPE_CHECKING:
+    from ._binding import Binding
 
-class Submitter(Resource[cl.cl_command_queue]):
+LAUNCH = "clEnqueueNDRangeKernel"
+
+
+class Submitter(Resource[cl.cl_command_queue], Sink):
+    __slots__ = ("__dict__", "_backlog", "_context", "_driver", "_place")
     _noun = "CommandQueue"
     _info_command = "clGetCommandQueueInfo"
 
     def _prepare(self, context: Context, device: Device, in_order: bool) -> None:
-        self._context, self._device = context, device
-        self._backlog = Backlog(in_order)
+        self._context, self._device, self._driver = context, device, context._driver
+        self._place = place_of(context._address, device._address)
+        self._backlog = Backlog(self._address, context._address, in_order)
+
+    def _twin(self, reference: Reference) -> Self:
+        twin = super()._twin(reference)
+        twin._backlog, twin._context = self._backlog, self._context
+        twin._driver, twin._place = self._driver, self._place
+        return twin
 
     @property
     def context(self) -> Context:
@@ -64,23 +81,20 @@ class Submitter(Resource[cl.cl_command_queue]):
         """Start the commands so far, without waiting for them."""
         queue = self._live()
         self._backlog.push()
-        if self._backlog.is_shared and self._context._runner is None:
+        if self._backlog.is_shared and self._driver.runner is None:
             call(cl.clFlush, queue.handle)
 
     def finish(self, timeout: float | None = None) -> None:
         """Wait for every command so far, and raise if one failed or `timeout` seconds pass."""
-        deadline = time.perf_counter() + checked_timeout(timeout)
+        deadline, backlog = time.perf_counter() + checked_timeout(timeout), self._backlog
         self.flush()
-        wait_for_commands(self._backlog.snapshot(), timeout)
-        self._backlog.raise_failure()
-        if self._backlog.is_shared:  # so others may have enqueued commands that it does not list
+        wait_for_commands(last := backlog.last(), timeout)
+        if backlog.in_order and last and last[0].outcome:  # a failure may overtake the others
+            wait_for_commands(backlog.snapshot(), max(deadline - time.perf_counter(), 0))
+        backlog.raise_failure()
+        if backlog.is_shared:  # so others may have enqueued commands that it does not list
             marker = self._submit(cl.clEnqueueMarkerWithWaitList, (), None)
             marker.wait(max(deadline - time.perf_counter(), 0.05))
-
-    def release(self) -> None:
-        """Let go of the queue. Its pending commands still run; this does not wait for them."""
-        super().release()
-        self.__del__()
 
     def __del__(self, watch: Callable[[_monitor.Task], None] = _monitor.watch) -> None:
         backlog = getattr(self, "_backlog", None)
@@ -90,46 +104,78 @@ class Submitter(Resource[cl.cl_command_queue]):
     def _describe(self) -> str:
         return f"on {self._device.name!r}"
 
-    def _check_context(self, name: str, context: Context) -> None:
-        if context._address != self._context._address:
-            raise ValueError(f"{name} belongs to another context than the queue does")
+    def _launch(
+        self, binding: Binding, geometry: Geometry, wait_for: WaitFor, keep: Uses, holds: Uses
+    ) -> Event:
+        queue, backlog, cell = self._reference, self._backlog, binding.event
+        is_plain = state.is_plain and not (holds or backlog.gates or backlog.barriers)
+        if is_plain and wait_for is None and queue is not None:
+            command = Command(None, queue, self._driver, LAUNCH, binding.subject)
+            rank, offset, sizes, local = geometry.for_c
+            try:
+                code = self._driver.clEnqueueNDRangeKernel(
+                    self._address, binding.address, rank, offset, sizes, local, 0, NO_POINTER, cell
+                )
+            finally:  # after Ctrl-C too, if that came just as the driver returned
+                command.address, cell[0] = cell[0] or None, 0
+                if command.address:
+                    backlog.commands.append(command)
+                    busy.add(backlog)
+            if not code:
+                if len(backlog.commands) >= backlog.sweep_at:
+                    backlog.trim()
+                return Event.__new__(Event)._attach(command, self._context, backlog)
+            raise_unless_freed(code, LAUNCH)
+        arguments = (binding.kernel.handle, *geometry.for_clraw)
+        event = self._submit(cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
+        return self._conclude(event)
 
     def _submit(
         self,
         enqueue: Callable[..., int],
         arguments: tuple[Any, ...],
         wait_for: WaitFor,
-        holds: object = None,
+        uses: Uses = (),
         subject: str = "",
         joins: bool = False,
     ) -> Event:
-        """Enqueue one command, and keep `holds` alive until it is done.
+        """Enqueue one command, and keep what it `uses` alive for as long as it needs.
 
         One that `joins` comes after every earlier command, unless `wait_for` names some.
         """
         queue, backlog = self._live(), self._backlog
         named = [] if wait_for is None else self._dependencies(wait_for)
         if not (named or backlog.gates) and backlog.in_order:
-            return self._enqueue(queue, enqueue, arguments, [], (), holds, subject)
-        # In this order, so that a user event can be set while a serial driver is busy.
-        with state.serial.lock if state.serial else nullcontext(), gate_lock:
-            for command in named:
-                # Enqueued behind an event that has failed, a command hangs some drivers.
-                if command.poll() < 0 or command.is_doomed:
-                    raise command.error()
-            # Spelled out, since not every driver honours barriers in an out-of-order queue.
-            implied = [] if backlog.in_order else backlog.implied(joins and not named)
-            earlier = named + implied
-            gates = {*backlog.gates, *(gate for command in earlier for gate in command.upstream)}
-            unset = tuple(gate for gate in gates if gate.is_shut)
-            crosses = any(c.parent is not queue and not isinstance(c, Gate) for c in earlier)
-            for gate in unset:
-                gate.backlogs.add(backlog)
-                gate.is_chain &= backlog.in_order and len(earlier) < 2 and not crosses
-            event = self._enqueue(queue, enqueue, arguments, earlier, unset, holds, subject)
-            if backlog.in_order:
-                backlog.gates = unset
-            return event
+            event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
+        else:
+            # In this order, so that a user event can be set while a serial driver is busy.
+            with state.serial.lock if state.serial else nullcontext(), gate_lock:
+                earlier, gates = self._order(queue, named, joins)
+                event = self._enqueue(queue, enqueue, arguments, earlier, gates, uses, subject)
+                if backlog.in_order:
+                    backlog.gates = gates
+        if len(backlog.commands) >= backlog.sweep_at:
+            backlog.trim()
+        return event
+
+    def _order(
+        self, queue: Reference, named: list[Command], joins: bool
+    ) -> tuple[list[Command], tuple[Gate, ...]]:
+        """The wait list of a new command, and the unset user events that it comes after."""
+        backlog = self._backlog
+        for command in named:
+            # Enqueued behind an event that has failed, a command hangs some drivers.
+            if command.poll() < 0 or command.is_doomed:
+                raise command.error()
+        # Spelled out, since not every driver honours barriers in an out-of-order queue.
+        earlier = named + ([] if backlog.in_order else backlog.implied(joins and not named))
+        gates = {*backlog.gates, *(gate for command in earlier for gate in command.upstream)}
+        unset = tuple(gate for gate in gates if gate.is_shut)
+        crosses = any(c.parent is not queue and not isinstance(c, Gate) for c in earlier)
+        for gate in unset:
+            gate.backlogs.add(backlog)
+            gate.is_chain &= backlog.in_order and len(earlier) < 2 and not crosses
+        return earlier, unset
 
     def _submit_transfer(
         self,
@@ -137,10 +183,9 @@ class Submitter(Resource[cl.cl_command_queue]):
         arguments: tuple[Any, ...],
         wait_for: WaitFor,
         host: HostArray,
-        memory: Reference | None,
+        memory: Reference,
     ) -> Event:
-        """Enqueue a command that reads or writes `host`."""
-        if host.nbytes <= self._context._quirks.largest_prompt_transfer:
+        if host.nbytes <= self._driver.largest_prompt_transfer or is_mapped(host):
             return self._submit(enqueue, arguments, wait_for, (host, memory))
         earlier = () if wait_for is None else instances("wait_for", wait_for, Event)
         gate = UserEvent(self._context._twin(self._live().parent))
@@ -154,7 +199,7 @@ class Submitter(Resource[cl.cl_command_queue]):
         for event in instances("wait_for", wait_for, Event):
             command = event._command()
             self._check_context("wait_for", event._context)
-            if command.parent is not self._reference and command.runner is None:
+            if command.parent is not self._reference and command.driver.runner is None:
                 command.push()
             commands.append(command)
         return commands
@@ -166,26 +211,35 @@ class Submitter(Resource[cl.cl_command_queue]):
         arguments: tuple[Any, ...],
         earlier: list[Command],
         gates: tuple[Gate, ...],
-        holds: object,
+        uses: Uses,
         subject: str,
     ) -> Event:
-        event, context = cl.Ref(), self._context
-        handles = [command.handle for command in earlier] or None
+        event, handles = cl.Ref(), [command.handle for command in earlier] or None
+        holds = [each for each in uses if type(each) is not Block] or None
+        command = Command(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
         try:
             call(enqueue, queue.handle, *arguments, len(earlier), handles, event)
-            name = enqueue.__name__
-            command = Command(event.value, queue, name, subject, holds, gates, context._runner)
+            command.address = int(event.value)
             self._backlog.add(command)
         except CLError:
             raise
         except BaseException:
-            if holds is not None:
-                _exit.stranded.append(holds)
+            command.address = event.value and int(event.value)
+            self._cover(queue, uses, gates)
             raise
-        return Event.__new__(Event)._attach(command, context, self._backlog)
+        return Event.__new__(Event)._attach(command, self._context, self._backlog)
+
+    def _cover(self, queue: Reference, uses: Uses, gates: tuple[Gate, ...] = ()) -> None:
+        """Follow commands that may have been enqueued, but have no event, with one that has."""
+        _exit.stranded.append(uses)
+        event, name = cl.Ref(), "clEnqueueMarkerWithWaitList"
+        if not invoke(cl.clEnqueueMarkerWithWaitList, queue.handle, 0, None, event):
+            marker = Command(int(event.value), queue, self._driver, name, "", uses, gates)
+            self._backlog.add(marker)
+            _monitor.watch(marker.is_done)
+            _exit.stranded[:] = [each for each in _exit.stranded if each is not uses]
 
     def _conclude(self, event: Event, blocking: bool = False) -> Event:
-        """Wait for a command, or see to it that what it holds is let go when it ends."""
         command = event._command()
         try:
             if blocking:

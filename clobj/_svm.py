@@ -21,7 +21,9 @@ from ._event import Event, WaitFor
 from ._host import HostArray
 from ._mapping import MappedRegion
 from ._memory import DeviceData, Part
+from ._process import state
 from ._resource import Reference, Resource
+from ._sink import Sink, Uses
 from ._submission import Submitter
 
 PART_CURE = "map the SVM to reach a part of it"
@@ -51,7 +53,8 @@ class SVM(Resource[int], DeviceData):
                 raise CLError(cl.CL_INVALID_OPERATION, "clSVMAlloc", cause)
         flags = cl.CL_MEM_READ_WRITE | cl.CL_MEM_SVM_FINE_GRAIN_BUFFER * self._fine_grained
         context._make_room(self.nbytes, "clSVMAlloc")
-        address = invoke(cl.clSVMAlloc, parent.handle, flags, self.nbytes or 1, 0)
+        request = (cl.clSVMAlloc, parent.handle, flags, self.nbytes or 1, 0)
+        address = invoke(*request) or (state.reclaim() and invoke(*request))
         if not address:
             cause = f"the device has no room for {self.nbytes} bytes"
             raise CLError(cl.CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc", cause)
@@ -115,7 +118,7 @@ class SVM(Resource[int], DeviceData):
         return buffer, Part(0, self.nbytes)
 
     def _copy_from_own_kind(
-        self, queue: Submitter, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
+        self, queue: Sink, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
     ) -> Event | None:
         if not isinstance(src, SVM):
             return None
@@ -128,39 +131,38 @@ class SVM(Resource[int], DeviceData):
             return queue.marker(wait_for=wait_for)
         return self._memcpy(queue, target.handle, source.handle, (target, source), wait_for)
 
-    def _memcpy(
-        self, queue: Submitter, dst: Any, src: Any, holds: object, wait_for: WaitFor
-    ) -> Event:
+    def _memcpy(self, queue: Sink, dst: Any, src: Any, uses: Uses, wait_for: WaitFor) -> Event:
         if not self.nbytes:
             return queue.marker(wait_for=wait_for)
         arguments = (cl.CL_NON_BLOCKING, dst, src, self.nbytes)
-        return queue._submit(cl.clEnqueueSVMMemcpy, arguments, wait_for, holds)
+        return queue._submit(cl.clEnqueueSVMMemcpy, arguments, wait_for, uses)
 
-    def _write(self, queue: Submitter, host: Any, part: Part, wait_for: WaitFor) -> Event:
-        memory, source = self._live(), _host.readable(host)
+    def _write(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+        memory = self._live()
         part.forbid_all(PART_CURE)
-        _host.check_match(source, self._shape, self._dtype, "SVM")
-        return self._memcpy(queue, memory.handle, _host.raw(source), (memory, source), wait_for)
+        _host.check_match(host, self._shape, self._dtype, "SVM")
+        return self._memcpy(queue, memory.handle, _host.raw(host), (memory, host), wait_for)
 
-    def _read(self, queue: Submitter, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
+    def _read(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
         memory = self._live()
         part.forbid_all(PART_CURE)
         _host.check_match(host, self._shape, self._dtype, "SVM")
         return self._memcpy(queue, _host.raw(host), memory.handle, (memory, host), wait_for)
 
-    def _fill(self, queue: Submitter, value: Any, part: Part, wait_for: WaitFor) -> Event:
+    def _fill(self, queue: Sink, value: Any, part: Part, wait_for: WaitFor) -> Event:
         memory, element = self._live(), _host.element(value, self._dtype)
         part.forbid_all(PART_CURE)
         if element.nbytes not in PATTERN_SIZES or not self.nbytes:
-            return self._write(queue, np.broadcast_to(element, self._shape), part, wait_for)
+            repeated = _host.direct(np.broadcast_to(element, self._shape))
+            return self._write(queue, repeated, part, wait_for)
         arguments = (memory.handle, element.tobytes(), element.nbytes, self.nbytes)
-        return queue._submit(cl.clEnqueueSVMMemFill, arguments, wait_for, memory)
+        return queue._submit(cl.clEnqueueSVMMemFill, arguments, wait_for, (memory,))
 
     def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
         memory = self._live()
         part.forbid_all("slice the mapped array")
         arguments = (cl.CL_NON_BLOCKING, flags, memory.handle, self.nbytes or 1)
-        mapped = queue._submit(cl.clEnqueueSVMMap, arguments, wait_for, memory)
+        mapped = queue._submit(cl.clEnqueueSVMMap, arguments, wait_for, (memory,))
         region = MappedRegion(queue, memory, mapped, memory.handle)
         region.unmap_call = (cl.clEnqueueSVMUnmap, (memory.handle,))
         region.nbytes, region.shape = self.nbytes, self._shaped

@@ -1,11 +1,15 @@
 """What several of clobj's test modules need."""
 
 import time
+from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
+from unittest import mock
 
 import numpy as np
 
 import clobj
 import clraw as cl
+from clobj import _driver
 
 from ..drivers import cannot_run
 
@@ -77,3 +81,41 @@ def out_of_order_queue(context):
 
 def is_platform(device, name):
     return device.platform.name.startswith(name)
+
+
+@contextmanager
+def replacing(context, command, function):
+    """Send the calls that bypass clraw to `function(real, *c_arguments)`, the accelerator's too."""
+    table, index = context._driver, _driver.COMMANDS.index(command)
+    real, entries = getattr(table, command), table.ffi.cast("void**", table.address)
+    entry = entries[index]
+    _stand_ins.append(table.ffi.callback(f"{command}_fn", partial(function, real)))
+    entries[index] = _stand_ins[-1]
+    setattr(table, command, _stand_ins[-1])
+    try:
+        yield
+    finally:
+        entries[index] = entry
+        setattr(table, command, real)
+
+
+_stand_ins = []  # another thread may still be in one
+
+
+@contextmanager
+def recording(context, *commands):
+    """List the calls of `commands`, as a name and arguments, through clraw or past it."""
+    calls = []
+
+    def record(command, real, *arguments):
+        calls.append((command, arguments))
+        return real(*arguments)
+
+    with ExitStack() as stack:
+        for command in commands:
+            real = getattr(cl, command)
+            spy = wraps(real)(partial(record, command, real))
+            stack.enter_context(mock.patch.object(cl, command, spy))
+            if command in _driver.COMMANDS:
+                stack.enter_context(replacing(context, command, partial(record, command)))
+        yield calls

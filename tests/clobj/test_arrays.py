@@ -1,13 +1,14 @@
 """An Array behaves as a NumPy array does."""
 
 import copy
-import functools
 
 import numpy as np
 import pytest
 
 import clobj
 import clraw as cl
+
+from .support import recording
 
 hypothesis = pytest.importorskip("hypothesis", reason="needs Hypothesis, from the dev extra")
 npst = pytest.importorskip("hypothesis.extra.numpy")
@@ -161,22 +162,16 @@ def test_assignment_from_another_queue_comes_after_its_commands(queue, data):
     assert data[0, 0].numpy().tolist() == [5] * 4
 
 
-def test_a_small_slice_moves_only_itself_in_one_command(queue, monkeypatch):
-    huge, calls = clobj.zeros(queue, (1024, 1024), "f4"), []
+def test_a_small_slice_moves_only_itself_in_one_command(queue):
+    huge = clobj.zeros(queue, (1024, 1024), "f4")
     views = [huge[5], huge[3:7, 8:12], huge[::512, ::-512], huge.T[:2, :2]]
     for view in views:
         view.numpy()
 
-    def spy(command):
-        return functools.wraps(command)(
-            lambda *arguments: calls.append((command.__name__, arguments)) or command(*arguments)
-        )
-
-    for name in (name for name in cl.__all__ if name.startswith("clEnqueue")):
-        monkeypatch.setattr(cl, name, spy(getattr(cl, name)))
+    enqueues = [name for name in cl.__all__ if name.startswith("clEnqueue")]
     for view, commands in zip(views, [1, 2, 2, 2], strict=True):
-        calls.clear()
-        view.numpy()
+        with recording(queue.context, *enqueues) as calls:
+            view.numpy()
         assert len(calls) == commands
         assert (calls[-1][0], calls[-1][1][4]) == ("clEnqueueReadBuffer", view.nbytes)
 

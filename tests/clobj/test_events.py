@@ -10,10 +10,19 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj import _command, _context
+from clobj import _context
 
 from ..drivers import output_of
-from .support import CHILD, buffer_of, build, contents, eventually, is_platform, out_of_order_queue
+from .support import (
+    CHILD,
+    buffer_of,
+    build,
+    contents,
+    eventually,
+    is_platform,
+    out_of_order_queue,
+    replacing,
+)
 
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
 
@@ -149,26 +158,27 @@ def test_a_failure_that_nobody_waited_for_is_raised_once_by_the_next_blocking_ca
 
 
 @pytest.mark.parametrize("launches_after", [0, 100])
-def test_a_kernel_that_did_not_run_is_reported(queue, monkeypatch, launches_after):
+def test_a_kernel_that_did_not_run_is_reported(queue, launches_after):
     """As in PoCL 7.1 with no linker, where only the kernel's own event shows it."""
     kernel, data = (
         build(queue.context, "kernel void k(global int *a) {}").k,
         clobj.zeros(queue, 1, "i4"),
     )
-    doomed, ask = kernel(queue, 1, data).int_ptr, cl.clGetEventInfo
+    doomed = [kernel(queue, 1, data).int_ptr]
 
-    def fail_that_one(event, token, size, status, size_ret):
-        code = ask(event, token, size, status, size_ret)
-        if int(event) == doomed and status.value == cl.CL_COMPLETE:
-            status.value = cl.CL_OUT_OF_RESOURCES
-            monkeypatch.undo()
+    def fail_that_one(ask, event, token, size, value, size_ret):
+        code = ask(event, token, size, value, size_ret)
+        status = cl.FunctionTable.ffi.cast("cl_int*", value)
+        if event in doomed and status[0] == cl.CL_COMPLETE:
+            status[0] = cl.CL_OUT_OF_RESOURCES
+            doomed.clear()
         return code
 
-    monkeypatch.setattr(_command.cl, "clGetEventInfo", fail_that_one)
-    for _ in range(launches_after):
-        kernel(queue, 1, data)
-    with pytest.raises(clobj.CLError, match="CL_OUT_OF_RESOURCES: kernel k did not finish"):
-        data.numpy()
+    with replacing(queue.context, "clGetEventInfo", fail_that_one):
+        for _ in range(launches_after):
+            kernel(queue, 1, data)
+        with pytest.raises(clobj.CLError, match="CL_OUT_OF_RESOURCES: kernel k did not finish"):
+            data.numpy()
 
 
 def test_a_hundred_callbacks_share_one_thread(queue, gate):

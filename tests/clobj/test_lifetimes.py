@@ -10,11 +10,12 @@ import pytest
 import clobj
 import clraw as cl
 from clobj._deferral import Deferral
+from clobj._graph import Recorded
 from clobj._process import state
 from clobj._resource import Resource
 
 from ..drivers import output_of
-from .support import CHILD, build, contents, eventually, parts_of, where_supported
+from .support import CHILD, build, contents, eventually, parts_of, recording, where_supported
 
 SOURCE = "kernel void add(global int *a, global const int *b) { a[0] += b[0]; }"
 
@@ -79,7 +80,7 @@ def test_every_class_that_owns_a_handle_is_tested_below():
 
     made_by_users = {kind for kind in descendants(Resource) if kind.__module__ == "clobj"}
     abstract = {kind for kind in descendants(Resource) - made_by_users if kind.__subclasses__()}
-    assert descendants(Resource) == made_by_users | abstract
+    assert descendants(Resource) == made_by_users | abstract | {Recorded}
     # A platform has no count, a Memory is one of its three kinds, and SVM has a test of its own.
     assert made_by_users - {clobj.Platform, clobj.Memory, clobj.SVM} == MAKERS.keys()
 
@@ -102,17 +103,19 @@ def test_the_reference_count_returns_to_where_it_was(queue, kind, let_go):
 
 @every_way
 @every_class
-def test_exactly_one_release_reaches_the_driver(queue, monkeypatch, kind, let_go):
-    name, released = f"clRelease{kind._noun}", []
-    release = getattr(cl, name)
-    monkeypatch.setattr(cl, name, lambda handle: released.append(int(handle)) or release(handle))
-    holder = [MAKERS[kind](queue)]
-    address = holder[0].int_ptr
-    released.clear()
-    let_go(holder)
-    assert eventually(lambda: address in released)
-    holder.clear()
-    assert released.count(address) == 1
+def test_exactly_one_release_reaches_the_driver(queue, kind, let_go):
+    with recording(queue.context, f"clRelease{kind._noun}") as calls:
+        holder = [MAKERS[kind](queue)]
+        address = holder[0].int_ptr
+
+        def releases():
+            return [int(arguments[0]) for _, arguments in calls].count(address)
+
+        calls.clear()
+        let_go(holder)
+        assert eventually(releases)
+        holder.clear()
+        assert releases() == 1
 
 
 @every_way

@@ -1,0 +1,125 @@
+"""One cl_kernel and the arguments that are set on it, which a launch has to itself."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import clraw as cl
+
+from ._arguments import AS_SVM, Launch, Plan
+from ._array import Array
+from ._block import HANDLE_SIZE, Block
+from ._buffer import Buffer
+from ._calls import call
+from ._checks import Shape
+from ._driver import NO_POINTER, Driver, allocate
+from ._errors import CLError
+from ._event import Event, WaitFor
+from ._geometry import Geometry, Limits
+from ._resource import Reference
+from ._sink import Sink
+
+UNSET = object()
+
+
+class Binding:
+    __slots__ = (
+        "address", "current", "driver", "event", "geometry", "kernel", "kinds", "plan", "request",
+        "subject", "tokens",
+    )  # fmt: skip
+
+    def __init__(self, kernel: Reference, plan: Plan, driver: Driver, subject: str) -> None:
+        self.kernel, self.address = kernel, int(kernel.handle)
+        self.plan, self.kinds, self.tokens = plan, plan.kinds, plan.tokens
+        self.driver, self.subject = driver, subject
+        # What stands for each argument that is set: a Block's `argument`, or a Python number.
+        self.current: list[object] = [UNSET] * len(plan.tokens)
+        self.event = allocate("cl_event*")
+        self.request: tuple[object, ...] = (UNSET,) * 4  # what `geometry` was worked out from
+        self.geometry: Geometry | None = None
+
+    def launch(
+        self,
+        queue: Sink,
+        limits: Limits,
+        args: tuple[Any, ...],
+        global_size: Shape,
+        local_size: Shape | None,
+        global_offset: Shape | None,
+        wait_for: WaitFor,
+    ) -> Event:
+        current, tokens, home = self.current, self.tokens, queue._context._address
+        if len(args) != len(current):
+            raise TypeError(
+                f"{self.plan.title} takes {len(current)} arguments after the queue and the global"
+                f" size, not {len(args)}"
+            )
+        keep: list[Reference] = []
+        set_argument, launch, index = self.driver.clSetKernelArg, None, -1
+        try:
+            for value in args:
+                index += 1
+                if type(value) is Array:
+                    buffer = value._direct if value._suits is tokens[index] else None
+                elif value is current[index]:
+                    continue
+                elif pack := self.plan.packers[index]:
+                    data, current[index] = pack(value), UNSET
+                    if code := set_argument(self.address, index, len(data), data):
+                        raise CLError(code, "clSetKernelArg")
+                    if type(value) is float or type(value) is int:
+                        current[index] = value
+                    continue
+                else:
+                    buffer = value if type(value) is Buffer and self.kinds[index] == "*" else None
+                if buffer and type(block := buffer._reference) is Block and block.home == home:
+                    keep.append(block)
+                    if (data := block.argument) is not current[index]:
+                        current[index] = UNSET
+                        if code := set_argument(self.address, index, HANDLE_SIZE, data):
+                            raise CLError(code, "clSetKernelArg")
+                        current[index] = data
+                    continue
+                launch = launch or Launch(queue, keep)
+                launch.arguments[index] = self.plan.converters[index](value, launch)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise type(error)(f"{self.subject}: {self.plan.name_of(index)} {error}") from None
+
+        last = self.request
+        try:
+            if not (
+                (global_size is last[0] or (type(global_size) is int and global_size == last[0]))
+                and local_size is last[1]
+                and global_offset is last[2]
+                and limits is last[3]
+            ):
+                self.measure(limits, global_size, local_size, global_offset)
+            if launch is not None:
+                limits.check_local_memory(launch.local_bytes)
+        except ValueError as error:
+            raise ValueError(f"{self.subject}: {error}") from None
+        if self.geometry is None:
+            return queue.marker(wait_for=wait_for)
+        if launch is None:
+            return queue._launch(self, self.geometry, wait_for, keep, ())
+        # Only now: drivers may crash on more local memory than they have.
+        for index, (size, converted) in launch.arguments.items():
+            self.set_converted(index, size, converted)
+        return queue._launch(self, self.geometry, wait_for, keep, launch.holds)
+
+    def measure(self, limits: Limits, *sizes: Any) -> None:
+        self.request = (UNSET,) * 4
+        self.geometry = limits.geometry(*sizes)
+        limits.check_local_memory(0)
+        for size in sizes:
+            is_tuple = type(size) is tuple and {*map(type, size)} == {int}
+            if not (size is None or type(size) is int or is_tuple):  # it could change in place
+                return
+        self.request = (*sizes, limits)
+
+    def set_converted(self, index: int, size: int, data: Any) -> None:
+        self.current[index] = UNSET
+        if size == AS_SVM:
+            call(cl.clSetKernelArgSVMPointer, self.kernel.handle, index, data)
+        elif code := self.driver.clSetKernelArg(self.address, index, size, data or NO_POINTER):
+            raise CLError(code, "clSetKernelArg")

@@ -1,0 +1,110 @@
+"""Keeps the memory of dropped Arrays for the next Array of the same size."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+
+import clraw as cl
+
+from ._backlog import last_commands, nothing_can_run
+from ._block import Block
+from ._deferral import PATIENCE_S
+from ._process import state
+from ._waiting import wait_until
+
+MOST_BLOCKS = 1024
+
+_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+
+
+class Shelf:
+    """What a pool holds. Emptying the pool replaces it whole, and so needs no lock."""
+
+    __slots__ = ("by_size", "count", "is_in_use", "nbytes")
+
+    def __init__(self) -> None:
+        self.by_size: dict[int, deque[Block]] = {}  # the size that has waited longest comes first
+        self.nbytes = self.count = 0
+        # Finalizers get here, so whoever finds it in use does without the pool instead of waiting.
+        self.is_in_use = False
+
+    def put(self, block: Block) -> None:
+        blocks = self.by_size.pop(block.nbytes, None) or deque()
+        blocks.append(block)
+        self.by_size[block.nbytes] = blocks
+        self.nbytes += block.nbytes
+        self.count += 1
+
+    def take_oldest(self, nbytes: int) -> Block:
+        blocks = self.by_size[nbytes]
+        if len(blocks) == 1:
+            del self.by_size[nbytes]
+        self.nbytes -= nbytes
+        self.count -= 1
+        return blocks.popleft()
+
+
+class Pool:
+    def __init__(self, limit: int) -> None:
+        self.limit, self.shelf = limit, Shelf()
+        _pools.add(self)
+
+    def keeps(self, dying: Block) -> bool:
+        """Take over the handle of a Block that is being finalized, if there is room."""
+        shelf = self.shelf
+        if state.frozen or dying.handle is None or not 0 < dying.nbytes <= self.limit:
+            return False
+        if not dying.home or shelf.is_in_use:
+            return False
+        try:
+            shelf.is_in_use = True
+            block = Block(None, dying.parent, dying.home, dying.nbytes, dying.argument)
+            block.handle, dying.handle = dying.handle, None
+            # Nothing can be enqueued on it any more, so whatever uses it ends before these do.
+            block.last_users = last_commands(dying.home)
+            shelf.put(block)
+            while shelf.nbytes > self.limit or shelf.count > MOST_BLOCKS:
+                shelf.take_oldest(next(iter(shelf.by_size)))
+        finally:
+            shelf.is_in_use = False
+        return True
+
+    def take(self, nbytes: int) -> Block | None:
+        """A block of this size that no pending command uses."""
+        shelf = self.shelf
+        if shelf.is_in_use or nbytes not in shelf.by_size:
+            return None
+        try:
+            shelf.is_in_use = True
+            is_sound = True
+            for command in shelf.by_size[nbytes][0].last_users or ():
+                if (status := command.poll()) > cl.CL_COMPLETE:
+                    command.push()
+                    return None
+                is_sound &= status == cl.CL_COMPLETE  # a failure may overtake earlier commands
+            block = shelf.take_oldest(nbytes)
+        finally:
+            shelf.is_in_use = False
+        block.last_users = None
+        return block if is_sound else None
+
+    def empty(self) -> bool:
+        """Give everything back to the driver. Return whether there was anything."""
+        shelf, self.shelf = self.shelf, Shelf()
+        return shelf.count > 0
+
+
+def reclaim() -> bool:
+    """Free what clobj itself holds back, for a device that is full. Return whether it held any."""
+    emptied = [pool.empty() for pool in list(_pools)]
+    if not (any(emptied) or (state.deferral and state.deferral.waiting)):
+        return False
+    # A driver frees memory only once the commands that use it are done.
+    wait_until(nothing_can_run, PATIENCE_S)
+    if state.deferral:
+        state.deferral.release_all()
+    return True
+
+
+state.reclaim = reclaim

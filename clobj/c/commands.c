@@ -1,0 +1,302 @@
+/* A command's life: Submitter._enqueue, Command.poll, Event.wait and Backlog.drop_finished. */
+#include "speedups.h"
+
+#include <time.h>
+#ifdef _WIN32
+#include <windows.h>
+#define sched_yield SwitchToThread
+#else
+#include <sched.h>
+#endif
+
+#define EXECUTION_STATUS 0x11D3
+#define SPIN_S 200e-6 /* as in _waiting.py */
+#define BATCH 128
+
+/* Blank Commands. Using them again saves a quarter of a launch's time. */
+static PyObject *spares[BATCH];
+static int spare_count;
+
+static int32_t ask_status(const Calls *calls, void *event) {
+    int32_t status = 0;
+    int32_t code = calls->event_info(event, EXECUTION_STATUS, sizeof status, &status, NULL);
+    return code ? code : status;
+}
+
+/* Whether it has an event, and no user event decides its outcome. */
+static int is_ordinary(PyObject *command) {
+    return IS(command, Command) && is_empty(SLOT(command, Command, gates))
+        && SLOT(command, Command, address) != Py_None;
+}
+
+static void *event_of(PyObject *command) {
+    return PyLong_AsVoidPtr(SLOT(command, Command, address));
+}
+
+static int is_pending(PyObject *command) { return SLOT(command, Command, outcome) == Py_None; }
+
+/* Take note of a status, and return the one that counts: another thread may have been first. */
+static int32_t settle(PyObject *command, int32_t status) {
+    if (status <= 0 && is_pending(command)) {
+        PyObject *outcome = PyLong_FromLong(status);
+        if (!outcome) return PyErr_Clear(), 1; /* the next poll will try again */
+        Py_SETREF(SLOT(command, Command, outcome), outcome);
+        SET(command, Command, holds, Py_None);
+    }
+    return is_pending(command) ? status : (int32_t)PyLong_AsLong(SLOT(command, Command, outcome));
+}
+
+static int32_t poll_command(PyObject *command) {
+    int32_t status = 1;
+    if (is_pending(command)) {
+        const Calls *calls = calls_of(SLOT(command, Command, driver));
+        void *event = event_of(command);
+        Py_BEGIN_ALLOW_THREADS
+        status = ask_status(calls, event);
+        Py_END_ALLOW_THREADS
+    }
+    return settle(command, status);
+}
+
+SHORTCUT(poll) {
+    return is_ordinary(args[0]) ? PyLong_FromLong(poll_command(args[0])) : DECLINE;
+}
+
+SHORTCUT(release_event) {
+    PyObject *command = args[0];
+    if (!IS(command, Command)) return DECLINE;
+    PyObject *address = SLOT(command, Command, address);
+    if (address && address != Py_None) {
+        const Calls *calls = calls_of(SLOT(command, Command, driver));
+        void *event = event_of(command);
+        SET(command, Command, address, Py_None);
+        Py_BEGIN_ALLOW_THREADS
+        calls->release_event(event);
+        Py_END_ALLOW_THREADS
+    }
+    Py_RETURN_NONE;
+}
+
+/* Raises the error, or declines if memory has been freed and Python should try again. */
+static PyObject *fail(int32_t code, PyObject *name) {
+    Py_XDECREF(PyObject_CallFunction(linked.raise_unless_freed, "iO", code, name));
+    return DECLINE;
+}
+
+static double now(void) {
+    struct timespec time;
+    timespec_get(&time, TIME_UTC);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static int32_t spin(const Calls *calls, void *event) {
+    double start = now(), elapsed = 0;
+    int32_t status;
+    while ((status = ask_status(calls, event)) > 0 && elapsed >= 0 && elapsed < SPIN_S) {
+        sched_yield();
+        elapsed = now() - start;
+    }
+    return status;
+}
+
+SHORTCUT(wait) {
+    PyObject *event = args[0], *result = DECLINE;
+    if (count > 1 || keywords || !IS(event, Event)) return DECLINE;
+    PyObject *command = SLOT(event, Event, _reference), *backlog = SLOT(event, Event, _backlog);
+    if (!is_ordinary(command) || !IS(backlog, Backlog)) return DECLINE;
+    Py_INCREF(command);
+    int32_t code = 0, status = 1;
+    if (is_pending(command)) {
+        const Calls *calls = calls_of(SLOT(command, Command, driver));
+        void *handle = event_of(command), *queue = PyLong_AsVoidPtr(SLOT(backlog, Backlog, queue));
+        int is_pushed = SLOT(command, Command, pushed) == Py_True;
+        Py_BEGIN_ALLOW_THREADS
+        code = is_pushed ? 0 : calls->flush(queue);
+        if (!code) status = spin(calls, handle);
+        Py_END_ALLOW_THREADS
+        if (!code) SET(command, Command, pushed, Py_True);
+    }
+    if (code) fail(code, names.clFlush);
+    else if (settle(command, status) <= 0)
+        result = PyObject_CallMethodOneArg(event, names._raise_failure, command);
+    Py_DECREF(command);
+    return result;
+}
+
+/* How many of a backlog's first commands are complete, or -1 if Python must judge one. The caller
+ * is sweeping, so the list can only grow. */
+static Py_ssize_t count_complete(PyObject *commands) {
+    Py_ssize_t done = 0;
+    while (done < PyList_GET_SIZE(commands)) {
+        void *events[BATCH];
+        int size = 0, complete = 0;
+        int32_t status = 0;
+        PyObject *first = PyList_GET_ITEM(commands, done);
+        if (!is_ordinary(first)) return -1;
+        if (!is_pending(first)) {
+            if (settle(first, 0)) return -1;
+            done++;
+            continue;
+        }
+        for (; size < BATCH && done + size < PyList_GET_SIZE(commands); size++) {
+            PyObject *command = PyList_GET_ITEM(commands, done + size);
+            if (!is_ordinary(command) || !is_pending(command)) break;
+            events[size] = event_of(command);
+        }
+        const Calls *calls = calls_of(SLOT(first, Command, driver));
+        Py_BEGIN_ALLOW_THREADS
+        while (complete < size && !(status = ask_status(calls, events[complete]))) complete++;
+        Py_END_ALLOW_THREADS
+        while (complete--)
+            if (settle(PyList_GET_ITEM(commands, done++), 0)) return -1;
+        if (status) return settle(PyList_GET_ITEM(commands, done), status) < 0 ? -1 : done;
+    }
+    return done;
+}
+
+/* Release together the events that only the list refers to, so that the GIL is let go once. */
+static void release_forgotten(PyObject *commands, Py_ssize_t done) {
+    for (Py_ssize_t next = 0; next < done;) {
+        void *events[BATCH];
+        int size = 0;
+        const Calls *calls = calls_of(SLOT(PyList_GET_ITEM(commands, next), Command, driver));
+        for (; next < done && size < BATCH; next++) {
+            PyObject *command = PyList_GET_ITEM(commands, next);
+            if (Py_REFCNT(command) == 1 && is_ordinary(command)) {
+                events[size++] = event_of(command);
+                SET(command, Command, address, Py_None);
+            }
+        }
+        if (!size) break;
+        Py_BEGIN_ALLOW_THREADS
+        for (int i = 0; i < size; i++) calls->release_event(events[i]);
+        Py_END_ALLOW_THREADS
+    }
+}
+
+static int drop_first(PyObject *commands, Py_ssize_t done) {
+    PyObject *dropped[BATCH];
+    int size = done < BATCH ? (int)done : BATCH;
+    for (int i = 0; i < size; i++) dropped[i] = Py_NewRef(PyList_GET_ITEM(commands, i));
+    int result = PyList_SetSlice(commands, 0, done, NULL);
+    while (size--) {
+        PyObject *command = dropped[size];
+        int is_spare = Py_REFCNT(command) == 1 && SLOT(command, Command, address) == Py_None;
+#define CLEAR(kind, name) Py_CLEAR(SLOT(command, kind, name));
+        if (is_spare) { COMMAND_SLOTS(CLEAR) }
+        if (is_spare && spare_count < BATCH) spares[spare_count++] = command;
+        else Py_DECREF(command);
+    }
+    return result;
+}
+
+SHORTCUT(drop_finished) {
+    PyObject *backlog = args[0];
+    if (!IS(backlog, Backlog) || SLOT(backlog, Backlog, in_order) != Py_True) return DECLINE;
+    PyObject *commands = SLOT(backlog, Backlog, commands);
+    Py_ssize_t done = count_complete(commands);
+    if (done < 0) return DECLINE;
+    release_forgotten(commands, done);
+    if (drop_first(commands, done) < 0) return NULL;
+    Py_ssize_t left = PyList_GET_SIZE(commands);
+    PyObject *sweep_at = PyLong_FromSsize_t(PyLong_AsSsize_t(linked.sweep_every) + left + left / 8);
+    if (!sweep_at) return NULL;
+    Py_SETREF(SLOT(backlog, Backlog, sweep_at), sweep_at);
+    if (!left && PySet_Discard(linked.busy, backlog) < 0) return NULL;
+    Py_RETURN_NONE;
+}
+
+/* Submitter._dependencies and _order, for events that have nothing to do with user events. */
+static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wait_for) {
+    int is_several = PyList_CheckExact(wait_for) || PyTuple_CheckExact(wait_for);
+    Py_ssize_t size = is_several ? PySequence_Fast_GET_SIZE(wait_for) : 1;
+    PyObject **events = is_several ? PySequence_Fast_ITEMS(wait_for) : &wait_for;
+    if (size > MOST_WAITS) return 0;
+    for (Py_ssize_t i = 0; i < size; i++) {
+        PyObject *command = IS(events[i], Event) ? SLOT(events[i], Event, _reference) : NULL;
+        if (!is_ordinary(command)) return 0;
+        if (SLOT(events[i], Event, _context) != SLOT(queue, Queue, _context)) return 0;
+        submission->earlier[i] = Py_NewRef(command);
+        submission->wait_list[submission->waits++] = event_of(command);
+    }
+    for (Py_ssize_t i = 0; i < size; i++) {
+        PyObject *command = submission->earlier[i];
+        if (SLOT(command, Command, parent) != SLOT(queue, Queue, _reference)) {
+            PyObject *result = PyObject_CallMethodNoArgs(command, names.push);
+            if (!result) return 0;
+            Py_DECREF(result);
+        }
+        if (poll_command(command) < 0) return 0;
+    }
+    return 1;
+}
+
+int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
+    submission->event = submission->command = NULL;
+    submission->made = NULL;
+    submission->waits = 0;
+    if (!IS_A(queue, Queue) || !IS(SLOT(queue, Queue, _backlog), Backlog)) return 0;
+    if (wait_for != Py_None && !take_wait_list(submission, queue, wait_for)) return 0;
+    /* Before anything is borrowed, since allocating may run finalizers. */
+    PyObject *event = submission->event = PyType_GenericAlloc(TYPE(Event), 0);
+    if (!event) return 0;
+    PyObject *command = spare_count ? spares[--spare_count] : PyType_GenericAlloc(TYPE(Command), 0);
+    if (!(submission->command = command)) return 0;
+
+    PyObject *backlog = SLOT(queue, Queue, _backlog), *parent = SLOT(queue, Queue, _reference);
+    PyObject *driver = SLOT(queue, Queue, _driver);
+    if (parent == Py_None || !is_empty(SLOT(backlog, Backlog, gates))) return 0;
+    if (!is_empty(SLOT(backlog, Backlog, barriers))) return 0;
+    submission->backlog = backlog;
+    submission->queue = PyLong_AsVoidPtr(SLOT(backlog, Backlog, queue));
+    submission->calls = calls_of(driver);
+#define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value)
+    FILL(command, Command, address, Py_None);
+    FILL(command, Command, parent, parent);
+    FILL(command, Command, driver, driver);
+    FILL(command, Command, name, name);
+    FILL(command, Command, subject, linked.empty_text);
+    FILL(command, Command, holds, Py_None);
+    FILL(command, Command, gates, linked.empty_tuple);
+    FILL(command, Command, outcome, Py_None);
+    FILL(command, Command, pushed, Py_False);
+    FILL(command, Command, reported, Py_False);
+    FILL(event, Event, _reference, command);
+    FILL(event, Event, _context, SLOT(queue, Queue, _context));
+    FILL(event, Event, _backlog, backlog);
+    return 1;
+}
+
+PyObject *abandon_submission(Submission *submission) {
+    Py_XDECREF(submission->event);
+    Py_XDECREF(submission->command);
+    while (submission->waits) Py_DECREF(submission->earlier[--submission->waits]);
+    return DECLINE;
+}
+
+static int record(Submission *submission) {
+    PyObject *backlog = submission->backlog, *commands = SLOT(backlog, Backlog, commands);
+    PyObject *address = PyLong_FromVoidPtr(submission->made);
+    if (!address) return 0;
+    SLOT(submission->event, Event, _address) = address;
+    SET(submission->command, Command, address, address);
+    if (PyList_Append(commands, submission->command) < 0) return 0;
+    if (PyList_GET_SIZE(commands) == 1 && PySet_Add(linked.busy, backlog) < 0) return 0;
+    if (PyList_GET_SIZE(commands) < PyLong_AsSsize_t(SLOT(backlog, Backlog, sweep_at))) return 1;
+    PyObject *result = PyObject_CallMethodNoArgs(backlog, names.trim);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_command) {
+    PyObject *event = !code && record(submission) ? Py_NewRef(submission->event) : NULL;
+    abandon_submission(submission);
+    return code ? fail(code, failed_command) : event;
+}
+
+PyObject *block_of(PyObject *buffer, const Submission *submission) {
+    PyObject *block = IS(buffer, Buffer) ? SLOT(buffer, Buffer, _reference) : NULL;
+    if (!IS(block, Block) || SLOT(block, Block, handle) == Py_None) return NULL;
+    PyObject *home = SLOT(block, Block, home), *wanted = SLOT(submission->backlog, Backlog, home);
+    return home == wanted || PyLong_AsVoidPtr(home) == PyLong_AsVoidPtr(wanted) ? block : NULL;
+}

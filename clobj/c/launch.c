@@ -1,0 +1,267 @@
+/* Kernel.__call__ with Binding.launch, and Launches.loop. */
+#include "speedups.h"
+
+#include <float.h>
+#include <math.h>
+
+#define MOST_ARGUMENTS 64
+#define MOST_WORK (1LL << 40) /* so that no sum or product here overflows */
+
+typedef struct {
+    PyObject *key;   /* for Binding.current; NULL if the argument is set already */
+    PyObject *block; /* kept until the launch is enqueued */
+    size_t size;
+    const void *pointer;
+    union { int8_t b; int16_t h; int32_t i; int64_t q; float f; double d; } number;
+} Argument;
+
+/* The rank of an int or a tuple of ints, or 0. */
+static size_t read_sizes(PyObject *given, size_t sizes[3]) {
+    if (!PyTuple_CheckExact(given)) return read_count(given, MOST_WORK, sizes);
+    Py_ssize_t rank = PyTuple_GET_SIZE(given);
+    for (Py_ssize_t i = 0; i < rank; i++)
+        if (i == 3 || !read_count(PyTuple_GET_ITEM(given, i), MOST_WORK, sizes + i)) return 0;
+    return (size_t)rank;
+}
+
+static int fits_local(const Limits *limits, const Launch *launch) {
+    uint64_t items = 1;
+    for (size_t i = 0; i < 3; i++) {
+        uint64_t size = i < launch->rank ? launch->local[i] : 1;
+        if (limits->required[0] && size != limits->required[i]) return 0;
+        if (!size || size > limits->work_item_sizes[i] || size > (1 << 20)) return 0;
+        if (size > 1 && limits->uniform && launch->global[i] % size) return 0;
+        items *= size;
+    }
+    return items <= limits->work_group_size;
+}
+
+static void pick_usual_group(size_t most, Launch *launch) {
+    size_t whole = launch->global[0];
+    for (size_t width = whole < most ? whole : most; width == whole || width > most / 4; width--) {
+        if (whole % width == 0) {
+            launch->local[0] = width;
+            launch->local[1] = launch->local[2] = 1;
+            return;
+        }
+    }
+}
+
+/* Limits.geometry. Returns 0 for all that it would refuse, and for a launch with nothing to do. */
+static int measure(
+    const Limits *limits, PyObject *global, PyObject *local, PyObject *offset, Launch *launch
+) {
+    size_t rank = launch->rank = read_sizes(global, launch->global);
+    uint64_t items = 1, furthest = 0;
+    if (!rank || (offset != Py_None && read_sizes(offset, launch->offset) != rank)) return 0;
+    if (local != Py_None && read_sizes(local, launch->local) != rank) return 0;
+    for (size_t i = 0; i < rank; i++) {
+        if (!launch->global[i] || (i && launch->global[i] > MOST_WORK / items)) return 0;
+        items *= launch->global[i];
+        if (launch->offset[i] > furthest) furthest = launch->offset[i];
+        if (local == Py_None) launch->local[i] = (size_t)limits->required[i];
+    }
+    if (items + furthest > limits->most_work_items || items > limits->most_work_groups) return 0;
+    if (local != Py_None || limits->required[0]) return fits_local(limits, launch);
+    pick_usual_group((size_t)limits->usual_group_size, launch);
+    return 1;
+}
+
+static int32_t enqueue(
+    const Calls *calls, void *queue, const Launch *launch, uint32_t waits, void *const *wait_list,
+    void **event
+) {
+    const size_t *offset = launch->offset, *local = launch->local[0] ? launch->local : NULL;
+    return calls->launch(
+        queue, launch->kernel, (uint32_t)launch->rank,
+        offset[0] || offset[1] || offset[2] ? offset : NULL, launch->global, local, waits,
+        wait_list, event);
+}
+
+static int read_integer(PyObject *value, long long *number) {
+    int overflow = 0;
+    /* Only NumPy's own classes, whose __index__ runs no Python code. */
+    if (!PyLong_CheckExact(value)
+        && (!IS_A(value, integer) || PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE)))
+        return 0;
+    *number = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (*number == -1 && PyErr_Occurred()) return PyErr_Clear(), 0;
+    return !overflow;
+}
+
+static int pack_integer(char kind, PyObject *value, Argument *argument) {
+    long long number;
+    if (!read_integer(value, &number)) return 0;
+#define STORE(code, member, low, high) \
+    case code: \
+        argument->number.member = number; \
+        argument->size = sizeof argument->number.member; \
+        return low <= number && number <= high;
+    switch (kind) {
+        STORE('b', b, INT8_MIN, INT8_MAX) STORE('B', b, 0, UINT8_MAX)
+        STORE('h', h, INT16_MIN, INT16_MAX) STORE('H', h, 0, UINT16_MAX)
+        STORE('i', i, INT32_MIN, INT32_MAX) STORE('I', i, 0, UINT32_MAX)
+        STORE('q', q, INT64_MIN, INT64_MAX) STORE('Q', q, 0, INT64_MAX)
+    }
+    return 0;
+}
+
+static int pack_real(char kind, PyObject *value, Argument *argument) {
+    long long whole;
+    double number;
+    if (PyFloat_Check(value) && !PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE))
+        number = PyFloat_AS_DOUBLE(value);
+    else if (read_integer(value, &whole)) number = (double)whole;
+    else return 0;
+    if (kind == 'f' && isfinite(number) && fabs(number) > FLT_MAX) return 0;
+    if (kind == 'f') argument->number.f = (float)number;
+    else argument->number.d = number;
+    argument->size = kind == 'f' ? sizeof(float) : sizeof(double);
+    return 1;
+}
+
+/* A NumPy scalar of the parameter's own type. */
+static int pack_as_it_is(PyObject *value, Argument *argument) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(value, &view, PyBUF_SIMPLE) < 0) return PyErr_Clear(), 0;
+    argument->size = (size_t)view.len;
+    int fits = argument->size <= sizeof argument->number;
+    if (fits) memcpy(&argument->number, view.buf, argument->size);
+    PyBuffer_Release(&view);
+    return fits;
+}
+
+static int take_local(PyObject *value, PyObject *meaning, Argument *argument, uint64_t *total) {
+    size_t size, item, alignment;
+    if (!IS(value, Local) || !read_count(PyTuple_GET_ITEM(meaning, 1), 1 << 10, &item)) return 0;
+    if (!read_count(PyTuple_GET_ITEM(meaning, 2), 1 << 10, &alignment) || !alignment) return 0;
+    if (read_count(SLOT(value, Local, _count), 1 << 20, &size)) size *= item;
+    else if (!read_count(SLOT(value, Local, _nbytes), 1 << 30, &size)) return 0;
+    argument->size = size;
+    *total += (size + alignment - 1) / alignment * alignment;
+    return size > 0;
+}
+
+/* Converts every argument, and changes nothing. All that it refers to is borrowed. */
+static int convert(
+    PyObject *binding, PyObject *const *values, const Submission *submission, const Limits *limits,
+    Argument *argument
+) {
+    PyObject *current = SLOT(binding, Binding, current), *tokens = SLOT(binding, Binding, tokens);
+    const Py_UCS1 *kinds = PyUnicode_1BYTE_DATA(SLOT(binding, Binding, kinds));
+    uint64_t local_bytes = limits->own_local_bytes;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tokens); i++, argument++) {
+        PyObject *value = values[i], *token = PyTuple_GET_ITEM(tokens, i), *key = linked.unset;
+        char kind = (char)kinds[i];
+        argument->block = NULL;
+        argument->pointer = NULL;
+        if (kind == '*') {
+            argument->size = sizeof(void *);
+            if (IS(value, Array))
+                value = SLOT(value, Array, _suits) == token ? SLOT(value, Array, _direct) : NULL;
+            if (value != linked.null) {
+                if (!(argument->block = block_of(value, submission))) return 0;
+                key = SLOT(argument->block, Block, argument);
+                argument->pointer = PyBytes_AS_STRING(key);
+            }
+        } else if (kind == '@') {
+            if (!take_local(value, token, argument, &local_bytes)) return 0;
+        } else if (value == PyList_GET_ITEM(current, i)) {
+            key = value;
+        } else {
+            int is_packed = kind == '?' ? 0
+                : (PyObject *)Py_TYPE(value) == token ? pack_as_it_is(value, argument)
+                : kind == 'f' || kind == 'd' ? pack_real(kind, value, argument)
+                : pack_integer(kind, value, argument);
+            if (!is_packed) return 0;
+            argument->pointer = &argument->number;
+            if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) key = value;
+        }
+        argument->key = key != linked.unset && key == PyList_GET_ITEM(current, i) ? NULL : key;
+    }
+    return local_bytes <= limits->local_bytes;
+}
+
+static void remember(PyObject *current, Py_ssize_t index, PyObject *key) {
+    PyObject *old = PyList_GET_ITEM(current, index);
+    PyList_SET_ITEM(current, index, Py_NewRef(key));
+    Py_DECREF(old);
+}
+
+static PyObject *run(
+    PyObject *idle, Submission *submission, Launch *launch, Argument *arguments, Py_ssize_t count
+) {
+    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
+    PyObject *current = SLOT(binding, Binding, current), *failed_command = names.clSetKernelArg;
+    const Calls *calls = submission->calls;
+    int32_t code = 0;
+    Py_INCREF(idle);
+    Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
+    launch->kernel = PyLong_AsVoidPtr(SLOT(binding, Binding, address));
+    SET(submission->command, Command, subject, SLOT(binding, Binding, subject));
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Py_XINCREF(arguments[i].block);
+        if (arguments[i].key) remember(current, i, arguments[i].key);
+    }
+
+    Py_BEGIN_ALLOW_THREADS
+    for (uint32_t i = 0; i < count && !code; i++) {
+        const Argument *each = arguments + i;
+        if (each->key) code = calls->set_argument(launch->kernel, i, each->size, each->pointer);
+    }
+    if (!code) {
+        failed_command = names.clEnqueueNDRangeKernel;
+        code = enqueue(calls, submission->queue, launch, WAIT_ARGUMENTS(submission));
+    }
+    Py_END_ALLOW_THREADS
+
+    for (Py_ssize_t i = 0; code && i < count; i++) remember(current, i, linked.unset);
+    if (PyList_Append(idle, binding) < 0) PyErr_Clear(); /* the next launch makes another */
+    PyObject *event = end_submission(submission, code, failed_command);
+    /* Only now that the command is in its backlog may a Block go back to the pool. */
+    for (Py_ssize_t i = 0; i < count; i++) Py_XDECREF(arguments[i].block);
+    Py_DECREF(binding);
+    Py_DECREF(idle);
+    return event;
+}
+
+SHORTCUT(launch) {
+    PyObject *const known[] = {names.local_size, names.global_offset, names.wait_for};
+    PyObject *options[] = {Py_None, Py_None, Py_None};
+    Argument arguments[MOST_ARGUMENTS];
+    Submission submission;
+    Launch launch = {0};
+    if (count < 3 || count > 3 + MOST_ARGUMENTS || !IS_A(args[0], Kernel)) return DECLINE;
+    if (!read_keywords(keywords, args + count, known, options)) return DECLINE;
+    if (!begin_submission(&submission, args[1], options[2], names.clEnqueueNDRangeKernel))
+        return abandon_submission(&submission);
+
+    PyObject *idle = SLOT(args[0], Kernel, _idle);
+    if (!idle || !PyList_CheckExact(idle) || !PyList_GET_SIZE(idle))
+        return abandon_submission(&submission);
+    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
+    PyObject *packed = PyDict_GetItemWithError(
+        SLOT(args[0], Kernel, _packed_limits), SLOT(args[1], Queue, _place));
+    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, tokens)) != count - 3)
+        return abandon_submission(&submission);
+    Limits limits;
+    memcpy(&limits, PyBytes_AS_STRING(packed), sizeof limits);
+    if (!measure(&limits, args[2], options[0], options[1], &launch)
+        || !convert(binding, args + 3, &submission, &limits, arguments))
+        return abandon_submission(&submission);
+    return run(idle, &submission, &launch, arguments, count - 3);
+}
+
+SHORTCUT(loop) {
+    if (!IS(args[0], Launches)) return DECLINE;
+    PyObject *packed = SLOT(args[0], Launches, packed);
+    const Launch *launch = (const Launch *)PyBytes_AS_STRING(packed);
+    const Launch *end = launch + PyBytes_GET_SIZE(packed) / sizeof *launch;
+    const Calls *calls = calls_of(SLOT(args[0], Launches, driver));
+    void *queue = PyLong_AsVoidPtr(SLOT(args[0], Launches, queue));
+    int32_t code = 0;
+    Py_BEGIN_ALLOW_THREADS
+    while (launch < end && !code) code = enqueue(calls, queue, launch++, 0, NULL, NULL);
+    Py_END_ALLOW_THREADS
+    return PyLong_FromLong(code);
+}

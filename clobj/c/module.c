@@ -1,0 +1,130 @@
+/* The module, and the method that tries a short cut before its Python function. */
+#include "speedups.h"
+
+#include <structmember.h>
+
+struct Linked linked;
+struct Names names;
+struct Offsets offsets;
+static int is_linked;
+
+typedef PyObject *(*Function)(PyObject *const *, Py_ssize_t, PyObject *);
+
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc call;
+    Function function;
+    PyObject *method, *attributes;
+} Shortcut;
+
+static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
+    Shortcut *self = (Shortcut *)object;
+    Py_ssize_t count = PyVectorcall_NARGS(flags);
+    if (is_linked && count && SLOT(linked.state, State, is_plain) == Py_True) {
+        PyObject *result = self->function(args, count, keywords);
+        if (result || PyErr_Occurred()) return result;
+    }
+    return PyObject_Vectorcall(self->method, args, flags, keywords);
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    const char *name;
+    PyObject *method;
+    Function function = NULL;
+    if (!PyArg_ParseTuple(args, "sO", &name, &method)) return NULL;
+#define FIND(each) if (!strcmp(name, #each)) function = shortcut_##each;
+    SHORTCUTS(FIND)
+    if (!function) return PyErr_Format(PyExc_ImportError, "the accelerator lacks %s", name);
+    Shortcut *self = (Shortcut *)type->tp_alloc(type, 0);
+    if (!self) return NULL;
+    self->call = call;
+    self->function = function;
+    self->method = Py_NewRef(method);
+    return (PyObject *)self;
+}
+
+static PyObject *bound(PyObject *self, PyObject *owner, PyObject *type) {
+    return owner && owner != Py_None ? PyMethod_New(self, owner) : Py_NewRef(self);
+}
+
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((Shortcut *)self)->method);
+    Py_VISIT(((Shortcut *)self)->attributes);
+    return 0;
+}
+
+static void destroy(PyObject *self) {
+    PyObject_GC_UnTrack(self);
+    Py_XDECREF(((Shortcut *)self)->method);
+    Py_XDECREF(((Shortcut *)self)->attributes);
+    Py_TYPE(self)->tp_free(self);
+}
+
+/* Pickled by its name, as a function is. */
+static PyObject *reduce(PyObject *self, PyObject *unused) {
+    return PyObject_GetAttrString(self, "__qualname__");
+}
+
+static PyTypeObject ShortcutType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "clobj._speedups.Shortcut",
+    .tp_basicsize = sizeof(Shortcut),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL
+        | Py_TPFLAGS_METHOD_DESCRIPTOR,
+    .tp_new = create,
+    .tp_dealloc = destroy,
+    .tp_traverse = traverse,
+    .tp_call = PyVectorcall_Call,
+    .tp_vectorcall_offset = offsetof(Shortcut, call),
+    .tp_dictoffset = offsetof(Shortcut, attributes),
+    .tp_descr_get = bound,
+    .tp_methods = (PyMethodDef[]){{"__reduce__", reduce, METH_NOARGS}, {NULL}},
+    .tp_getset =
+        (PyGetSetDef[]){{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict}, {NULL}},
+};
+
+static int find_slot(PyObject *kind, const char *name, Py_ssize_t *offset) {
+    PyObject *found = PyObject_GetAttrString(kind, name);
+    int is_slot = found && Py_IS_TYPE(found, &PyMemberDescr_Type)
+        && ((PyMemberDescrObject *)found)->d_member->type == T_OBJECT_EX;
+    if (is_slot) *offset = ((PyMemberDescrObject *)found)->d_member->offset;
+    else PyErr_Format(PyExc_ImportError, "%R has no slot %s; install clraw again", kind, name);
+    Py_XDECREF(found);
+    return is_slot;
+}
+
+/* What is linked is kept for good. */
+static PyObject *link_objects(PyObject *module, PyObject *objects) {
+    is_linked = 0;
+#define TAKE(name) if (!(linked.name = PyMapping_GetItemString(objects, #name))) return NULL;
+#define LOCATE(kind, name) if (!find_slot(linked.kind, #name, &offsets.kind##_##name)) return NULL;
+#define INTERN(name) if (!(names.name = PyUnicode_InternFromString(#name))) return NULL;
+    OBJECTS(TAKE)
+    SLOTS(LOCATE)
+    NAMES(INTERN)
+    if (!(linked.empty_text = PyUnicode_New(0, 0)) || !(linked.empty_tuple = PyTuple_New(0)))
+        return NULL;
+    is_linked = 1;
+    Py_RETURN_NONE;
+}
+
+int read_keywords(
+    PyObject *keywords, PyObject *const *given, PyObject *const known[3], PyObject *values[3]
+) {
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        int place = 0;
+        while (place < 3 && known[place] != PyTuple_GET_ITEM(keywords, i)) place++;
+        if (place == 3) return 0;
+        values[place] = given[i];
+    }
+    return 1;
+}
+
+static PyMethodDef functions[] = {{"link", link_objects, METH_O}, {NULL}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "clobj._speedups", NULL, -1, functions};
+
+PyMODINIT_FUNC PyInit__speedups(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddType(module, &ShortcutType) < 0) Py_CLEAR(module);
+    return module;
+}

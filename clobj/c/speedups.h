@@ -1,0 +1,138 @@
+/* Short cuts through clobj's commonest calls. See _accelerator.py for the rules.
+ *
+ * They work on the slots of clobj's own Python objects. A short cut declines, and its Python method
+ * runs instead, by returning NULL with no exception set.
+ *
+ * Every call into a driver is made without the GIL: a driver may hold a lock of its own while one
+ * of its threads waits to call Python. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdint.h>
+
+#if defined(Py_GIL_DISABLED) || defined(PYPY_VERSION)
+#error "the accelerator relies on CPython's GIL; clobj works without it"
+#endif
+
+#ifdef _WIN32
+#define CL_CALL __stdcall
+#else
+#define CL_CALL
+#endif
+
+#define DECLINE NULL
+#define WAIT_LIST uint32_t, void *const *, void **
+
+/* In the order of COMMANDS in _driver.py. Diagnostics may replace an entry at any time. */
+typedef struct {
+    int32_t (CL_CALL *set_argument)(void *, uint32_t, size_t, const void *);
+    int32_t (CL_CALL *launch)(
+        void *, void *, uint32_t, const size_t *, const size_t *, const size_t *, WAIT_LIST);
+    int32_t (CL_CALL *transfer[2])(void *, void *, uint32_t, size_t, size_t, void *, WAIT_LIST);
+    int32_t (CL_CALL *event_info)(void *, uint32_t, size_t, void *, size_t *);
+    int32_t (CL_CALL *flush)(void *);
+    int32_t (CL_CALL *release_event)(void *);
+} Calls;
+
+/* Limits.packed in _geometry.py */
+typedef struct {
+    uint64_t work_group_size, work_item_sizes[3], required[3], uniform, most_work_items;
+    uint64_t most_work_groups, own_local_bytes, local_bytes, usual_group_size;
+} Limits;
+
+/* RecordedLaunch.packed in _launches.py. A local size that starts with 0 is left to the driver. */
+typedef struct {
+    void *kernel;
+    size_t rank, offset[3], global[3], local[3];
+} Launch;
+
+/* What _linkage.py provides. */
+#define OBJECTS(X) \
+    X(Array) X(Backlog) X(Binding) X(Block) X(Buffer) X(Command) X(Driver) X(Event) X(Kernel) \
+    X(Launches) X(Local) X(Queue) X(Staging) X(State) X(ndarray) X(integer) X(busy) X(is_mapped) \
+    X(null) X(raise_unless_freed) X(state) X(sweep_every) X(unset)
+
+#define COMMAND_SLOTS(X) \
+    X(Command, address) X(Command, driver) X(Command, gates) X(Command, holds) X(Command, name) \
+    X(Command, outcome) X(Command, parent) X(Command, pushed) X(Command, reported) \
+    X(Command, subject)
+
+#define SLOTS(X) \
+    COMMAND_SLOTS(X) \
+    X(Array, _buffer) X(Array, _direct) X(Array, _dtype) X(Array, _is_broadcast) \
+    X(Array, _is_dense) X(Array, _layout) X(Array, _suits) \
+    X(Backlog, barriers) X(Backlog, commands) X(Backlog, gates) X(Backlog, home) \
+    X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, queue) X(Backlog, sweep_at) \
+    X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
+    X(Binding, tokens) \
+    X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
+    X(Driver, address) X(Driver, largest_prompt_transfer) \
+    X(Event, _address) X(Event, _backlog) X(Event, _context) X(Event, _reference) \
+    X(Kernel, _idle) X(Kernel, _packed_limits) \
+    X(Launches, driver) X(Launches, packed) X(Launches, queue) X(Local, _count) X(Local, _nbytes) \
+    X(Queue, _backlog) X(Queue, _context) X(Queue, _driver) X(Queue, _place) X(Queue, _reference) \
+    X(Queue, _staging) \
+    X(Staging, idle) X(Staging, largest_bounce) X(Staging, smallest_write) X(State, is_plain)
+
+#define NAMES(X) \
+    X(_conclude) X(_raise_failure) X(blocking) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) \
+    X(clEnqueueWriteBuffer) X(clFlush) X(clSetKernelArg) X(dtype) X(global_offset) X(local_size) \
+    X(offset) X(push) X(trim) X(wait_for)
+
+#define DECLARE_OBJECT(name) PyObject *name;
+#define DECLARE_SLOT(kind, name) Py_ssize_t kind##_##name;
+extern struct Linked { OBJECTS(DECLARE_OBJECT) PyObject *empty_text, *empty_tuple; } linked;
+extern struct Names { NAMES(DECLARE_OBJECT) } names;
+extern struct Offsets { SLOTS(DECLARE_SLOT) } offsets;
+
+/* A borrowed reference, which is NULL in an object whose __init__ has not finished. */
+#define SLOT(object, kind, name) (*(PyObject **)((char *)(object) + offsets.kind##_##name))
+#define SET(object, kind, name, value) Py_XSETREF(SLOT(object, kind, name), Py_NewRef(value))
+#define TYPE(kind) ((PyTypeObject *)linked.kind)
+#define IS(object, kind) ((object) && Py_IS_TYPE(object, TYPE(kind)))
+#define IS_A(object, kind) PyObject_TypeCheck(object, TYPE(kind))
+
+static inline int is_empty(PyObject *tuple) { return tuple == linked.empty_tuple; }
+
+static inline const Calls *calls_of(PyObject *driver) {
+    return PyLong_AsVoidPtr(SLOT(driver, Driver, address));
+}
+
+/* Whether `value` is an int from 0 to `most`. */
+static inline int read_count(PyObject *value, long long most, size_t *count) {
+    int overflow;
+    if (!value || !PyLong_CheckExact(value)) return 0;
+    long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
+    *count = (size_t)number;
+    return number >= 0 && number <= most && number <= PY_SSIZE_T_MAX;
+}
+
+/* A command on its way to the driver. It owns all that it refers to. */
+#define MOST_WAITS 8
+typedef struct {
+    PyObject *event, *command, *backlog, *earlier[MOST_WAITS];
+    void *queue, *wait_list[MOST_WAITS], *made;
+    uint32_t waits;
+    const Calls *calls;
+} Submission;
+
+#define WAIT_ARGUMENTS(s) (s)->waits, (s)->waits ? (s)->wait_list : NULL, &(s)->made
+
+/* Returns 0 to decline or after an error. Python code may run in it, but not from its return until
+ * the GIL is let go. Either way, one of the next two follows. */
+int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name);
+PyObject *abandon_submission(Submission *submission);
+PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_command);
+
+/* A Buffer's Block, borrowed, if it is plain memory of the submission's context. */
+PyObject *block_of(PyObject *buffer, const Submission *submission);
+
+/* Sets each of `values` whose keyword was given. Returns 0 if there is any other keyword. */
+int read_keywords(
+    PyObject *keywords, PyObject *const *given, PyObject *const known[3], PyObject *values[3]);
+
+#define SHORTCUT(name) \
+    PyObject *shortcut_##name(PyObject *const *args, Py_ssize_t count, PyObject *keywords)
+#define SHORTCUTS(X) \
+    X(drop_finished) X(launch) X(loop) X(poll) X(read) X(release_event) X(wait) X(write)
+#define DECLARE_SHORTCUT(name) SHORTCUT(name);
+SHORTCUTS(DECLARE_SHORTCUT)
