@@ -85,7 +85,7 @@ UNDECLARED = "undeclared(peer, (1024,), None, px, py, pz, one)"
 
 def alternating(launch: str) -> str:
     other = launch.replace("x, y, z", "u, v, w").replace("px, py, pz", "pu, pv, pw")
-    return f"{launch}; {other.replace('1.0', '2.0').replace('one', 'two')}"
+    return f"{launch}; {other.replace('1.0', '2.0').replace(' one', ' two')}"
 
 
 def null_rows(queue: clobj.Queue) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Whether memory and the cost of a call stay flat. The peer is clobj itself, earlier. Linux only."""
+"""Whether memory and the cost of a call stay flat. The peer is clobj, earlier. Linux only."""
 
 import gc
 import mmap

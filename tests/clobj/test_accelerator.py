@@ -60,7 +60,9 @@ edges = [
     for step in (-1, 0)
 ]
 numbers = (
-    st.sampled_from([*edges, True, None, "1", 1j, 3.4028235e38, 3.4028236e38, np.timedelta64(1)])
+    st.sampled_from(
+        [*edges, True, None, "1", 1j, 3.4028235e38, 3.4028236e38, np.timedelta64(1, "s")]
+    )
     | st.integers(-300, 300)
     | st.floats()
     | st.builds(
