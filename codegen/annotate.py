@@ -17,7 +17,9 @@ from .typesystem import TypeSystem
 # Keys whose value must be another parameter of the command.
 PARAMETER_KEYS = ("length", "total", "sizes", "base", "view")
 RESERVED_PREFIXES = ("_", "c_", "CL_")
-RESERVED = frozenset({"builtins", "ffi", "list", "memoryview", "refuse", "thread"})
+RESERVED = frozenset(
+    "allocate builtins bytes ffi from_buffer list memoryview refusals refuse thread".split()  # noqa: SIM905
+)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,9 @@ class Translator(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)
+        if name == "several":  # bits; in line, as it is asked of every buffer's flags
+            bits = ast.Call(ast.Attribute(self.visit(node.args[0]), "bit_count"), [], [])
+            return ast.Compare(bits, [ast.Gt()], [ast.Constant(1)])
         function = ast.Name(name if name in BUILTINS else f"_rules.{name}")
         return ast.Call(function, [self.visit(argument) for argument in node.args], [])
 

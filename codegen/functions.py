@@ -105,7 +105,7 @@ def call_lines(roles: list[Role], result_hint: str, value: str | None) -> list[s
         lines.append(call)
     else:
         lines.append(f"_result{': int' * (result_hint == 'int')} = {call}")
-    lines.append("thread.refusal = None")
+    lines += ["if refusals:", "    thread.refusal = None"]
     lines += [line for role in roles for line in role.collect()]
     return lines if value is None else [*lines, f"return {value}"]
 
@@ -124,7 +124,8 @@ def build_function(annotated: Annotated, original: Command) -> Function:
     scope.owner = "_platform" if is_certain else "None"
     has_errcode = any(isinstance(role, ErrorCode) for role in roles)
     result_hint, value = result_forms(scope, has_errcode)
-    absent = Refusal("_function is None", "CL_INVALID_OPERATION", "_platform.why_not(_command)")
+    is_absent = "_function is None and (_function := _platform.look_up(_command)) is None"
+    absent = Refusal(is_absent, "CL_INVALID_OPERATION", "_platform.why_not(_command)")
     sections = (
         [f'_command = "{original.name}"', *(line for role in roles for line in role.accept())],
         [
@@ -134,7 +135,7 @@ def build_function(annotated: Annotated, original: Command) -> Function:
         ],
         [
             f"_platform = {platform}",
-            "_function = _platform.functions[_command]",
+            "_function = _platform.found[_command]",
             *refusal_lines(absent, result_hint, has_errcode),
         ],
         call_lines(roles, result_hint, value),

@@ -12,7 +12,7 @@ STANDARD = {
     "Final": "typing",
 }
 RUNTIME = {
-    "c": ("ffi", "NULL", "POINTER_SIZE", "SIZE_MAX"),
+    "c": ("allocate", "from_buffer", "NULL", "POINTER_SIZE", "QUICK_MAX"),
     "fields": (
         "ArrayField", "HandleField", "NumberField", "NumbersField", "PointerField", "StructField",
         "TextField", "one_of",
@@ -20,7 +20,7 @@ RUNTIME = {
     "handles": ("ExtensionHandle", "Handle"),
     "hints": ("Buffer", "Integer", "Memory", "Numbers", "Properties", "Value"),
     "ref": ("Ref",),
-    "refusals": ("refuse", "thread"),
+    "refusals": ("refusals", "refuse", "thread"),
     "scalars": ("AddressType", "FloatType", "IntegerType"),
     "structs": ("Struct",),
 }  # fmt: skip

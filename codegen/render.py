@@ -27,6 +27,20 @@ from .typesystem import BASIC, Kind, TypeSystem
 TEMPLATES = Path(__file__).resolve().parent / "templates"
 # Every generated function may return these, and the runtime reads them when it is imported.
 ESSENTIAL_CONSTANTS = ("CL_SUCCESS", "CL_INVALID_VALUE", "CL_INVALID_OPERATION")
+HAND_WRITTEN = {
+    "function_table": ["FunctionTable"],
+    "handles": ["Handle"],
+    "library": ["loading_report"],
+    "ref": ["Ref"],
+    "refusals": ["error_name", "last_refusal"],
+    "sizes": ["memory", "sizeof"],
+}
+
+
+def public_names(made: dict[str, list[str]], runtime: str, generated: str) -> dict[str, list[str]]:
+    """The names of each module, whose path starts with `runtime` or `generated`."""
+    by_hand = {runtime + module: names for module, names in HAND_WRITTEN.items()}
+    return by_hand | {generated + module: names for module, names in made.items()}
 
 
 def module_of(command: Command, facts: Facts) -> str:
@@ -165,7 +179,14 @@ class Renderer:
             "__init__.py": self.file("Everything that is made from cl.xml.", ""),
             "core/__init__.py": self.file("The core commands, a module for each chapter.", ""),
             "extensions/__init__.py": self.file("The commands of extensions, a module each.", ""),
-            "api.py": self.file("clraw's public names.", self.body("api", exports=exports)),
+            "api.py": self.file(
+                "clraw's public names, as a type checker sees them.",
+                self.body("api", exports=public_names(exports, ".._runtime.", ".")),
+            ),
+            "index.py": self.file(
+                "The module that defines each public name.",
+                self.body("index", exports=public_names(exports, "._runtime.", ".generated.")),
+            ),
             "constants.py": self.constants_file(),
             "types.py": self.types_file(),
             "tables.py": self.tables_file(),

@@ -4,6 +4,7 @@ Each function takes the command's name, the parameter's name and the value.
 """
 
 from collections.abc import Mapping
+from numbers import Number
 from typing import Any, TypeVar
 
 from .c import CData, ffi
@@ -18,6 +19,14 @@ H = TypeVar("H", bound=Handle)
 S = TypeVar("S", bound=Struct)
 
 MAX_ITEMS = 2**32 - 1  # no count is wider than a cl_uint
+PLAIN_SEQUENCES = (list, tuple)
+NUMBER_FORMATS = frozenset("?bBhHiIlLqQefd")
+
+# The types seen to be buffers and nothing else, which need not be told from addresses and structs
+# again. Only static C types are listed, as those are few and cannot change.
+_buffer_types: set[type] = set()
+_number_types: set[type] = set()  # those of them that are scalars, such as NumPy's
+_HEAP_TYPE = 1 << 9
 
 
 def handle(command: str, name: str, value: object, kind: type[Handle]) -> None:
@@ -71,22 +80,28 @@ def sequence(command: str, name: str, value: Any) -> list[Any]:
         raise wrong_type(command, name, "a sequence or None", value) from None
 
 
-def numbers(command: str, name: str, value: object, kind: ScalarType) -> list[int]:
-    items = sequence(command, name, value)
-    if isinstance(kind, IntegerType):
-        for item in items:
-            if type(item) is not int or not kind._low <= item <= kind._high:
-                break
-        else:
-            return items
-    return [kind._accept(command, f"{name}[{index}]", item) for index, item in enumerate(items)]
-
-
-def handles(command: str, name: str, value: object, kind: type[H]) -> list[H | None]:
-    items = sequence(command, name, value)
+def numbers(command: str, name: str, value: Any, kind: ScalarType) -> list[int]:
+    items = [*value] if type(value) in PLAIN_SEQUENCES else sequence(command, name, value)
+    for item in items:
+        if type(item) is not int or not kind._low <= item <= kind._high:
+            break
+    else:
+        return items
+    # Not a comprehension, whose closure would slow the path above.
     for index, item in enumerate(items):
+        items[index] = kind._accept(command, f"{name}[{index}]", item)
+    return items
+
+
+def handles(command: str, name: str, value: Any, kind: type[H]) -> list[H | None]:
+    items = [*value] if type(value) in PLAIN_SEQUENCES else sequence(command, name, value)
+    for item in items:
         if type(item) is not kind:
-            handle(command, f"{name}[{index}]", item, kind)
+            break
+    else:
+        return items
+    for index, item in enumerate(items):
+        handle(command, f"{name}[{index}]", item, kind)
     return items
 
 
@@ -119,10 +134,12 @@ def buffer(command: str, name: str, value: Any, wanted: str) -> memoryview:
     return view
 
 
-def value(command: str, name: str, value: object) -> Any:
-    """Bytes that the driver copies: a memoryview, a cffi pointer, or None."""
-    if value is None:
-        return None
+def value(command: str, name: str, value: Any, handles: tuple[type[Handle], ...] = ()) -> Any:
+    """What the driver copies: bytes, a memoryview, a cffi pointer, one of `handles`, or None."""
+    if type(value) in _number_types:
+        return memoryview(value).tobytes()  # cheaper than a pointer to it
+    if value is None or isinstance(value, handles):
+        return value
     # A NumPy float64 is a float, but does have a size.
     if isinstance(value, int | float) and not hasattr(value, "nbytes"):
         cure = "a bare number has no size: use cl_int(1), cl_float(1.0) or a NumPy scalar"
@@ -130,8 +147,16 @@ def value(command: str, name: str, value: object) -> Any:
     return pointee(command, name, value, "a buffer")
 
 
-def memory(command: str, name: str, value: object) -> Any:
+def memory(command: str, name: str, value: Any) -> Any:
     """A memoryview, which can be checked; a cffi pointer, which cannot; or None."""
+    if type(value) in _buffer_types:
+        try:
+            view = memoryview(value)
+        except (TypeError, ValueError, BufferError):
+            pass
+        else:
+            if view.format in NUMBER_FORMATS:
+                return view
     if value is None:
         return None
     if isinstance(value, int) and not isinstance(value, bool):
@@ -173,7 +198,12 @@ def pointee(command: str, name: str, value: Any, wanted: str) -> Any:
         if fault := value._fault():
             raise TypeError(f"{command}: {name}{fault}")
         return memoryview(value._pack())
-    return buffer(command, name, value, wanted)
+    view = buffer(command, name, value, wanted)
+    if not type(value).__flags__ & _HEAP_TYPE:
+        _buffer_types.add(type(value))
+        if isinstance(value, Number) and view.format in NUMBER_FORMATS and not view.ndim:
+            _number_types.add(type(value))
+    return view
 
 
 def memories(command: str, name: str, value: object) -> list[Any]:

@@ -4,7 +4,6 @@ The driver is given one C function for each signature, which is never freed, and
 data. A call that comes late or twice therefore finds no entry, instead of freed code.
 """
 
-import atexit
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -98,9 +97,7 @@ class BlockCallback:
         _blocks.discard(self)
 
 
-@atexit.register
-def _disarm_all() -> None:
-    """Registered at import, so that it runs after the exit handlers of clraw's users."""
+def disarm_all() -> None:
     if pointers := [*_trampolines.values(), *(block.pointer for block in _blocks.copy())]:
         from .disarm import disarm
 

@@ -39,6 +39,13 @@ class Dispatcher:
     def __init__(self) -> None:
         self.functions = Functions(self)
         self.reasons: dict[str, str] = {}
+        # What `look_up` has returned. Python reads a plain, full dictionary fastest.
+        self.found: dict[str, Any] = dict.fromkeys(ENTRY_POINTS)
+
+    def look_up(self, command: str) -> Any:
+        """What to call for `command`, or None if the platform lacks it."""
+        function = self.found[command] = self.functions[command]
+        return function
 
     def find(self, command: str, entry: EntryPoint) -> Any:
         """Return a pointer to the command's code, or raise Missing."""

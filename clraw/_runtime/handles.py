@@ -77,4 +77,7 @@ class ExtensionHandle(Handle):
 
 
 def addresses(handles: Sequence[Any]) -> list[int]:
-    return [handle._address if handle else 0 for handle in handles]
+    found = []
+    for handle in handles:  # before Python 3.12, a comprehension costs a call
+        found.append(0 if handle is None else handle._address)
+    return found

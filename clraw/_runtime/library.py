@@ -6,6 +6,7 @@ from _thread import RLock
 from typing import Any
 
 from ..generated import constants as cl
+from . import namespace
 from .c import ffi
 from .dispatch import Dispatcher, Library, Missing
 from .entry_point import EntryPoint
@@ -83,6 +84,7 @@ def choose() -> Library | None:
 def library() -> Dispatcher:
     global _chosen
     if _chosen is None:
+        namespace.complete()
         with _lock:
             if _chosen is None:
                 _attempts.clear()

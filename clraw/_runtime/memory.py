@@ -1,16 +1,14 @@
 """Checks host memory against what a call will touch, and makes pointers to it.
 
-Memory arrives from `accept` as a memoryview, a cffi pointer or None. The text of a fault continues
-the name of its parameter.
+Memory arrives from `accept` as a memoryview, a cffi pointer or None; a small value may be bytes.
+The text of a fault continues the name of its parameter.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
-from .c import NULL, CData, ffi
+from .c import NULL, CData, allocate, ffi, from_buffer
 from .handles import Handle
-
-_from_buffer = ffi.from_buffer
 
 
 def fault(view: memoryview, size: int, writable: object = False) -> str | None:
@@ -51,16 +49,16 @@ def pointer(memory: Any) -> Any:
     """A cffi pointer that keeps `memory` alive."""
     if memory is None:
         return NULL
-    return memory if isinstance(memory, CData) else _from_buffer(memory)
+    return memory if isinstance(memory, CData) else from_buffer(memory)
 
 
 def argument_pointer(value: Any) -> Any:
-    return ffi.new("uintptr_t*", value._address) if isinstance(value, Handle) else pointer(value)
+    return allocate("uintptr_t*", value._address) if isinstance(value, Handle) else pointer(value)
 
 
 def private_copy(memory: Any, at_least: int) -> Any:
-    if isinstance(memory, memoryview):
-        return _from_buffer(bytearray(memory).ljust(at_least, b"\0"))
+    if isinstance(memory, bytes | memoryview):
+        return from_buffer(bytearray(memory).ljust(at_least, b"\0"))
     return pointer(memory)
 
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..generated.constants import CL_SUCCESS
 from . import accept, memory, platforms
-from .c import NULL, POINTER_SIZE, ffi
+from .c import NULL, POINTER_SIZE, allocate, ffi
 from .dispatch import read_words
 from .errors import wrong_type
 from .quirks import is_known_short as is_known_short
 from .ref import Ref
+from .scalars import IntegerType
 
 if TYPE_CHECKING:
     from .dispatch import Dispatcher
@@ -100,6 +101,27 @@ class Many(ResultType):
 class One(Many):
     def __init__(self, item: Any) -> None:
         super().__init__(item, 1)
+        # Room to spare, since callers often name a larger size than the result has.
+        self.scratch, self.room = f"{item.__name__}[8]", 8 * self.size
+        self.is_number = type(item) is IntegerType
+
+    def ask(
+        self,
+        function: Any,
+        subject: tuple[Any, ...],
+        size: int,
+        destination: Any,
+        size_ret: Ref | None,
+        platform: Dispatcher | None,
+    ) -> int:
+        if type(destination) is not Ref or size_ret is not None or size > self.room:
+            return super().ask(function, subject, size, destination, size_ret, platform)
+        block = allocate(self.scratch)
+        code: int = function(*subject, size, block, NULL)
+        if code == CL_SUCCESS:
+            value = block[0]
+            destination.value = value if self.is_number else self.item._from_c(value, platform)
+        return code
 
     def decode(self, raw: bytes, platform: Dispatcher | None) -> Any:
         return self.item._from_c(ffi.from_buffer(self.array, raw)[0], platform)

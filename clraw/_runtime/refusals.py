@@ -1,20 +1,30 @@
 """Why the last call on each thread was refused."""
 
 from _thread import _local
+from _weakref import ref
 
 from ..generated.tables import ERROR_NAMES
 from .ref import Ref
 
 
+class Refusal:
+    def __init__(self, command: str, code: int, reason: str) -> None:
+        self.text = f"{command}: {reason} ({error_name(code)})"
+
+
 class ThreadState(_local):
-    refusal: tuple[str, int, str] | None = None
+    refusal: Refusal | None = None
 
 
 thread = ThreadState()
+# Those that some thread still holds. Testing this is far cheaper than clearing `thread.refusal`.
+refusals: set[ref[Refusal]] = set()
 
 
 def refuse(command: str, code: int, reason: str, errcode_ret: Ref | None = None) -> int:
-    thread.refusal = (command, code, reason)
+    refusal = Refusal(command, code, reason)
+    refusals.add(ref(refusal, refusals.discard))
+    thread.refusal = refusal
     if errcode_ret is not None:
         errcode_ret.value = code
     return code
@@ -22,10 +32,8 @@ def refuse(command: str, code: int, reason: str, errcode_ret: Ref | None = None)
 
 def last_refusal() -> str | None:
     """Why this thread's last call was refused, or None if it reached the driver."""
-    if thread.refusal is None:
-        return None
-    command, code, reason = thread.refusal
-    return f"{command}: {reason} ({error_name(code)})"
+    refusal = thread.refusal
+    return None if refusal is None else refusal.text
 
 
 def error_name(code: int) -> str:

@@ -1,4 +1,4 @@
-"""The functions that expressions in registry/*.toml may call."""
+"""The functions that expressions in registry/*.toml may call, beside `several(bits)`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,15 +31,9 @@ __all__ = [
     "rects_overlap",
     "region_size",
     "repeats_a_name",
-    "several",
     "stack_size",
     "sublist",
 ]
-
-
-def several(bits: int) -> bool:
-    """Whether more than one bit is set."""
-    return bits & (bits - 1) != 0
 
 
 def address(value: Any) -> int:

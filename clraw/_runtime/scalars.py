@@ -11,11 +11,12 @@ INFINITY = float("inf")
 
 
 class ScalarType:
-    __slots__ = ("__name__", "_size")
+    __slots__ = ("__name__", "_high", "_low", "_size")
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
         self._size: int = ffi.sizeof(name)
+        self._low, self._high = 0, -1  # the integers that it takes as they are
 
     def __repr__(self) -> str:
         return f"<C type {self.__name__}>"
@@ -35,12 +36,12 @@ class ScalarType:
 class IntegerType(ScalarType):
     """A C integer type. Calling it gives the bytes of a value, as `clSetKernelArg` takes them."""
 
-    __slots__ = ("_high", "_low")
+    __slots__ = ()
 
     def __init__(self, name: str, signed: bool) -> None:
         super().__init__(name)
-        self._high: int = (1 << (8 * self._size - signed)) - 1
-        self._low: int = -self._high - 1 if signed else 0
+        self._high = (1 << (8 * self._size - signed)) - 1
+        self._low = -self._high - 1 if signed else 0
 
     def _accept(self, owner: str, name: str, value: Any) -> int:
         # cffi alone would take anything with __int__, and so cut 2.5 to 2 or a handle to a number.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..conditions import Inapplicable
+from ..errors import GeneratorError
 from ..model import Declaration
 from .base import INVALID_VALUE, Refusal, Role
 
@@ -35,11 +36,15 @@ class Memory(Role):
         return f"Value | {self.kinds} | None" if self.kinds else "Value | None"
 
     def accept(self) -> Iterator[str]:
-        function = "description" if self.structs else "memory" if self.size else "address"
-        accepted = self.accept_call(f"_accept.{function if self.addresses else 'value'}")
-        if self.kinds:
-            yield f"if not isinstance({self.name}, ({self.kinds.replace(' |', ',')})):"
-        yield "    " * bool(self.kinds) + f"{self.name} = {accepted}"
+        if self.addresses:
+            function = "description" if self.structs else "memory" if self.size else "address"
+            yield from self.accept_unless_none(f"_accept.{function}")
+            return
+        kinds = self.kinds.split(" | ") if self.kinds else []
+        usual = (f"type({self.name}) is not {kind}" for kind in [*kinds[:1], "bytes"])
+        listed = [f"({', '.join(kinds)}{',' * (len(kinds) == 1)})"] if kinds else []
+        yield f"if {' and '.join(usual)}:"
+        yield f"    {self.name} = {self.accept_call('_accept.value', *listed)}"
 
     def refusals(self) -> Iterator[Refusal]:
         name = self.name
@@ -55,24 +60,35 @@ class Memory(Role):
             writes = self.scope.translate("True")
         needs = size.parameters | writes.parameters
         if self.kinds:
-            condition = f"isinstance({name}, Handle) and {size.code} != POINTER_SIZE"
+            condition = f"{size.code} != POINTER_SIZE and isinstance({name}, Handle)"
             text = f"{name} is a handle, but {size.code} is not the size of one"
             yield self.refuse(condition, self.handle_code, text, *needs)
 
-        is_buffer = f"isinstance({name}, memoryview)"
+        is_buffer = f"type({name}) is memoryview"
         extent = size.code
         if self.unsized_code:
             condition = f"{is_buffer} and (_size := {extent}) is None"
             text = f"the size of {name} cannot be checked: the image or its format is not known"
             yield self.refuse(condition, self.unsized_code, text, *needs)
             extent = "_size or 0"
+        if not self.addresses:
+            if writable or self.unsized_code:
+                raise GeneratorError("a value to copy must be const, and have a known size")
+            condition = f"type({name}) is bytes and len({name}) < {extent}"
+            text = f"{name} has {{len({name})}} bytes, but the call needs {{{extent}}}"
+            yield self.refuse(condition, INVALID_VALUE, text, *needs)
         listed = f"{name}, {extent}" + (f", writable={writes.code}" if writable else "")
+        if extent.isidentifier() and not writable:  # spares the usual call another
+            is_buffer += f" and ({name}.nbytes < {extent} or not {name}.c_contiguous)"
         yield self.refuse_fault(is_buffer, f"_memory.fault({listed})", *needs)
 
     def convert(self) -> Iterator[str]:
-        if self.kinds:
-            yield f"{self.c_name} = _memory.argument_pointer({self.name})"
-        elif self.pad is not None:
-            yield f"{self.c_name} = _memory.private_copy({self.name}, {self.pad})"
+        name = self.name
+        if self.pad is not None:
+            yield f"{self.c_name} = _memory.private_copy({name}, {self.pad})"
+        elif self.addresses:
+            pointer = f"from_buffer({name}) if type({name}) is memoryview else {name}"
+            yield f"{self.c_name} = {pointer}" + " or NULL" * self.optional
         else:
-            yield f"{self.c_name} = _memory.pointer({self.name})"
+            pointer = f"_memory.{'argument_pointer' if self.kinds else 'pointer'}({name})"
+            yield f"{self.c_name} = {name} if type({name}) is bytes else {pointer}"

@@ -25,7 +25,7 @@ class OutValue(Role):
     @property
     def allocation(self) -> str:
         pointee = "void*" if self.parameter.depth > 1 else self.parameter.base
-        return f'ffi.new("{pointee}*")'
+        return f'allocate("{pointee}*")'
 
     def convert(self) -> Iterator[str]:
         yield self.convert_unless_none(self.allocation, self.optional)

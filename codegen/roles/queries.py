@@ -28,7 +28,9 @@ class Query(Role):
             yield f"_result_type = {table}.get(param_name, _queries.BYTES)"
         else:
             yield "_result_type = _queries.BYTES"
-        yield f"_destination = {self.accept_call('_result_type.accept')}"
+        yield f"_destination: Any = {self.name}"
+        yield f"if type({self.name}) is not Ref:"
+        yield f"    _destination = {self.accept_call('_result_type.accept')}"
 
     def refusals(self) -> Iterator[Refusal]:
         size = "param_value_size"
@@ -40,7 +42,7 @@ class Query(Role):
             condition += f" and not _queries.is_known_short(param_name, {size})"
             yield self.refuse(condition, INVALID_VALUE, text)
         call = f"_memory.fault(_destination, {size}, writable=True)"
-        yield self.refuse_fault("isinstance(_destination, memoryview)", call)
+        yield self.refuse_fault("type(_destination) is memoryview", call)
         if self.has_blobs:
             subject = self.scope.names[0]
             call = f"_result_type.fault(_command, {subject}, _destination, {size})"

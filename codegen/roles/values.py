@@ -22,16 +22,12 @@ class Number(Role):
 
     def accept(self) -> Iterator[str]:
         checked = f'{self.name} = {self.item}._accept(_command, "{self.name}", {self.name})'
-        kind, bits = self.scope.types.arithmetic(self.parameter.base)
-        if self.is_float or (kind == "signed" and not bits):
+        bits = self.scope.types.arithmetic(self.parameter.base).bits
+        if self.is_float or 0 < bits < 32:
             yield checked
             return
-        if kind == "signed":
-            low, high = f"-0x{2 ** (bits - 1):X}", f"0x{2 ** (bits - 1) - 1:X}"
-        else:
-            low, high = "0", f"0x{2**bits - 1:X}" if bits else "SIZE_MAX"
-        # Tested in line, since a call for each number would cost more than the driver does.
-        yield f"if type({self.name}) is not int or not {low} <= {self.name} <= {high}:"
+        # The usual numbers are tested in line, since a call would cost more than the driver does.
+        yield f"if type({self.name}) is not int or not 0 <= {self.name} <= QUICK_MAX:"
         yield f"    {checked}"
 
 

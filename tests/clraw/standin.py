@@ -144,6 +144,7 @@ def assert_refused(driver, command, code, /, naming=None, **changes):
     driver.called.clear()
     driver.looked_up.clear()
     driver.functions.clear()
+    driver.found = dict.fromkeys(driver.found)
     arguments = valid_call(command) | changes
     outputs = {n: v for n, v in arguments.items() if isinstance(v, cl.Ref | list | bytearray)}
     outputs.pop("errcode_ret", None)

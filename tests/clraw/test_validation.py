@@ -347,3 +347,15 @@ def test_only_some_kinds_of_handle_can_be_kernel_arguments(driver):
     assert_accepted(driver, "clSetKernelArg", arg_size=size, arg_value=cl.cl_sampler(8))
     with pytest.raises(TypeError, match="not cl_context"):
         cl.clSetKernelArg(cl.cl_kernel(8), 0, size, cl.cl_context(8))
+
+
+def test_a_type_that_was_accepted_once_is_still_checked(driver):
+    for _ in range(2):
+        assert_accepted(driver, "clEnqueueWriteBuffer", ptr=np.zeros(16, np.float32))
+        assert_accepted(driver, "clSetKernelArg", arg_value=np.float32(1))
+    for command, name in [("clEnqueueWriteBuffer", "ptr"), ("clSetKernelArg", "arg_value")]:
+        for wrong in (np.zeros(64, object), np.zeros(64, "M8[s]"), np.array(None)):
+            with pytest.raises(TypeError, match=name):
+                getattr(cl, command)(**valid_call(command) | {name: wrong})
+        for wrong in (np.zeros(64)[::2], np.int8(1), b"a"):
+            assert_refused(driver, command, cl.CL_INVALID_VALUE, **{name: wrong})

@@ -14,10 +14,10 @@ from ..._runtime import (
     platforms as _platforms,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Numbers, Properties, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_BUFFER_CREATE_TYPE_REGION,
     CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR,
@@ -80,18 +80,19 @@ def clCreateBuffer(
     _command = "clCreateBuffer"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -99,9 +100,9 @@ def clCreateBuffer(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -140,7 +141,7 @@ def clCreateBuffer(
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -174,15 +175,16 @@ def clCreateBuffer(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, size, c_host_ptr, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -214,11 +216,12 @@ def clCreateBufferWithProperties(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -244,7 +247,7 @@ def clCreateBufferWithProperties(
             errcode_ret,
         )
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -252,9 +255,9 @@ def clCreateBufferWithProperties(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -300,7 +303,7 @@ def clCreateBufferWithProperties(
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -334,16 +337,17 @@ def clCreateBufferWithProperties(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_properties, flags, size, c_host_ptr, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -371,9 +375,9 @@ def clCreateSubBuffer(
     _command = "clCreateSubBuffer"
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(buffer_create_type) is not int or not 0 <= buffer_create_type <= 0xFFFFFFFF:
+    if type(buffer_create_type) is not int or not 0 <= buffer_create_type <= QUICK_MAX:
         buffer_create_type = cl_buffer_create_type._accept(
             _command, "buffer_create_type", buffer_create_type
         )
@@ -384,7 +388,7 @@ def clCreateSubBuffer(
     if buffer is None:
         refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -392,9 +396,9 @@ def clCreateSubBuffer(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -426,17 +430,18 @@ def clCreateSubBuffer(
         return None
 
     _platform = buffer._platform or _platforms.of(buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_buffer_create_info = _memory.pointer(buffer_create_info._pack())
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         buffer._address, flags, buffer_create_type, c_buffer_create_info, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -474,14 +479,15 @@ def clEnqueueReadBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= 0xFFFFFFFF:
+    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
-    if type(offset) is not int or not 0 <= offset <= SIZE_MAX:
+    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -496,7 +502,7 @@ def clEnqueueReadBuffer(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, size, writable=True)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -521,13 +527,13 @@ def clEnqueueReadBuffer(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         buffer._address,
@@ -539,7 +545,8 @@ def clEnqueueReadBuffer(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -587,7 +594,7 @@ def clEnqueueReadBufferRect(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= 0xFFFFFFFF:
+    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
     if buffer_origin is not None:
         buffer_origin = _accept.numbers(_command, "buffer_origin", buffer_origin, size_t)
@@ -595,16 +602,17 @@ def clEnqueueReadBufferRect(
         host_origin = _accept.numbers(_command, "host_origin", host_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(buffer_row_pitch) is not int or not 0 <= buffer_row_pitch <= SIZE_MAX:
+    if type(buffer_row_pitch) is not int or not 0 <= buffer_row_pitch <= QUICK_MAX:
         buffer_row_pitch = size_t._accept(_command, "buffer_row_pitch", buffer_row_pitch)
-    if type(buffer_slice_pitch) is not int or not 0 <= buffer_slice_pitch <= SIZE_MAX:
+    if type(buffer_slice_pitch) is not int or not 0 <= buffer_slice_pitch <= QUICK_MAX:
         buffer_slice_pitch = size_t._accept(_command, "buffer_slice_pitch", buffer_slice_pitch)
-    if type(host_row_pitch) is not int or not 0 <= host_row_pitch <= SIZE_MAX:
+    if type(host_row_pitch) is not int or not 0 <= host_row_pitch <= QUICK_MAX:
         host_row_pitch = size_t._accept(_command, "host_row_pitch", host_row_pitch)
-    if type(host_slice_pitch) is not int or not 0 <= host_slice_pitch <= SIZE_MAX:
+    if type(host_slice_pitch) is not int or not 0 <= host_slice_pitch <= QUICK_MAX:
         host_slice_pitch = size_t._accept(_command, "host_slice_pitch", host_slice_pitch)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -652,7 +660,7 @@ def clEnqueueReadBufferRect(
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
-        isinstance(ptr, memoryview)
+        type(ptr) is memoryview
         and (
             _fault := _memory.fault(
                 ptr,
@@ -685,16 +693,16 @@ def clEnqueueReadBufferRect(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_buffer_origin = buffer_origin
     c_host_origin = host_origin
     c_region = region
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         buffer._address,
@@ -711,7 +719,8 @@ def clEnqueueReadBufferRect(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -749,14 +758,15 @@ def clEnqueueWriteBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= 0xFFFFFFFF:
+    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
-    if type(offset) is not int or not 0 <= offset <= SIZE_MAX:
+    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -771,7 +781,11 @@ def clEnqueueWriteBuffer(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, size)):
+    if (
+        type(ptr) is memoryview
+        and (ptr.nbytes < size or not ptr.c_contiguous)
+        and (_fault := _memory.fault(ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -796,13 +810,13 @@ def clEnqueueWriteBuffer(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         buffer._address,
@@ -814,7 +828,8 @@ def clEnqueueWriteBuffer(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -862,7 +877,7 @@ def clEnqueueWriteBufferRect(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= 0xFFFFFFFF:
+    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
     if buffer_origin is not None:
         buffer_origin = _accept.numbers(_command, "buffer_origin", buffer_origin, size_t)
@@ -870,16 +885,17 @@ def clEnqueueWriteBufferRect(
         host_origin = _accept.numbers(_command, "host_origin", host_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(buffer_row_pitch) is not int or not 0 <= buffer_row_pitch <= SIZE_MAX:
+    if type(buffer_row_pitch) is not int or not 0 <= buffer_row_pitch <= QUICK_MAX:
         buffer_row_pitch = size_t._accept(_command, "buffer_row_pitch", buffer_row_pitch)
-    if type(buffer_slice_pitch) is not int or not 0 <= buffer_slice_pitch <= SIZE_MAX:
+    if type(buffer_slice_pitch) is not int or not 0 <= buffer_slice_pitch <= QUICK_MAX:
         buffer_slice_pitch = size_t._accept(_command, "buffer_slice_pitch", buffer_slice_pitch)
-    if type(host_row_pitch) is not int or not 0 <= host_row_pitch <= SIZE_MAX:
+    if type(host_row_pitch) is not int or not 0 <= host_row_pitch <= QUICK_MAX:
         host_row_pitch = size_t._accept(_command, "host_row_pitch", host_row_pitch)
-    if type(host_slice_pitch) is not int or not 0 <= host_slice_pitch <= SIZE_MAX:
+    if type(host_slice_pitch) is not int or not 0 <= host_slice_pitch <= QUICK_MAX:
         host_slice_pitch = size_t._accept(_command, "host_slice_pitch", host_slice_pitch)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -927,7 +943,7 @@ def clEnqueueWriteBufferRect(
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
-        isinstance(ptr, memoryview)
+        type(ptr) is memoryview
         and (
             _fault := _memory.fault(
                 ptr, _rules.rect_end(host_origin, region, host_row_pitch, host_slice_pitch)
@@ -958,16 +974,16 @@ def clEnqueueWriteBufferRect(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_buffer_origin = buffer_origin
     c_host_origin = host_origin
     c_region = region
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         buffer._address,
@@ -984,7 +1000,8 @@ def clEnqueueWriteBufferRect(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1022,14 +1039,15 @@ def clEnqueueFillBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= SIZE_MAX:
+    if type(pattern) is not bytes:
+        pattern = _accept.value(_command, "pattern", pattern)
+    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(offset) is not int or not 0 <= offset <= SIZE_MAX:
+    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1044,7 +1062,17 @@ def clEnqueueFillBuffer(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
     if pattern is None:
         return refuse(_command, CL_INVALID_VALUE, "pattern is None")
-    if isinstance(pattern, memoryview) and (_fault := _memory.fault(pattern, pattern_size)):
+    if type(pattern) is bytes and len(pattern) < pattern_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"pattern has {len(pattern)} bytes, but the call needs {pattern_size}",
+        )
+    if (
+        type(pattern) is memoryview
+        and (pattern.nbytes < pattern_size or not pattern.c_contiguous)
+        and (_fault := _memory.fault(pattern, pattern_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"pattern{_fault}")
     if pattern_size not in (1, 2, 4, 8, 16, 32, 64, 128):
         return refuse(
@@ -1077,13 +1105,13 @@ def clEnqueueFillBuffer(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_pattern = _memory.pointer(pattern)
+    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         buffer._address,
@@ -1095,7 +1123,8 @@ def clEnqueueFillBuffer(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1135,13 +1164,13 @@ def clEnqueueCopyBuffer(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_buffer) is not cl_mem:
         _accept.handle(_command, "dst_buffer", dst_buffer, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= SIZE_MAX:
+    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= SIZE_MAX:
+    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1185,12 +1214,12 @@ def clEnqueueCopyBuffer(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         src_buffer._address,
@@ -1202,7 +1231,8 @@ def clEnqueueCopyBuffer(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1256,15 +1286,15 @@ def clEnqueueCopyBufferRect(
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(src_row_pitch) is not int or not 0 <= src_row_pitch <= SIZE_MAX:
+    if type(src_row_pitch) is not int or not 0 <= src_row_pitch <= QUICK_MAX:
         src_row_pitch = size_t._accept(_command, "src_row_pitch", src_row_pitch)
-    if type(src_slice_pitch) is not int or not 0 <= src_slice_pitch <= SIZE_MAX:
+    if type(src_slice_pitch) is not int or not 0 <= src_slice_pitch <= QUICK_MAX:
         src_slice_pitch = size_t._accept(_command, "src_slice_pitch", src_slice_pitch)
-    if type(dst_row_pitch) is not int or not 0 <= dst_row_pitch <= SIZE_MAX:
+    if type(dst_row_pitch) is not int or not 0 <= dst_row_pitch <= QUICK_MAX:
         dst_row_pitch = size_t._accept(_command, "dst_row_pitch", dst_row_pitch)
-    if type(dst_slice_pitch) is not int or not 0 <= dst_slice_pitch <= SIZE_MAX:
+    if type(dst_slice_pitch) is not int or not 0 <= dst_slice_pitch <= QUICK_MAX:
         dst_slice_pitch = size_t._accept(_command, "dst_slice_pitch", dst_slice_pitch)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1352,15 +1382,15 @@ def clEnqueueCopyBufferRect(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_src_origin = src_origin
     c_dst_origin = dst_origin
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         src_buffer._address,
@@ -1376,7 +1406,8 @@ def clEnqueueCopyBufferRect(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1416,15 +1447,15 @@ def clEnqueueMapBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= 0xFFFFFFFF:
+    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(map_flags) is not int or not 0 <= map_flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(map_flags) is not int or not 0 <= map_flags <= QUICK_MAX:
         map_flags = cl_map_flags._accept(_command, "map_flags", map_flags)
-    if type(offset) is not int or not 0 <= offset <= SIZE_MAX:
+    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1482,14 +1513,14 @@ def clEnqueueMapBuffer(
         return None
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
-    c_errcode_ret = ffi.new("cl_int*")
+    c_event = NULL if event is None else allocate("cl_event*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         command_queue._address,
         buffer._address,
@@ -1502,7 +1533,8 @@ def clEnqueueMapBuffer(
         c_event,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     if errcode_ret is not None:

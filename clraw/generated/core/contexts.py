@@ -17,10 +17,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_CGL_SHAREGROUP_KHR,
@@ -76,7 +76,7 @@ def clCreateContext(
     _command = "clCreateContext"
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_context_properties)
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if devices is not None:
         devices = _accept.handles(_command, "devices", devices, cl_device_id)
@@ -146,8 +146,8 @@ def clCreateContext(
         return None
 
     _platform = _platforms.of_first(devices)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
@@ -160,11 +160,12 @@ def clCreateContext(
         lambda c: [_callbacks.text(c[0]), _callbacks.copied(c[1], c[2]), c[2]],
         once=False,
     )
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         c_properties, num_devices, c_devices, _callback.pointer, _callback.key, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if c_errcode_ret[0] != CL_SUCCESS:
         _callback.drop()
     else:
@@ -200,7 +201,7 @@ def clCreateContextFromType(
     _command = "clCreateContextFromType"
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_context_properties)
-    if type(device_type) is not int or not 0 <= device_type <= 0xFFFFFFFFFFFFFFFF:
+    if type(device_type) is not int or not 0 <= device_type <= QUICK_MAX:
         device_type = cl_device_type._accept(_command, "device_type", device_type)
     _accept.callback(_command, "pfn_notify", pfn_notify)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
@@ -254,8 +255,8 @@ def clCreateContextFromType(
         return None
 
     _platform = _platforms.named_in(properties)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
@@ -267,9 +268,10 @@ def clCreateContextFromType(
         lambda c: [_callbacks.text(c[0]), _callbacks.copied(c[1], c[2]), c[2]],
         once=False,
     )
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(c_properties, device_type, _callback.pointer, _callback.key, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if c_errcode_ret[0] != CL_SUCCESS:
         _callback.drop()
     else:
@@ -294,12 +296,13 @@ def clRetainContext(context: cl_context | None) -> int:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(context._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -318,12 +321,13 @@ def clReleaseContext(context: cl_context | None) -> int:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(context._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -349,12 +353,14 @@ def clGetContextInfo(
     _command = "clGetContextInfo"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_context_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetContextInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -376,14 +382,14 @@ def clGetContextInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -394,7 +400,8 @@ def clGetContextInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -420,8 +427,8 @@ def clSetContextDestructorCallback(
         return refuse(_command, CL_INVALID_VALUE, "pfn_notify is None")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.Callback(
@@ -431,7 +438,8 @@ def clSetContextDestructorCallback(
         lambda c: [cl_context._from_c(c[0], _platform)],
     )
     _result: int = _function(context._address, _callback.pointer, _callback.key)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     return _result

@@ -15,10 +15,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_DEVICE_PARTITION_BY_COUNTS,
@@ -61,9 +61,9 @@ def clGetDeviceIDs(
     _command = "clGetDeviceIDs"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(device_type) is not int or not 0 <= device_type <= 0xFFFFFFFFFFFFFFFF:
+    if type(device_type) is not int or not 0 <= device_type <= QUICK_MAX:
         device_type = cl_device_type._accept(_command, "device_type", device_type)
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -83,15 +83,16 @@ def clGetDeviceIDs(
         )
 
     _platform = _platforms.of_first([platform])
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_platform = 0 if platform is None else platform._address
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
-    c_num_devices = NULL if num_devices is None else ffi.new("cl_uint*")
+    c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(c_platform, device_type, num_entries, c_devices, c_num_devices)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if devices is not None:
         _outputs.fill(devices, c_devices, cl_device_id, None)
     if num_devices is not None:
@@ -121,12 +122,14 @@ def clGetDeviceInfo(
     _command = "clGetDeviceInfo"
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_device_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetDeviceInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -148,14 +151,14 @@ def clGetDeviceInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -166,7 +169,8 @@ def clGetDeviceInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -196,7 +200,7 @@ def clCreateSubDevices(
         properties = _accept.properties(
             _command, "properties", properties, cl_device_partition_property
         )
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     _accept.out_list(_command, "out_devices", out_devices)
     if num_devices_ret is not None and type(num_devices_ret) is not Ref:
@@ -232,17 +236,18 @@ def clCreateSubDevices(
         )
 
     _platform = in_device._platform or _platforms.of(in_device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = properties.padded()
     c_out_devices = NULL if out_devices is None else _outputs.blank(cl_device_id, num_devices)
-    c_num_devices_ret = NULL if num_devices_ret is None else ffi.new("cl_uint*")
+    c_num_devices_ret = NULL if num_devices_ret is None else allocate("cl_uint*")
     _result: int = _function(
         in_device._address, c_properties, num_devices, c_out_devices, c_num_devices_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if out_devices is not None:
         _outputs.fill(out_devices, c_out_devices, cl_device_id, _platform)
     if num_devices_ret is not None:
@@ -265,12 +270,13 @@ def clRetainDevice(device: cl_device_id | None) -> int:
         return refuse(_command, CL_INVALID_DEVICE, "device is None")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(device._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -289,12 +295,13 @@ def clReleaseDevice(device: cl_device_id | None) -> int:
         return refuse(_command, CL_INVALID_DEVICE, "device is None")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(device._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -325,14 +332,15 @@ def clGetDeviceAndHostTimer(
         return refuse(_command, CL_INVALID_VALUE, "host_timestamp is None")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_device_timestamp = ffi.new("cl_ulong*")
-    c_host_timestamp = ffi.new("cl_ulong*")
+    c_device_timestamp = allocate("cl_ulong*")
+    c_host_timestamp = allocate("cl_ulong*")
     _result: int = _function(device._address, c_device_timestamp, c_host_timestamp)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     device_timestamp.value = c_device_timestamp[0]
     host_timestamp.value = c_host_timestamp[0]
     return _result
@@ -357,12 +365,13 @@ def clGetHostTimer(device: cl_device_id | None, host_timestamp: Ref | None) -> i
         return refuse(_command, CL_INVALID_VALUE, "host_timestamp is None")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_host_timestamp = ffi.new("cl_ulong*")
+    c_host_timestamp = allocate("cl_ulong*")
     _result: int = _function(device._address, c_host_timestamp)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     host_timestamp.value = c_host_timestamp[0]
     return _result

@@ -16,10 +16,10 @@ from ..._runtime import (
     platforms as _platforms,
     queries as _queries,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_COMPLETE,
@@ -53,7 +53,7 @@ def clWaitForEvents(num_events: Integer, event_list: Sequence[cl_event | None] |
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clWaitForEvents.html
     """
     _command = "clWaitForEvents"
-    if type(num_events) is not int or not 0 <= num_events <= 0xFFFFFFFF:
+    if type(num_events) is not int or not 0 <= num_events <= QUICK_MAX:
         num_events = cl_uint._accept(_command, "num_events", num_events)
     if event_list is not None:
         event_list = _accept.handles(_command, "event_list", event_list, cl_event)
@@ -72,13 +72,14 @@ def clWaitForEvents(num_events: Integer, event_list: Sequence[cl_event | None] |
         return refuse(_command, CL_INVALID_EVENT, "event_list holds None")
 
     _platform = _platforms.of_first(event_list)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_list = _handles.addresses(event_list)
     _result: int = _function(num_events, c_event_list)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -104,12 +105,14 @@ def clGetEventInfo(
     _command = "clGetEventInfo"
     if type(event) is not cl_event:
         _accept.handle(_command, "event", event, cl_event)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_event_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetEventInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -131,14 +134,14 @@ def clGetEventInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = event._platform or _platforms.of(event)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -149,7 +152,8 @@ def clGetEventInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -171,14 +175,15 @@ def clCreateUserEvent(context: cl_context | None, errcode_ret: Ref | None) -> cl
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_event._from_c(_result, _platform)
@@ -199,12 +204,13 @@ def clRetainEvent(event: cl_event | None) -> int:
         return refuse(_command, CL_INVALID_EVENT, "event is None")
 
     _platform = event._platform or _platforms.of(event)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(event._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -223,12 +229,13 @@ def clReleaseEvent(event: cl_event | None) -> int:
         return refuse(_command, CL_INVALID_EVENT, "event is None")
 
     _platform = event._platform or _platforms.of(event)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(event._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -242,7 +249,7 @@ def clSetUserEventStatus(event: cl_event | None, execution_status: Integer) -> i
     _command = "clSetUserEventStatus"
     if type(event) is not cl_event:
         _accept.handle(_command, "event", event, cl_event)
-    if type(execution_status) is not int or not -0x80000000 <= execution_status <= 0x7FFFFFFF:
+    if type(execution_status) is not int or not 0 <= execution_status <= QUICK_MAX:
         execution_status = cl_int._accept(_command, "execution_status", execution_status)
 
     if event is None:
@@ -253,12 +260,13 @@ def clSetUserEventStatus(event: cl_event | None, execution_status: Integer) -> i
         )
 
     _platform = event._platform or _platforms.of(event)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(event._address, execution_status)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -284,7 +292,7 @@ def clSetEventCallback(
         _accept.handle(_command, "event", event, cl_event)
     if (
         type(command_exec_callback_type) is not int
-        or not -0x80000000 <= command_exec_callback_type <= 0x7FFFFFFF
+        or not 0 <= command_exec_callback_type <= QUICK_MAX
     ):
         command_exec_callback_type = cl_int._accept(
             _command, "command_exec_callback_type", command_exec_callback_type
@@ -303,8 +311,8 @@ def clSetEventCallback(
         return refuse(_command, CL_INVALID_VALUE, "pfn_notify is None")
 
     _platform = event._platform or _platforms.of(event)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.Callback(
@@ -316,7 +324,8 @@ def clSetEventCallback(
     _result: int = _function(
         event._address, command_exec_callback_type, _callback.pointer, _callback.key
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     return _result
@@ -344,12 +353,14 @@ def clGetEventProfilingInfo(
     _command = "clGetEventProfilingInfo"
     if type(event) is not cl_event:
         _accept.handle(_command, "event", event, cl_event)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_profiling_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetEventProfilingInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -371,14 +382,14 @@ def clGetEventProfilingInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = event._platform or _platforms.of(event)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -389,7 +400,8 @@ def clGetEventProfilingInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -413,7 +425,7 @@ def clEnqueueMarkerWithWaitList(
     _command = "clEnqueueMarkerWithWaitList"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -447,16 +459,17 @@ def clEnqueueMarkerWithWaitList(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address, num_events_in_wait_list, c_event_wait_list, c_event
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -482,7 +495,7 @@ def clEnqueueBarrierWithWaitList(
     _command = "clEnqueueBarrierWithWaitList"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -516,16 +529,17 @@ def clEnqueueBarrierWithWaitList(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address, num_events_in_wait_list, c_event_wait_list, c_event
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -550,13 +564,14 @@ def clEnqueueMarker(command_queue: cl_command_queue | None, event: Ref | None) -
         return refuse(_command, CL_INVALID_VALUE, "event is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_event = ffi.new("cl_event*")
+    c_event = allocate("cl_event*")
     _result: int = _function(command_queue._address, c_event)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     event.value = cl_event._from_c(c_event[0], _platform)
     return _result
 
@@ -577,7 +592,7 @@ def clEnqueueWaitForEvents(
     _command = "clEnqueueWaitForEvents"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_events) is not int or not 0 <= num_events <= 0xFFFFFFFF:
+    if type(num_events) is not int or not 0 <= num_events <= QUICK_MAX:
         num_events = cl_uint._accept(_command, "num_events", num_events)
     if event_list is not None:
         event_list = _accept.handles(_command, "event_list", event_list, cl_event)
@@ -598,13 +613,14 @@ def clEnqueueWaitForEvents(
         return refuse(_command, CL_INVALID_EVENT, "event_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_list = _handles.addresses(event_list)
     _result: int = _function(command_queue._address, num_events, c_event_list)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -623,10 +639,11 @@ def clEnqueueBarrier(command_queue: cl_command_queue | None) -> int:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_queue._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -16,10 +16,10 @@ from ..._runtime import (
     platforms as _platforms,
     rules as _rules,
 )
-from ..._runtime.c import NULL, POINTER_SIZE, SIZE_MAX, ffi
+from ..._runtime.c import NULL, POINTER_SIZE, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Numbers
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_EVENT_WAIT_LIST,
@@ -65,7 +65,7 @@ def clEnqueueNDRangeKernel(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= 0xFFFFFFFF:
+    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(
@@ -75,7 +75,7 @@ def clEnqueueNDRangeKernel(
         global_work_size = _accept.numbers(_command, "global_work_size", global_work_size, size_t)
     if local_work_size is not None:
         local_work_size = _accept.numbers(_command, "local_work_size", local_work_size, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -140,15 +140,15 @@ def clEnqueueNDRangeKernel(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_global_work_offset = NULL if global_work_offset is None else global_work_offset
     c_global_work_size = NULL if global_work_size is None else global_work_size
     c_local_work_size = NULL if local_work_size is None else local_work_size
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         kernel._address,
@@ -160,7 +160,8 @@ def clEnqueueNDRangeKernel(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -199,16 +200,17 @@ def clEnqueueNativeKernel(
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     _accept.callback(_command, "user_func", user_func)
-    args = _accept.memory(_command, "args", args)
-    if type(cb_args) is not int or not 0 <= cb_args <= SIZE_MAX:
+    if args is not None:
+        args = _accept.memory(_command, "args", args)
+    if type(cb_args) is not int or not 0 <= cb_args <= QUICK_MAX:
         cb_args = size_t._accept(_command, "cb_args", cb_args)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= 0xFFFFFFFF:
+    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_list is not None:
         mem_list = _accept.handles(_command, "mem_list", mem_list, cl_mem)
     if args_mem_loc is not None:
         args_mem_loc = _accept.numbers(_command, "args_mem_loc", args_mem_loc, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -221,7 +223,11 @@ def clEnqueueNativeKernel(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if user_func is None:
         return refuse(_command, CL_INVALID_VALUE, "user_func is None")
-    if isinstance(args, memoryview) and (_fault := _memory.fault(args, cb_args)):
+    if (
+        type(args) is memoryview
+        and (args.nbytes < cb_args or not args.c_contiguous)
+        and (_fault := _memory.fault(args, cb_args))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"args{_fault}")
     if (args is None) != (cb_args == 0):
         return refuse(_command, CL_INVALID_VALUE, "args must be None exactly when cb_args is 0")
@@ -284,8 +290,8 @@ def clEnqueueNativeKernel(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.BlockCallback("clEnqueueNativeKernel_user_func", user_func, cb_args)
@@ -293,7 +299,7 @@ def clEnqueueNativeKernel(
     c_mem_list = NULL if mem_list is None else _handles.addresses(mem_list)
     c_args_mem_loc = NULL if args_mem_loc is None else _memory.pointers_into(c_args, args_mem_loc)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         _callback.pointer,
@@ -306,7 +312,8 @@ def clEnqueueNativeKernel(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     if event is not None:
@@ -338,7 +345,7 @@ def clEnqueueTask(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -374,16 +381,17 @@ def clEnqueueTask(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address, kernel._address, num_events_in_wait_list, c_event_wait_list, c_event
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

@@ -17,10 +17,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Numbers, Properties, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR,
@@ -98,18 +98,19 @@ def clCreateImage(
     _command = "clCreateImage"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
     _accept.struct(_command, "image_desc", image_desc, cl_image_desc)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -117,9 +118,9 @@ def clCreateImage(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -177,7 +178,7 @@ def clCreateImage(
         )
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (_size := _rules.image_size(image_format, image_desc)) is None
     ):
         refuse(
@@ -188,7 +189,7 @@ def clCreateImage(
         )
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -222,19 +223,20 @@ def clCreateImage(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_image_format = _memory.pointer(image_format._pack())
     c_image_desc = _memory.pointer(image_desc._pack())
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address, flags, c_image_format, c_image_desc, c_host_ptr, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -268,11 +270,12 @@ def clCreateImageWithProperties(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
     _accept.struct(_command, "image_desc", image_desc, cl_image_desc)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -298,7 +301,7 @@ def clCreateImageWithProperties(
             errcode_ret,
         )
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -306,9 +309,9 @@ def clCreateImageWithProperties(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -374,7 +377,7 @@ def clCreateImageWithProperties(
         refuse(_command, CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is None", errcode_ret)
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (_size := _rules.image_size(image_format, image_desc)) is None
     ):
         refuse(
@@ -385,7 +388,7 @@ def clCreateImageWithProperties(
         )
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -419,16 +422,16 @@ def clCreateImageWithProperties(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
     c_image_format = NULL if image_format is None else _memory.pointer(image_format._pack())
     c_image_desc = NULL if image_desc is None else _memory.pointer(image_desc._pack())
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address,
         c_properties,
@@ -438,7 +441,8 @@ def clCreateImageWithProperties(
         c_host_ptr,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -468,11 +472,11 @@ def clGetSupportedImageFormats(
     _command = "clGetSupportedImageFormats"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(image_type) is not int or not 0 <= image_type <= 0xFFFFFFFF:
+    if type(image_type) is not int or not 0 <= image_type <= QUICK_MAX:
         image_type = cl_mem_object_type._accept(_command, "image_type", image_type)
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "image_formats", image_formats)
     if num_image_formats is not None and type(num_image_formats) is not Ref:
@@ -480,7 +484,7 @@ def clGetSupportedImageFormats(
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         return refuse(
             _command,
             CL_INVALID_VALUE,
@@ -511,18 +515,19 @@ def clGetSupportedImageFormats(
         )
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_image_formats = (
         NULL if image_formats is None else _outputs.blank(cl_image_format, num_entries)
     )
-    c_num_image_formats = NULL if num_image_formats is None else ffi.new("cl_uint*")
+    c_num_image_formats = NULL if num_image_formats is None else allocate("cl_uint*")
     _result: int = _function(
         context._address, flags, image_type, num_entries, c_image_formats, c_num_image_formats
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if image_formats is not None:
         _outputs.fill(image_formats, c_image_formats, cl_image_format, _platform)
     if num_image_formats is not None:
@@ -552,12 +557,14 @@ def clGetImageInfo(
     _command = "clGetImageInfo"
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_image_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetImageInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -579,14 +586,14 @@ def clGetImageInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = image._platform or _platforms.of(image)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -597,7 +604,8 @@ def clGetImageInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -637,18 +645,19 @@ def clEnqueueReadImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= 0xFFFFFFFF:
+    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(row_pitch) is not int or not 0 <= row_pitch <= SIZE_MAX:
+    if type(row_pitch) is not int or not 0 <= row_pitch <= QUICK_MAX:
         row_pitch = size_t._accept(_command, "row_pitch", row_pitch)
-    if type(slice_pitch) is not int or not 0 <= slice_pitch <= SIZE_MAX:
+    if type(slice_pitch) is not int or not 0 <= slice_pitch <= QUICK_MAX:
         slice_pitch = size_t._accept(_command, "slice_pitch", slice_pitch)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -674,7 +683,7 @@ def clEnqueueReadImage(
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
-        isinstance(ptr, memoryview)
+        type(ptr) is memoryview
         and (_size := _rules.region_size(image, region, row_pitch, slice_pitch)) is None
     ):
         return refuse(
@@ -682,7 +691,7 @@ def clEnqueueReadImage(
             CL_INVALID_MEM_OBJECT,
             "the size of ptr cannot be checked: the image or its format is not known",
         )
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, _size or 0, writable=True)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, _size or 0, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -707,15 +716,15 @@ def clEnqueueReadImage(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_origin = [*origin, 0]
     c_region = region
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         image._address,
@@ -729,7 +738,8 @@ def clEnqueueReadImage(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -771,18 +781,19 @@ def clEnqueueWriteImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= 0xFFFFFFFF:
+    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(input_row_pitch) is not int or not 0 <= input_row_pitch <= SIZE_MAX:
+    if type(input_row_pitch) is not int or not 0 <= input_row_pitch <= QUICK_MAX:
         input_row_pitch = size_t._accept(_command, "input_row_pitch", input_row_pitch)
-    if type(input_slice_pitch) is not int or not 0 <= input_slice_pitch <= SIZE_MAX:
+    if type(input_slice_pitch) is not int or not 0 <= input_slice_pitch <= QUICK_MAX:
         input_slice_pitch = size_t._accept(_command, "input_slice_pitch", input_slice_pitch)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -808,7 +819,7 @@ def clEnqueueWriteImage(
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
-        isinstance(ptr, memoryview)
+        type(ptr) is memoryview
         and (_size := _rules.region_size(image, region, input_row_pitch, input_slice_pitch)) is None
     ):
         return refuse(
@@ -816,7 +827,7 @@ def clEnqueueWriteImage(
             CL_INVALID_MEM_OBJECT,
             "the size of ptr cannot be checked: the image or its format is not known",
         )
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, _size or 0)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, _size or 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -841,15 +852,15 @@ def clEnqueueWriteImage(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_origin = [*origin, 0]
     c_region = region
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         image._address,
@@ -863,7 +874,8 @@ def clEnqueueWriteImage(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -899,12 +911,13 @@ def clEnqueueFillImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    fill_color = _accept.value(_command, "fill_color", fill_color)
+    if type(fill_color) is not bytes:
+        fill_color = _accept.value(_command, "fill_color", fill_color)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -919,8 +932,15 @@ def clEnqueueFillImage(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "image is None")
     if fill_color is None:
         return refuse(_command, CL_INVALID_VALUE, "fill_color is None")
+    if type(fill_color) is bytes and len(fill_color) < _rules.fill_color_size(image):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"fill_color has {len(fill_color)} bytes, "
+            f"but the call needs {_rules.fill_color_size(image)}",
+        )
     if (
-        isinstance(fill_color, memoryview)
+        type(fill_color) is memoryview
         and (_fault := _memory.fault(fill_color, _rules.fill_color_size(image)))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"fill_color{_fault}")
@@ -957,15 +977,15 @@ def clEnqueueFillImage(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_fill_color = _memory.private_copy(fill_color, 16)
     c_origin = [*origin, 0]
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         image._address,
@@ -976,7 +996,8 @@ def clEnqueueFillImage(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1022,7 +1043,7 @@ def clEnqueueCopyImage(
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1078,15 +1099,15 @@ def clEnqueueCopyImage(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_src_origin = [*src_origin, 0]
     c_dst_origin = [*dst_origin, 0]
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         src_image._address,
@@ -1098,7 +1119,8 @@ def clEnqueueCopyImage(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1142,9 +1164,9 @@ def clEnqueueCopyImageToBuffer(
         src_origin = _accept.numbers(_command, "src_origin", src_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= SIZE_MAX:
+    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1194,14 +1216,14 @@ def clEnqueueCopyImageToBuffer(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_src_origin = [*src_origin, 0]
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         src_image._address,
@@ -1213,7 +1235,8 @@ def clEnqueueCopyImageToBuffer(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1253,13 +1276,13 @@ def clEnqueueCopyBufferToImage(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_image) is not cl_mem:
         _accept.handle(_command, "dst_image", dst_image, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= SIZE_MAX:
+    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
     if dst_origin is not None:
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1309,14 +1332,14 @@ def clEnqueueCopyBufferToImage(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_dst_origin = [*dst_origin, 0]
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         src_buffer._address,
@@ -1328,7 +1351,8 @@ def clEnqueueCopyBufferToImage(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -1372,9 +1396,9 @@ def clEnqueueMapImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= 0xFFFFFFFF:
+    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(map_flags) is not int or not 0 <= map_flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(map_flags) is not int or not 0 <= map_flags <= QUICK_MAX:
         map_flags = cl_map_flags._accept(_command, "map_flags", map_flags)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
@@ -1384,7 +1408,7 @@ def clEnqueueMapImage(
         _accept.ref(_command, "image_row_pitch", image_row_pitch)
     if image_slice_pitch is not None and type(image_slice_pitch) is not Ref:
         _accept.ref(_command, "image_slice_pitch", image_slice_pitch)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1457,18 +1481,18 @@ def clEnqueueMapImage(
         return None
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_origin = [*origin, 0]
     c_region = region
-    c_image_row_pitch = ffi.new("size_t*")
-    c_image_slice_pitch = NULL if image_slice_pitch is None else ffi.new("size_t*")
+    c_image_row_pitch = allocate("size_t*")
+    c_image_slice_pitch = NULL if image_slice_pitch is None else allocate("size_t*")
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
-    c_errcode_ret = ffi.new("cl_int*")
+    c_event = NULL if event is None else allocate("cl_event*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         command_queue._address,
         image._address,
@@ -1483,7 +1507,8 @@ def clEnqueueMapImage(
         c_event,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     image_row_pitch.value = c_image_row_pitch[0]
     if image_slice_pitch is not None:
         image_slice_pitch.value = c_image_slice_pitch[0]
@@ -1522,23 +1547,24 @@ def clCreateImage2D(
     _command = "clCreateImage2D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
-    if type(image_width) is not int or not 0 <= image_width <= SIZE_MAX:
+    if type(image_width) is not int or not 0 <= image_width <= QUICK_MAX:
         image_width = size_t._accept(_command, "image_width", image_width)
-    if type(image_height) is not int or not 0 <= image_height <= SIZE_MAX:
+    if type(image_height) is not int or not 0 <= image_height <= QUICK_MAX:
         image_height = size_t._accept(_command, "image_height", image_height)
-    if type(image_row_pitch) is not int or not 0 <= image_row_pitch <= SIZE_MAX:
+    if type(image_row_pitch) is not int or not 0 <= image_row_pitch <= QUICK_MAX:
         image_row_pitch = size_t._accept(_command, "image_row_pitch", image_row_pitch)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -1546,9 +1572,9 @@ def clCreateImage2D(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -1582,7 +1608,7 @@ def clCreateImage2D(
         refuse(_command, CL_INVALID_IMAGE_SIZE, "image_height is 0", errcode_ret)
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _size := _rules.stack_size(
                 image_format, image_width, image_height, 1, image_row_pitch, 0
@@ -1597,7 +1623,7 @@ def clCreateImage2D(
         )
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -1639,14 +1665,14 @@ def clCreateImage2D(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_image_format = _memory.pointer(image_format._pack())
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address,
         flags,
@@ -1657,7 +1683,8 @@ def clCreateImage2D(
         c_host_ptr,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -1695,27 +1722,28 @@ def clCreateImage3D(
     _command = "clCreateImage3D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
-    if type(image_width) is not int or not 0 <= image_width <= SIZE_MAX:
+    if type(image_width) is not int or not 0 <= image_width <= QUICK_MAX:
         image_width = size_t._accept(_command, "image_width", image_width)
-    if type(image_height) is not int or not 0 <= image_height <= SIZE_MAX:
+    if type(image_height) is not int or not 0 <= image_height <= QUICK_MAX:
         image_height = size_t._accept(_command, "image_height", image_height)
-    if type(image_depth) is not int or not 0 <= image_depth <= SIZE_MAX:
+    if type(image_depth) is not int or not 0 <= image_depth <= QUICK_MAX:
         image_depth = size_t._accept(_command, "image_depth", image_depth)
-    if type(image_row_pitch) is not int or not 0 <= image_row_pitch <= SIZE_MAX:
+    if type(image_row_pitch) is not int or not 0 <= image_row_pitch <= QUICK_MAX:
         image_row_pitch = size_t._accept(_command, "image_row_pitch", image_row_pitch)
-    if type(image_slice_pitch) is not int or not 0 <= image_slice_pitch <= SIZE_MAX:
+    if type(image_slice_pitch) is not int or not 0 <= image_slice_pitch <= QUICK_MAX:
         image_slice_pitch = size_t._accept(_command, "image_slice_pitch", image_slice_pitch)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -1723,9 +1751,9 @@ def clCreateImage3D(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -1777,7 +1805,7 @@ def clCreateImage3D(
         )
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _size := _rules.stack_size(
                 image_format,
@@ -1797,7 +1825,7 @@ def clCreateImage3D(
         )
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -1847,14 +1875,14 @@ def clCreateImage3D(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_image_format = _memory.pointer(image_format._pack())
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address,
         flags,
@@ -1867,7 +1895,8 @@ def clCreateImage3D(
         c_host_ptr,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)

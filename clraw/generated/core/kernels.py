@@ -15,11 +15,11 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, POINTER_SIZE, SIZE_MAX, ffi
+from ..._runtime.c import NULL, POINTER_SIZE, QUICK_MAX, allocate
 from ..._runtime.handles import Handle
 from ..._runtime.hints import Integer, Memory, Numbers, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_ARG_SIZE,
@@ -87,15 +87,16 @@ def clCreateKernel(
         return None
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_kernel_name = kernel_name
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(program._address, c_kernel_name, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_kernel._from_c(_result, _platform)
@@ -118,7 +119,7 @@ def clCreateKernelsInProgram(
     _command = "clCreateKernelsInProgram"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(num_kernels) is not int or not 0 <= num_kernels <= 0xFFFFFFFF:
+    if type(num_kernels) is not int or not 0 <= num_kernels <= QUICK_MAX:
         num_kernels = cl_uint._accept(_command, "num_kernels", num_kernels)
     _accept.out_list(_command, "kernels", kernels)
     if num_kernels_ret is not None and type(num_kernels_ret) is not Ref:
@@ -138,14 +139,15 @@ def clCreateKernelsInProgram(
         )
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_kernels = NULL if kernels is None else _outputs.blank(cl_kernel, num_kernels)
-    c_num_kernels_ret = NULL if num_kernels_ret is None else ffi.new("cl_uint*")
+    c_num_kernels_ret = NULL if num_kernels_ret is None else allocate("cl_uint*")
     _result: int = _function(program._address, num_kernels, c_kernels, c_num_kernels_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if kernels is not None:
         _outputs.fill(kernels, c_kernels, cl_kernel, _platform)
     if num_kernels_ret is not None:
@@ -171,14 +173,15 @@ def clCloneKernel(source_kernel: cl_kernel | None, errcode_ret: Ref | None) -> c
         return None
 
     _platform = source_kernel._platform or _platforms.of(source_kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(source_kernel._address, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_kernel._from_c(_result, _platform)
@@ -199,12 +202,13 @@ def clRetainKernel(kernel: cl_kernel | None) -> int:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(kernel._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -223,12 +227,13 @@ def clReleaseKernel(kernel: cl_kernel | None) -> int:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(kernel._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -249,32 +254,48 @@ def clSetKernelArg(
     _command = "clSetKernelArg"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
+    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    if type(arg_size) is not int or not 0 <= arg_size <= SIZE_MAX:
+    if type(arg_size) is not int or not 0 <= arg_size <= QUICK_MAX:
         arg_size = size_t._accept(_command, "arg_size", arg_size)
-    if not isinstance(arg_value, (cl_mem, cl_sampler, cl_command_queue, cl_accelerator_intel)):
-        arg_value = _accept.value(_command, "arg_value", arg_value)
+    if type(arg_value) is not cl_mem and type(arg_value) is not bytes:
+        arg_value = _accept.value(
+            _command,
+            "arg_value",
+            arg_value,
+            (cl_mem, cl_sampler, cl_command_queue, cl_accelerator_intel),
+        )
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
-    if isinstance(arg_value, Handle) and arg_size != POINTER_SIZE:
+    if arg_size != POINTER_SIZE and isinstance(arg_value, Handle):
         return refuse(
             _command,
             CL_INVALID_ARG_SIZE,
             "arg_value is a handle, but arg_size is not the size of one",
         )
-    if isinstance(arg_value, memoryview) and (_fault := _memory.fault(arg_value, arg_size)):
+    if type(arg_value) is bytes and len(arg_value) < arg_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"arg_value has {len(arg_value)} bytes, but the call needs {arg_size}",
+        )
+    if (
+        type(arg_value) is memoryview
+        and (arg_value.nbytes < arg_size or not arg_value.c_contiguous)
+        and (_fault := _memory.fault(arg_value, arg_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"arg_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_arg_value = _memory.argument_pointer(arg_value)
+    c_arg_value = arg_value if type(arg_value) is bytes else _memory.argument_pointer(arg_value)
     _result: int = _function(kernel._address, arg_index, arg_size, c_arg_value)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -298,18 +319,26 @@ def clSetKernelExecInfo(
     _command = "clSetKernelExecInfo"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_kernel_exec_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
-    param_value = _accept.value(_command, "param_value", param_value)
+    if type(param_value) is not bytes:
+        param_value = _accept.value(_command, "param_value", param_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
     if param_name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM and param_value_size != 4:
         return refuse(_command, CL_INVALID_VALUE, "param_value_size is not the size of a cl_bool")
+    if type(param_value) is bytes and len(param_value) < param_value_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"param_value has {len(param_value)} bytes, but the call needs {param_value_size}",
+        )
     if (
-        isinstance(param_value, memoryview)
+        type(param_value) is memoryview
+        and (param_value.nbytes < param_value_size or not param_value.c_contiguous)
         and (_fault := _memory.fault(param_value, param_value_size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
@@ -319,13 +348,14 @@ def clSetKernelExecInfo(
         )
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_param_value = _memory.pointer(param_value)
+    c_param_value = param_value if type(param_value) is bytes else _memory.pointer(param_value)
     _result: int = _function(kernel._address, param_name, param_value_size, c_param_value)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -351,12 +381,14 @@ def clGetKernelInfo(
     _command = "clGetKernelInfo"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_kernel_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -378,14 +410,14 @@ def clGetKernelInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -396,7 +428,8 @@ def clGetKernelInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -424,14 +457,16 @@ def clGetKernelArgInfo(
     _command = "clGetKernelArgInfo"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
+    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_kernel_arg_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelArgInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -453,14 +488,14 @@ def clGetKernelArgInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -471,7 +506,8 @@ def clGetKernelArgInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -501,12 +537,14 @@ def clGetKernelWorkGroupInfo(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_kernel_work_group_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelWorkGroupInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -528,14 +566,14 @@ def clGetKernelWorkGroupInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
@@ -547,7 +585,8 @@ def clGetKernelWorkGroupInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -581,22 +620,32 @@ def clGetKernelSubGroupInfo(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_kernel_sub_group_info._accept(_command, "param_name", param_name)
-    if type(input_value_size) is not int or not 0 <= input_value_size <= SIZE_MAX:
+    if type(input_value_size) is not int or not 0 <= input_value_size <= QUICK_MAX:
         input_value_size = size_t._accept(_command, "input_value_size", input_value_size)
-    input_value = _accept.value(_command, "input_value", input_value)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(input_value) is not bytes:
+        input_value = _accept.value(_command, "input_value", input_value)
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelSubGroupInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
+    if type(input_value) is bytes and len(input_value) < input_value_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"input_value has {len(input_value)} bytes, but the call needs {input_value_size}",
+        )
     if (
-        isinstance(input_value, memoryview)
+        type(input_value) is memoryview
+        and (input_value.nbytes < input_value_size or not input_value.c_contiguous)
         and (_fault := _memory.fault(input_value, input_value_size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"input_value{_fault}")
@@ -627,18 +676,18 @@ def clGetKernelSubGroupInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
-    c_input_value = _memory.pointer(input_value)
+    c_input_value = input_value if type(input_value) is bytes else _memory.pointer(input_value)
     _result: int = _result_type.ask(
         _function,
         (kernel._address, c_device, param_name, input_value_size, c_input_value),
@@ -647,7 +696,8 @@ def clGetKernelSubGroupInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -677,7 +727,7 @@ def clGetKernelSuggestedLocalWorkSize(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= 0xFFFFFFFF:
+    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(
@@ -739,8 +789,8 @@ def clGetKernelSuggestedLocalWorkSize(
         )
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_global_work_offset = NULL if global_work_offset is None else global_work_offset
@@ -754,6 +804,7 @@ def clGetKernelSuggestedLocalWorkSize(
         c_global_work_size,
         c_suggested_local_work_size,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     _outputs.fill(suggested_local_work_size, c_suggested_local_work_size, size_t, _platform)
     return _result

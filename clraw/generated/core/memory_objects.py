@@ -16,10 +16,10 @@ from ..._runtime import (
     platforms as _platforms,
     queries as _queries,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
@@ -49,12 +49,13 @@ def clRetainMemObject(memobj: cl_mem | None) -> int:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "memobj is None")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(memobj._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -73,12 +74,13 @@ def clReleaseMemObject(memobj: cl_mem | None) -> int:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "memobj is None")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(memobj._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -104,12 +106,14 @@ def clGetMemObjectInfo(
     _command = "clGetMemObjectInfo"
     if type(memobj) is not cl_mem:
         _accept.handle(_command, "memobj", memobj, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_mem_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetMemObjectInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -131,14 +135,14 @@ def clGetMemObjectInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -149,7 +153,8 @@ def clGetMemObjectInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -175,8 +180,8 @@ def clSetMemObjectDestructorCallback(
         return refuse(_command, CL_INVALID_VALUE, "pfn_notify is None")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.Callback(
@@ -186,7 +191,8 @@ def clSetMemObjectDestructorCallback(
         lambda c: [cl_mem._from_c(c[0], _platform)],
     )
     _result: int = _function(memobj._address, _callback.pointer, _callback.key)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     return _result
@@ -218,8 +224,9 @@ def clEnqueueUnmapMemObject(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(memobj) is not cl_mem:
         _accept.handle(_command, "memobj", memobj, cl_mem)
-    mapped_ptr = _accept.address(_command, "mapped_ptr", mapped_ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if mapped_ptr is not None:
+        mapped_ptr = _accept.address(_command, "mapped_ptr", mapped_ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -234,7 +241,7 @@ def clEnqueueUnmapMemObject(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "memobj is None")
     if mapped_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "mapped_ptr is None")
-    if isinstance(mapped_ptr, memoryview) and (_fault := _memory.fault(mapped_ptr, 0)):
+    if type(mapped_ptr) is memoryview and (_fault := _memory.fault(mapped_ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"mapped_ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -259,13 +266,13 @@ def clEnqueueUnmapMemObject(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_mapped_ptr = _memory.pointer(mapped_ptr)
+    c_mapped_ptr = from_buffer(mapped_ptr) if type(mapped_ptr) is memoryview else mapped_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         memobj._address,
@@ -274,7 +281,8 @@ def clEnqueueUnmapMemObject(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -306,13 +314,13 @@ def clEnqueueMigrateMemObjects(
     _command = "clEnqueueMigrateMemObjects"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= 0xFFFFFFFF:
+    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_migration_flags._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -358,13 +366,13 @@ def clEnqueueMigrateMemObjects(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_mem_objects,
@@ -374,7 +382,8 @@ def clEnqueueMigrateMemObjects(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

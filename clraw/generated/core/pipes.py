@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_CONTEXT,
@@ -50,11 +52,11 @@ def clCreatePipe(
     _command = "clCreatePipe"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(pipe_packet_size) is not int or not 0 <= pipe_packet_size <= 0xFFFFFFFF:
+    if type(pipe_packet_size) is not int or not 0 <= pipe_packet_size <= QUICK_MAX:
         pipe_packet_size = cl_uint._accept(_command, "pipe_packet_size", pipe_packet_size)
-    if type(pipe_max_packets) is not int or not 0 <= pipe_max_packets <= 0xFFFFFFFF:
+    if type(pipe_max_packets) is not int or not 0 <= pipe_max_packets <= QUICK_MAX:
         pipe_max_packets = cl_uint._accept(_command, "pipe_max_packets", pipe_max_packets)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_pipe_properties)
@@ -91,17 +93,18 @@ def clCreatePipe(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address, flags, pipe_packet_size, pipe_max_packets, c_properties, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -129,12 +132,14 @@ def clGetPipeInfo(
     _command = "clGetPipeInfo"
     if type(pipe) is not cl_mem:
         _accept.handle(_command, "pipe", pipe, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_pipe_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetPipeInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -156,14 +161,14 @@ def clGetPipeInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = pipe._platform or _platforms.of(pipe)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -174,5 +179,6 @@ def clGetPipeInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

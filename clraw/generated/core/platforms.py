@@ -14,10 +14,10 @@ from ..._runtime import (
     platforms as _platforms,
     queries as _queries,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import CL_INVALID_OPERATION, CL_INVALID_PLATFORM, CL_INVALID_VALUE
 from ..types import cl_platform_id, cl_platform_info, cl_uint, size_t
@@ -33,7 +33,7 @@ def clGetPlatformIDs(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformIDs.html
     """
     _command = "clGetPlatformIDs"
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "platforms", platforms)
     if num_platforms is not None and type(num_platforms) is not Ref:
@@ -51,14 +51,15 @@ def clGetPlatformIDs(
         )
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_platforms = NULL if platforms is None else _outputs.blank(cl_platform_id, num_entries)
-    c_num_platforms = NULL if num_platforms is None else ffi.new("cl_uint*")
+    c_num_platforms = NULL if num_platforms is None else allocate("cl_uint*")
     _result: int = _function(num_entries, c_platforms, c_num_platforms)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if platforms is not None:
         _outputs.fill(platforms, c_platforms, cl_platform_id, None)
     if num_platforms is not None:
@@ -88,12 +89,14 @@ def clGetPlatformInfo(
     _command = "clGetPlatformInfo"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_platform_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetPlatformInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -113,14 +116,14 @@ def clGetPlatformInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = _platforms.of_first([platform])
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_platform = 0 if platform is None else platform._address
@@ -132,7 +135,8 @@ def clGetPlatformInfo(
         param_value_size_ret,
         None,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -151,12 +155,13 @@ def clUnloadPlatformCompiler(platform: cl_platform_id | None) -> int:
         return refuse(_command, CL_INVALID_PLATFORM, "platform is None")
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(platform._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -186,14 +191,15 @@ def clGetExtensionFunctionAddressForPlatform(
         return None
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return None
 
     c_func_name = func_name
     _result = _function(platform._address, c_func_name)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _memory.address_or_none(_result)
 
 
@@ -216,12 +222,13 @@ def clGetExtensionFunctionAddress(func_name: str | bytes | None) -> int | None:
         return None
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return None
 
     c_func_name = func_name
     _result = _function(c_func_name)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _memory.address_or_none(_result)

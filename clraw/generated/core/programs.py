@@ -17,10 +17,10 @@ from ..._runtime import (
     platforms as _platforms,
     queries as _queries,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Buffer, Integer, Memory, Numbers, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_BUILD_PROGRAM_FAILURE,
@@ -67,7 +67,7 @@ def clCreateProgramWithSource(
     _command = "clCreateProgramWithSource"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(count) is not int or not 0 <= count <= 0xFFFFFFFF:
+    if type(count) is not int or not 0 <= count <= QUICK_MAX:
         count = cl_uint._accept(_command, "count", count)
     if strings is not None:
         strings = _accept.blobs(_command, "strings", strings)
@@ -109,16 +109,17 @@ def clCreateProgramWithSource(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_strings = _memory.text_pointers(strings)
     c_lengths = NULL if lengths is None else lengths
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, count, c_strings, c_lengths, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_program._from_c(_result, _platform)
@@ -150,7 +151,7 @@ def clCreateProgramWithBinary(
     _command = "clCreateProgramWithBinary"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
@@ -243,8 +244,8 @@ def clCreateProgramWithBinary(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
@@ -252,7 +253,7 @@ def clCreateProgramWithBinary(
     c_lengths = NULL if lengths is None else lengths
     c_binaries = NULL if binaries is None else _memory.pointers(binaries)
     c_binary_status = NULL if binary_status is None else _outputs.blank(cl_int, num_devices)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address,
         num_devices,
@@ -262,7 +263,8 @@ def clCreateProgramWithBinary(
         c_binary_status,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if binary_status is not None:
         _outputs.fill(binary_status, c_binary_status, cl_int, _platform)
     if errcode_ret is not None:
@@ -292,7 +294,7 @@ def clCreateProgramWithBuiltInKernels(
     _command = "clCreateProgramWithBuiltInKernels"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
@@ -334,16 +336,17 @@ def clCreateProgramWithBuiltInKernels(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_device_list = _handles.addresses(device_list)
     c_kernel_names = kernel_names
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, num_devices, c_device_list, c_kernel_names, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_program._from_c(_result, _platform)
@@ -363,8 +366,9 @@ def clCreateProgramWithIL(
     _command = "clCreateProgramWithIL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    il = _accept.memory(_command, "il", il)
-    if type(length) is not int or not 0 <= length <= SIZE_MAX:
+    if il is not None:
+        il = _accept.memory(_command, "il", il)
+    if type(length) is not int or not 0 <= length <= QUICK_MAX:
         length = size_t._accept(_command, "length", length)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -375,7 +379,11 @@ def clCreateProgramWithIL(
     if il is None:
         refuse(_command, CL_INVALID_VALUE, "il is None", errcode_ret)
         return None
-    if isinstance(il, memoryview) and (_fault := _memory.fault(il, length)):
+    if (
+        type(il) is memoryview
+        and (il.nbytes < length or not il.c_contiguous)
+        and (_fault := _memory.fault(il, length))
+    ):
         refuse(_command, CL_INVALID_VALUE, f"il{_fault}", errcode_ret)
         return None
     if length == 0:
@@ -383,15 +391,16 @@ def clCreateProgramWithIL(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_il = _memory.pointer(il)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_il = from_buffer(il) if type(il) is memoryview else il
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_il, length, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_program._from_c(_result, _platform)
@@ -412,12 +421,13 @@ def clRetainProgram(program: cl_program | None) -> int:
         return refuse(_command, CL_INVALID_PROGRAM, "program is None")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(program._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -436,12 +446,13 @@ def clReleaseProgram(program: cl_program | None) -> int:
         return refuse(_command, CL_INVALID_PROGRAM, "program is None")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(program._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -469,7 +480,7 @@ def clBuildProgram(
     _command = "clBuildProgram"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
@@ -499,8 +510,8 @@ def clBuildProgram(
         return refuse(_command, CL_INVALID_VALUE, "user_data is given without pfn_notify")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device_list = NULL if device_list is None else _handles.addresses(device_list)
@@ -514,7 +525,8 @@ def clBuildProgram(
     _result: int = _function(
         program._address, num_devices, c_device_list, c_options, _callback.pointer, _callback.key
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS and _result != CL_BUILD_PROGRAM_FAILURE:
         _callback.drop()
     return _result
@@ -550,13 +562,13 @@ def clCompileProgram(
     _command = "clCompileProgram"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
     if options is not None:
         options = _accept.string(_command, "options", options)
-    if type(num_input_headers) is not int or not 0 <= num_input_headers <= 0xFFFFFFFF:
+    if type(num_input_headers) is not int or not 0 <= num_input_headers <= QUICK_MAX:
         num_input_headers = cl_uint._accept(_command, "num_input_headers", num_input_headers)
     if input_headers is not None:
         input_headers = _accept.handles(_command, "input_headers", input_headers, cl_program)
@@ -631,8 +643,8 @@ def clCompileProgram(
         return refuse(_command, CL_INVALID_VALUE, "user_data is given without pfn_notify")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device_list = NULL if device_list is None else _handles.addresses(device_list)
@@ -658,7 +670,8 @@ def clCompileProgram(
         _callback.pointer,
         _callback.key,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS and _result != CL_COMPILE_PROGRAM_FAILURE:
         _callback.drop()
     return _result
@@ -694,13 +707,13 @@ def clLinkProgram(
     _command = "clLinkProgram"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(num_devices) is not int or not 0 <= num_devices <= 0xFFFFFFFF:
+    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
     if options is not None:
         options = _accept.string(_command, "options", options)
-    if type(num_input_programs) is not int or not 0 <= num_input_programs <= 0xFFFFFFFF:
+    if type(num_input_programs) is not int or not 0 <= num_input_programs <= QUICK_MAX:
         num_input_programs = cl_uint._accept(_command, "num_input_programs", num_input_programs)
     if input_programs is not None:
         input_programs = _accept.handles(_command, "input_programs", input_programs, cl_program)
@@ -769,8 +782,8 @@ def clLinkProgram(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
@@ -783,7 +796,7 @@ def clLinkProgram(
         user_data,
         lambda c: [cl_program._from_c(c[0], _platform)],
     )
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address,
         num_devices,
@@ -795,7 +808,8 @@ def clLinkProgram(
         _callback.key,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if c_errcode_ret[0] != CL_SUCCESS and c_errcode_ret[0] != CL_LINK_PROGRAM_FAILURE:
         _callback.drop()
     if errcode_ret is not None:
@@ -825,8 +839,8 @@ def clSetProgramReleaseCallback(
         return refuse(_command, CL_INVALID_VALUE, "pfn_notify is None")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.Callback(
@@ -836,7 +850,8 @@ def clSetProgramReleaseCallback(
         lambda c: [cl_program._from_c(c[0], _platform)],
     )
     _result: int = _function(program._address, _callback.pointer, _callback.key)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     return _result
@@ -856,11 +871,12 @@ def clSetProgramSpecializationConstant(
     _command = "clSetProgramSpecializationConstant"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(spec_id) is not int or not 0 <= spec_id <= 0xFFFFFFFF:
+    if type(spec_id) is not int or not 0 <= spec_id <= QUICK_MAX:
         spec_id = cl_uint._accept(_command, "spec_id", spec_id)
-    if type(spec_size) is not int or not 0 <= spec_size <= SIZE_MAX:
+    if type(spec_size) is not int or not 0 <= spec_size <= QUICK_MAX:
         spec_size = size_t._accept(_command, "spec_size", spec_size)
-    spec_value = _accept.value(_command, "spec_value", spec_value)
+    if type(spec_value) is not bytes:
+        spec_value = _accept.value(_command, "spec_value", spec_value)
 
     if program is None:
         return refuse(_command, CL_INVALID_PROGRAM, "program is None")
@@ -868,17 +884,28 @@ def clSetProgramSpecializationConstant(
         return refuse(_command, CL_INVALID_VALUE, "spec_size is 0")
     if spec_value is None:
         return refuse(_command, CL_INVALID_VALUE, "spec_value is None")
-    if isinstance(spec_value, memoryview) and (_fault := _memory.fault(spec_value, spec_size)):
+    if type(spec_value) is bytes and len(spec_value) < spec_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"spec_value has {len(spec_value)} bytes, but the call needs {spec_size}",
+        )
+    if (
+        type(spec_value) is memoryview
+        and (spec_value.nbytes < spec_size or not spec_value.c_contiguous)
+        and (_fault := _memory.fault(spec_value, spec_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"spec_value{_fault}")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_spec_value = _memory.pointer(spec_value)
+    c_spec_value = spec_value if type(spec_value) is bytes else _memory.pointer(spec_value)
     _result: int = _function(program._address, spec_id, spec_size, c_spec_value)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -904,12 +931,14 @@ def clGetProgramInfo(
     _command = "clGetProgramInfo"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_program_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetProgramInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -931,7 +960,7 @@ def clGetProgramInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
@@ -942,8 +971,8 @@ def clGetProgramInfo(
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -954,7 +983,8 @@ def clGetProgramInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -984,12 +1014,14 @@ def clGetProgramBuildInfo(
         _accept.handle(_command, "program", program, cl_program)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_program_build_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetProgramBuildInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -1013,14 +1045,14 @@ def clGetProgramBuildInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = program._platform or _platforms.of(program)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -1031,7 +1063,8 @@ def clGetProgramBuildInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -1045,10 +1078,11 @@ def clUnloadCompiler() -> int:
     _command = "clUnloadCompiler"
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function()
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept,
     memory as _memory,
@@ -12,10 +14,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
@@ -68,12 +70,13 @@ def clSetDefaultDeviceCommandQueue(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(context._address, device._address, command_queue._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -146,15 +149,16 @@ def clCreateCommandQueueWithProperties(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, device._address, c_properties, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_command_queue._from_c(_result, _platform)
@@ -175,12 +179,13 @@ def clRetainCommandQueue(command_queue: cl_command_queue | None) -> int:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_queue._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -199,12 +204,13 @@ def clReleaseCommandQueue(command_queue: cl_command_queue | None) -> int:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_queue._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -230,12 +236,14 @@ def clGetCommandQueueInfo(
     _command = "clGetCommandQueueInfo"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_command_queue_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetCommandQueueInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -257,14 +265,14 @@ def clGetCommandQueueInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -275,7 +283,8 @@ def clGetCommandQueueInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -294,12 +303,13 @@ def clFlush(command_queue: cl_command_queue | None) -> int:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_queue._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -318,12 +328,13 @@ def clFinish(command_queue: cl_command_queue | None) -> int:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_queue._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -347,9 +358,9 @@ def clSetCommandQueueProperty(
     _command = "clSetCommandQueueProperty"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(properties) is not int or not 0 <= properties <= 0xFFFFFFFFFFFFFFFF:
+    if type(properties) is not int or not 0 <= properties <= QUICK_MAX:
         properties = cl_command_queue_properties._accept(_command, "properties", properties)
-    if type(enable) is not int or not 0 <= enable <= 0xFFFFFFFF:
+    if type(enable) is not int or not 0 <= enable <= QUICK_MAX:
         enable = cl_bool._accept(_command, "enable", enable)
     if old_properties is not None and type(old_properties) is not Ref:
         _accept.ref(_command, "old_properties", old_properties)
@@ -358,13 +369,14 @@ def clSetCommandQueueProperty(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_old_properties = NULL if old_properties is None else ffi.new("cl_command_queue_properties*")
+    c_old_properties = NULL if old_properties is None else allocate("cl_command_queue_properties*")
     _result: int = _function(command_queue._address, properties, enable, c_old_properties)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if old_properties is not None:
         old_properties.value = c_old_properties[0]
     return _result
@@ -392,7 +404,7 @@ def clCreateCommandQueue(
         _accept.handle(_command, "context", context, cl_context)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(properties) is not int or not 0 <= properties <= 0xFFFFFFFFFFFFFFFF:
+    if type(properties) is not int or not 0 <= properties <= QUICK_MAX:
         properties = cl_command_queue_properties._accept(_command, "properties", properties)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -405,14 +417,15 @@ def clCreateCommandQueue(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, device._address, properties, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_command_queue._from_c(_result, _platform)

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept,
     memory as _memory,
@@ -12,10 +14,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_FALSE,
@@ -83,15 +85,16 @@ def clCreateSamplerWithProperties(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_sampler_properties = NULL if sampler_properties is None else sampler_properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_sampler_properties, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_sampler._from_c(_result, _platform)
@@ -112,12 +115,13 @@ def clRetainSampler(sampler: cl_sampler | None) -> int:
         return refuse(_command, CL_INVALID_SAMPLER, "sampler is None")
 
     _platform = sampler._platform or _platforms.of(sampler)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(sampler._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -136,12 +140,13 @@ def clReleaseSampler(sampler: cl_sampler | None) -> int:
         return refuse(_command, CL_INVALID_SAMPLER, "sampler is None")
 
     _platform = sampler._platform or _platforms.of(sampler)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(sampler._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -167,12 +172,14 @@ def clGetSamplerInfo(
     _command = "clGetSamplerInfo"
     if type(sampler) is not cl_sampler:
         _accept.handle(_command, "sampler", sampler, cl_sampler)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_sampler_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetSamplerInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -194,14 +201,14 @@ def clGetSamplerInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = sampler._platform or _platforms.of(sampler)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -212,7 +219,8 @@ def clGetSamplerInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -238,11 +246,11 @@ def clCreateSampler(
     _command = "clCreateSampler"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(normalized_coords) is not int or not 0 <= normalized_coords <= 0xFFFFFFFF:
+    if type(normalized_coords) is not int or not 0 <= normalized_coords <= QUICK_MAX:
         normalized_coords = cl_bool._accept(_command, "normalized_coords", normalized_coords)
-    if type(addressing_mode) is not int or not 0 <= addressing_mode <= 0xFFFFFFFF:
+    if type(addressing_mode) is not int or not 0 <= addressing_mode <= QUICK_MAX:
         addressing_mode = cl_addressing_mode._accept(_command, "addressing_mode", addressing_mode)
-    if type(filter_mode) is not int or not 0 <= filter_mode <= 0xFFFFFFFF:
+    if type(filter_mode) is not int or not 0 <= filter_mode <= QUICK_MAX:
         filter_mode = cl_filter_mode._accept(_command, "filter_mode", filter_mode)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -260,16 +268,17 @@ def clCreateSampler(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address, normalized_coords, addressing_mode, filter_mode, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_sampler._from_c(_result, _platform)

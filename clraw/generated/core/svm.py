@@ -16,10 +16,10 @@ from ..._runtime import (
     platforms as _platforms,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Numbers, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_BUFFER_SIZE,
     CL_INVALID_COMMAND_QUEUE,
@@ -66,17 +66,17 @@ def clSVMAlloc(
     _command = "clSVMAlloc"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_svm_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= 0xFFFFFFFF:
+    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None")
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -100,18 +100,19 @@ def clSVMAlloc(
     if size == 0:
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0")
         return None
-    if _rules.several(alignment):
+    if alignment.bit_count() > 1:
         refuse(_command, CL_INVALID_VALUE, "alignment is neither 0 nor a power of two")
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return None
 
     _result = _function(context._address, flags, size, alignment)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _memory.address_or_none(_result)
 
 
@@ -125,24 +126,28 @@ def clSVMFree(context: cl_context | None, svm_pointer: Memory | None) -> None:
     _command = "clSVMFree"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    svm_pointer = _accept.address(_command, "svm_pointer", svm_pointer)
+    if svm_pointer is not None:
+        svm_pointer = _accept.address(_command, "svm_pointer", svm_pointer)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None")
         return
-    if isinstance(svm_pointer, memoryview) and (_fault := _memory.fault(svm_pointer, 0)):
+    if type(svm_pointer) is memoryview and (_fault := _memory.fault(svm_pointer, 0)):
         refuse(_command, CL_INVALID_VALUE, f"svm_pointer{_fault}")
         return
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return
 
-    c_svm_pointer = _memory.pointer(svm_pointer)
+    c_svm_pointer = (
+        from_buffer(svm_pointer) if type(svm_pointer) is memoryview else svm_pointer or NULL
+    )
     _function(context._address, c_svm_pointer)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
 
 
 def clSetKernelArgSVMPointer(
@@ -157,23 +162,25 @@ def clSetKernelArgSVMPointer(
     _command = "clSetKernelArgSVMPointer"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
+    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    arg_value = _accept.address(_command, "arg_value", arg_value)
+    if arg_value is not None:
+        arg_value = _accept.address(_command, "arg_value", arg_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
-    if isinstance(arg_value, memoryview) and (_fault := _memory.fault(arg_value, 0)):
+    if type(arg_value) is memoryview and (_fault := _memory.fault(arg_value, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"arg_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_arg_value = _memory.pointer(arg_value)
+    c_arg_value = from_buffer(arg_value) if type(arg_value) is memoryview else arg_value or NULL
     _result: int = _function(kernel._address, arg_index, c_arg_value)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -207,12 +214,12 @@ def clEnqueueSVMFree(
     _command = "clEnqueueSVMFree"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= 0xFFFFFFFF:
+    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= QUICK_MAX:
         num_svm_pointers = cl_uint._accept(_command, "num_svm_pointers", num_svm_pointers)
     if svm_pointers is not None:
         svm_pointers = _accept.memories(_command, "svm_pointers", svm_pointers)
     _accept.callback(_command, "pfn_free_func", pfn_free_func)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -260,8 +267,8 @@ def clEnqueueSVMFree(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_svm_pointers = _memory.pointers(svm_pointers)
@@ -274,7 +281,7 @@ def clEnqueueSVMFree(
         ],
     )
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_svm_pointers,
@@ -285,7 +292,8 @@ def clEnqueueSVMFree(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     if event is not None:
@@ -321,13 +329,15 @@ def clEnqueueSVMMemcpy(
     _command = "clEnqueueSVMMemcpy"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking_copy) is not int or not 0 <= blocking_copy <= 0xFFFFFFFF:
+    if type(blocking_copy) is not int or not 0 <= blocking_copy <= QUICK_MAX:
         blocking_copy = cl_bool._accept(_command, "blocking_copy", blocking_copy)
-    dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
-    src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if dst_ptr is not None:
+        dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
+    if src_ptr is not None:
+        src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -342,9 +352,13 @@ def clEnqueueSVMMemcpy(
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is None")
     if src_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "src_ptr is None")
-    if isinstance(dst_ptr, memoryview) and (_fault := _memory.fault(dst_ptr, size, writable=True)):
+    if type(dst_ptr) is memoryview and (_fault := _memory.fault(dst_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
-    if isinstance(src_ptr, memoryview) and (_fault := _memory.fault(src_ptr, size)):
+    if (
+        type(src_ptr) is memoryview
+        and (src_ptr.nbytes < size or not src_ptr.c_contiguous)
+        and (_fault := _memory.fault(src_ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"src_ptr{_fault}")
     if abs(_rules.address(dst_ptr) - _rules.address(src_ptr)) < size:
         return refuse(_command, CL_MEM_COPY_OVERLAP, "dst_ptr and src_ptr are less than size apart")
@@ -371,14 +385,14 @@ def clEnqueueSVMMemcpy(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = _memory.pointer(dst_ptr)
-    c_src_ptr = _memory.pointer(src_ptr)
+    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
+    c_src_ptr = from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         blocking_copy,
@@ -389,7 +403,8 @@ def clEnqueueSVMMemcpy(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -423,13 +438,15 @@ def clEnqueueSVMMemFill(
     _command = "clEnqueueSVMMemFill"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
-    pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= SIZE_MAX:
+    if svm_ptr is not None:
+        svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
+    if type(pattern) is not bytes:
+        pattern = _accept.value(_command, "pattern", pattern)
+    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -444,13 +461,23 @@ def clEnqueueSVMMemFill(
         return refuse(_command, CL_INVALID_VALUE, "svm_ptr is None")
     if pattern is None:
         return refuse(_command, CL_INVALID_VALUE, "pattern is None")
-    if isinstance(pattern, memoryview) and (_fault := _memory.fault(pattern, pattern_size)):
+    if type(pattern) is bytes and len(pattern) < pattern_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"pattern has {len(pattern)} bytes, but the call needs {pattern_size}",
+        )
+    if (
+        type(pattern) is memoryview
+        and (pattern.nbytes < pattern_size or not pattern.c_contiguous)
+        and (_fault := _memory.fault(pattern, pattern_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"pattern{_fault}")
     if pattern_size not in (1, 2, 4, 8, 16, 32, 64, 128):
         return refuse(
             _command, CL_INVALID_VALUE, "pattern_size is not a power of two from 1 to 128"
         )
-    if isinstance(svm_ptr, memoryview) and (_fault := _memory.fault(svm_ptr, size, writable=True)):
+    if type(svm_ptr) is memoryview and (_fault := _memory.fault(svm_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"svm_ptr{_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
@@ -479,14 +506,14 @@ def clEnqueueSVMMemFill(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_ptr = _memory.pointer(svm_ptr)
-    c_pattern = _memory.pointer(pattern)
+    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
+    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         c_svm_ptr,
@@ -497,7 +524,8 @@ def clEnqueueSVMMemFill(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -531,14 +559,15 @@ def clEnqueueSVMMap(
     _command = "clEnqueueSVMMap"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= 0xFFFFFFFF:
+    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_map_flags._accept(_command, "flags", flags)
-    svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if svm_ptr is not None:
+        svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -558,7 +587,7 @@ def clEnqueueSVMMap(
     if svm_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "svm_ptr is None")
     if (
-        isinstance(svm_ptr, memoryview)
+        type(svm_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 svm_ptr, size, writable=flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION)
@@ -591,13 +620,13 @@ def clEnqueueSVMMap(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_ptr = _memory.pointer(svm_ptr)
+    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         blocking_map,
@@ -608,7 +637,8 @@ def clEnqueueSVMMap(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -636,8 +666,9 @@ def clEnqueueSVMUnmap(
     _command = "clEnqueueSVMUnmap"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    svm_ptr = _accept.address(_command, "svm_ptr", svm_ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if svm_ptr is not None:
+        svm_ptr = _accept.address(_command, "svm_ptr", svm_ptr)
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -650,7 +681,7 @@ def clEnqueueSVMUnmap(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if svm_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "svm_ptr is None")
-    if isinstance(svm_ptr, memoryview) and (_fault := _memory.fault(svm_ptr, 0)):
+    if type(svm_ptr) is memoryview and (_fault := _memory.fault(svm_ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"svm_ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -675,17 +706,18 @@ def clEnqueueSVMUnmap(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_ptr = _memory.pointer(svm_ptr)
+    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address, c_svm_ptr, num_events_in_wait_list, c_event_wait_list, c_event
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -719,15 +751,15 @@ def clEnqueueSVMMigrateMem(
     _command = "clEnqueueSVMMigrateMem"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= 0xFFFFFFFF:
+    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= QUICK_MAX:
         num_svm_pointers = cl_uint._accept(_command, "num_svm_pointers", num_svm_pointers)
     if svm_pointers is not None:
         svm_pointers = _accept.memories(_command, "svm_pointers", svm_pointers)
     if sizes is not None:
         sizes = _accept.numbers(_command, "sizes", sizes, size_t)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_migration_flags._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -781,14 +813,14 @@ def clEnqueueSVMMigrateMem(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_svm_pointers = _memory.pointers(svm_pointers)
     c_sizes = NULL if sizes is None else sizes
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_svm_pointers,
@@ -799,7 +831,8 @@ def clEnqueueSVMMigrateMem(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

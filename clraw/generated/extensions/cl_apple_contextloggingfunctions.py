@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
-from ..._runtime.c import NULL, SIZE_MAX
+from ..._runtime.c import NULL, QUICK_MAX, from_buffer
 from ..._runtime.hints import Integer, Memory
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import size_t
 
@@ -27,8 +27,9 @@ def clLogMessagesToSystemLogAPPLE(
     _command = "clLogMessagesToSystemLogAPPLE"
     if errstr is not None:
         errstr = _accept.string(_command, "errstr", errstr)
-    private_info = _accept.memory(_command, "private_info", private_info)
-    if type(cb) is not int or not 0 <= cb <= SIZE_MAX:
+    if private_info is not None:
+        private_info = _accept.memory(_command, "private_info", private_info)
+    if type(cb) is not int or not 0 <= cb <= QUICK_MAX:
         cb = size_t._accept(_command, "cb", cb)
 
     if errstr is None:
@@ -37,20 +38,27 @@ def clLogMessagesToSystemLogAPPLE(
     if _memory.has_inner_nul(errstr):
         refuse(_command, CL_INVALID_VALUE, "errstr holds a NUL, where C would cut it short")
         return
-    if isinstance(private_info, memoryview) and (_fault := _memory.fault(private_info, cb)):
+    if (
+        type(private_info) is memoryview
+        and (private_info.nbytes < cb or not private_info.c_contiguous)
+        and (_fault := _memory.fault(private_info, cb))
+    ):
         refuse(_command, CL_INVALID_VALUE, f"private_info{_fault}")
         return
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return
 
     c_errstr = errstr
-    c_private_info = _memory.pointer(private_info)
+    c_private_info = (
+        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL
+    )
     _function(c_errstr, c_private_info, cb, NULL)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
 
 
 def clLogMessagesToStdoutAPPLE(
@@ -67,8 +75,9 @@ def clLogMessagesToStdoutAPPLE(
     _command = "clLogMessagesToStdoutAPPLE"
     if errstr is not None:
         errstr = _accept.string(_command, "errstr", errstr)
-    private_info = _accept.memory(_command, "private_info", private_info)
-    if type(cb) is not int or not 0 <= cb <= SIZE_MAX:
+    if private_info is not None:
+        private_info = _accept.memory(_command, "private_info", private_info)
+    if type(cb) is not int or not 0 <= cb <= QUICK_MAX:
         cb = size_t._accept(_command, "cb", cb)
 
     if errstr is None:
@@ -77,20 +86,27 @@ def clLogMessagesToStdoutAPPLE(
     if _memory.has_inner_nul(errstr):
         refuse(_command, CL_INVALID_VALUE, "errstr holds a NUL, where C would cut it short")
         return
-    if isinstance(private_info, memoryview) and (_fault := _memory.fault(private_info, cb)):
+    if (
+        type(private_info) is memoryview
+        and (private_info.nbytes < cb or not private_info.c_contiguous)
+        and (_fault := _memory.fault(private_info, cb))
+    ):
         refuse(_command, CL_INVALID_VALUE, f"private_info{_fault}")
         return
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return
 
     c_errstr = errstr
-    c_private_info = _memory.pointer(private_info)
+    c_private_info = (
+        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL
+    )
     _function(c_errstr, c_private_info, cb, NULL)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
 
 
 def clLogMessagesToStderrAPPLE(
@@ -107,8 +123,9 @@ def clLogMessagesToStderrAPPLE(
     _command = "clLogMessagesToStderrAPPLE"
     if errstr is not None:
         errstr = _accept.string(_command, "errstr", errstr)
-    private_info = _accept.memory(_command, "private_info", private_info)
-    if type(cb) is not int or not 0 <= cb <= SIZE_MAX:
+    if private_info is not None:
+        private_info = _accept.memory(_command, "private_info", private_info)
+    if type(cb) is not int or not 0 <= cb <= QUICK_MAX:
         cb = size_t._accept(_command, "cb", cb)
 
     if errstr is None:
@@ -117,17 +134,24 @@ def clLogMessagesToStderrAPPLE(
     if _memory.has_inner_nul(errstr):
         refuse(_command, CL_INVALID_VALUE, "errstr holds a NUL, where C would cut it short")
         return
-    if isinstance(private_info, memoryview) and (_fault := _memory.fault(private_info, cb)):
+    if (
+        type(private_info) is memoryview
+        and (private_info.nbytes < cb or not private_info.c_contiguous)
+        and (_fault := _memory.fault(private_info, cb))
+    ):
         refuse(_command, CL_INVALID_VALUE, f"private_info{_fault}")
         return
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return
 
     c_errstr = errstr
-    c_private_info = _memory.pointer(private_info)
+    c_private_info = (
+        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL
+    )
     _function(c_errstr, c_private_info, cb, NULL)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._runtime import accept as _accept, callbacks as _callbacks, platforms as _platforms
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS
 from ..types import cl_mem
 
@@ -36,8 +36,8 @@ def clSetMemObjectDestructorAPPLE(
         return refuse(_command, CL_INVALID_VALUE, "pfn_notify is None")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.Callback(
@@ -47,7 +47,8 @@ def clSetMemObjectDestructorAPPLE(
         lambda c: [cl_mem._from_c(c[0], _platform)],
     )
     _result: int = _function(memobj._address, _callback.pointer, _callback.key)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     return _result

@@ -8,10 +8,10 @@ from __future__ import annotations
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, rules as _rules
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_IMPORT_TYPE_ARM,
     CL_IMPORT_TYPE_HOST_ARM,
@@ -47,14 +47,15 @@ def clImportMemoryARM(
     _command = "clImportMemoryARM"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if properties is not None:
         properties = _accept.properties(
             _command, "properties", properties, cl_import_properties_arm
         )
-    memory = _accept.memory(_command, "memory", memory)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if memory is not None:
+        memory = _accept.memory(_command, "memory", memory)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -74,7 +75,7 @@ def clImportMemoryARM(
         refuse(_command, CL_INVALID_VALUE, "memory is None", errcode_ret)
         return None
     if (
-        isinstance(memory, memoryview)
+        type(memory) is memoryview
         and (
             _fault := _memory.fault(
                 memory,
@@ -89,16 +90,17 @@ def clImportMemoryARM(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_memory = _memory.pointer(memory)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_memory = from_buffer(memory) if type(memory) is memoryview else memory
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_properties, c_memory, size, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)

@@ -6,8 +6,9 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, platforms as _platforms
+from ..._runtime.c import QUICK_MAX
 from ..._runtime.hints import Integer
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_KERNEL, CL_INVALID_OPERATION
 from ..types import cl_kernel, cl_mem_device_address_ext, cl_uint
 
@@ -26,19 +27,20 @@ def clSetKernelArgDevicePointerEXT(
     _command = "clSetKernelArgDevicePointerEXT"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
+    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    if type(arg_value) is not int or not 0 <= arg_value <= 0xFFFFFFFFFFFFFFFF:
+    if type(arg_value) is not int or not 0 <= arg_value <= QUICK_MAX:
         arg_value = cl_mem_device_address_ext._accept(_command, "arg_value", arg_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(kernel._address, arg_index, arg_value)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

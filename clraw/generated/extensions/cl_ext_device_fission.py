@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..._runtime import accept as _accept, outputs as _outputs, platforms as _platforms
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_DEVICE, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import cl_device_id, cl_device_partition_property_ext, cl_uint
 
@@ -31,12 +31,13 @@ def clReleaseDeviceEXT(device: cl_device_id | None) -> int:
         return refuse(_command, CL_INVALID_DEVICE, "device is None")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(device._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -55,12 +56,13 @@ def clRetainDeviceEXT(device: cl_device_id | None) -> int:
         return refuse(_command, CL_INVALID_DEVICE, "device is None")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(device._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -90,7 +92,7 @@ def clCreateSubDevicesEXT(
         properties = _accept.properties(
             _command, "properties", properties, cl_device_partition_property_ext
         )
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "out_devices", out_devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -120,17 +122,18 @@ def clCreateSubDevicesEXT(
         )
 
     _platform = in_device._platform or _platforms.of(in_device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = properties.padded()
     c_out_devices = NULL if out_devices is None else _outputs.blank(cl_device_id, num_entries)
-    c_num_devices = NULL if num_devices is None else ffi.new("cl_uint*")
+    c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         in_device._address, c_properties, num_entries, c_out_devices, c_num_devices
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if out_devices is not None:
         _outputs.fill(out_devices, c_out_devices, cl_device_id, _platform)
     if num_devices is not None:

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._runtime import accept as _accept, handles as _handles, platforms as _platforms
-from ..._runtime.c import NULL, SIZE_MAX
+from ..._runtime.c import NULL, QUICK_MAX
 from ..._runtime.hints import Integer
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_EVENT, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import cl_event, size_t
 
@@ -27,7 +27,7 @@ def clCancelCommandsIMG(
     _command = "clCancelCommandsIMG"
     if event_list is not None:
         event_list = _accept.handles(_command, "event_list", event_list, cl_event)
-    if type(num_events_in_list) is not int or not 0 <= num_events_in_list <= SIZE_MAX:
+    if type(num_events_in_list) is not int or not 0 <= num_events_in_list <= QUICK_MAX:
         num_events_in_list = size_t._accept(_command, "num_events_in_list", num_events_in_list)
 
     if event_list is None and num_events_in_list:
@@ -50,11 +50,12 @@ def clCancelCommandsIMG(
         return refuse(_command, CL_INVALID_EVENT, "event_list holds None")
 
     _platform = _platforms.of_first(event_list)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event_list = NULL if event_list is None else _handles.addresses(event_list)
     _result: int = _function(c_event_list, num_events_in_list)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._runtime import accept as _accept, handles as _handles, platforms as _platforms
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Numbers
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_EVENT_WAIT_LIST,
@@ -56,7 +56,7 @@ def clEnqueueGenerateMipmapIMG(
         _accept.handle(_command, "src_image", src_image, cl_mem)
     if type(dst_image) is not cl_mem:
         _accept.handle(_command, "dst_image", dst_image, cl_mem)
-    if type(mipmap_filter_mode) is not int or not 0 <= mipmap_filter_mode <= 0xFFFFFFFF:
+    if type(mipmap_filter_mode) is not int or not 0 <= mipmap_filter_mode <= QUICK_MAX:
         mipmap_filter_mode = cl_mipmap_filter_mode_img._accept(
             _command, "mipmap_filter_mode", mipmap_filter_mode
         )
@@ -64,7 +64,7 @@ def clEnqueueGenerateMipmapIMG(
         array_region = _accept.numbers(_command, "array_region", array_region, size_t)
     if mip_region is not None:
         mip_region = _accept.numbers(_command, "mip_region", mip_region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -108,14 +108,14 @@ def clEnqueueGenerateMipmapIMG(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_array_region = NULL if array_region is None else array_region
     c_mip_region = NULL if mip_region is None else mip_region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         src_image._address,
@@ -127,7 +127,8 @@ def clEnqueueGenerateMipmapIMG(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

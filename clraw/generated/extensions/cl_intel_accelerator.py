@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
 )
-from ..._runtime.c import SIZE_MAX, ffi
+from ..._runtime.c import QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_ACCELERATOR_INTEL, CL_INVALID_CONTEXT, CL_INVALID_OPERATION, CL_INVALID_VALUE
@@ -43,13 +45,14 @@ def clCreateAcceleratorINTEL(
     _command = "clCreateAcceleratorINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(accelerator_type) is not int or not 0 <= accelerator_type <= 0xFFFFFFFF:
+    if type(accelerator_type) is not int or not 0 <= accelerator_type <= QUICK_MAX:
         accelerator_type = cl_accelerator_type_intel._accept(
             _command, "accelerator_type", accelerator_type
         )
-    if type(descriptor_size) is not int or not 0 <= descriptor_size <= SIZE_MAX:
+    if type(descriptor_size) is not int or not 0 <= descriptor_size <= QUICK_MAX:
         descriptor_size = size_t._accept(_command, "descriptor_size", descriptor_size)
-    descriptor = _accept.description(_command, "descriptor", descriptor)
+    if descriptor is not None:
+        descriptor = _accept.description(_command, "descriptor", descriptor)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -60,24 +63,26 @@ def clCreateAcceleratorINTEL(
         refuse(_command, CL_INVALID_VALUE, "descriptor is None", errcode_ret)
         return None
     if (
-        isinstance(descriptor, memoryview)
+        type(descriptor) is memoryview
+        and (descriptor.nbytes < descriptor_size or not descriptor.c_contiguous)
         and (_fault := _memory.fault(descriptor, descriptor_size))
     ):
         refuse(_command, CL_INVALID_VALUE, f"descriptor{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_descriptor = _memory.pointer(descriptor)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_descriptor = from_buffer(descriptor) if type(descriptor) is memoryview else descriptor
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address, accelerator_type, descriptor_size, c_descriptor, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_accelerator_intel._from_c(_result, _platform)
@@ -105,12 +110,14 @@ def clGetAcceleratorInfoINTEL(
     _command = "clGetAcceleratorInfoINTEL"
     if type(accelerator) is not cl_accelerator_intel:
         _accept.handle(_command, "accelerator", accelerator, cl_accelerator_intel)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_accelerator_info_intel._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetAcceleratorInfoINTEL.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -132,14 +139,14 @@ def clGetAcceleratorInfoINTEL(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = accelerator._platform or _platforms.of(accelerator)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -150,7 +157,8 @@ def clGetAcceleratorInfoINTEL(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -169,12 +177,13 @@ def clRetainAcceleratorINTEL(accelerator: cl_accelerator_intel | None) -> int:
         return refuse(_command, CL_INVALID_ACCELERATOR_INTEL, "accelerator is None")
 
     _platform = accelerator._platform or _platforms.of(accelerator)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(accelerator._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -193,10 +202,11 @@ def clReleaseAcceleratorINTEL(accelerator: cl_accelerator_intel | None) -> int:
         return refuse(_command, CL_INVALID_ACCELERATOR_INTEL, "accelerator is None")
 
     _platform = accelerator._platform or _platforms.of(accelerator)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(accelerator._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -5,13 +5,11 @@
 
 from __future__ import annotations
 
-from ..._runtime import (
-    accept as _accept, memory as _memory, platforms as _platforms, rules as _rules
-)
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_BUFFER_SIZE,
     CL_INVALID_CONTEXT,
@@ -57,11 +55,12 @@ def clCreateBufferWithPropertiesINTEL(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
+    if host_ptr is not None:
+        host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -76,7 +75,7 @@ def clCreateBufferWithPropertiesINTEL(
             errcode_ret,
         )
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -84,9 +83,9 @@ def clCreateBufferWithPropertiesINTEL(
             errcode_ret,
         )
         return None
-    if _rules.several(
+    if (
         flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -106,7 +105,7 @@ def clCreateBufferWithPropertiesINTEL(
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
     if (
-        isinstance(host_ptr, memoryview)
+        type(host_ptr) is memoryview
         and (
             _fault := _memory.fault(
                 host_ptr,
@@ -121,16 +120,17 @@ def clCreateBufferWithPropertiesINTEL(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_host_ptr = _memory.pointer(host_ptr)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_properties, flags, size, c_host_ptr, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)

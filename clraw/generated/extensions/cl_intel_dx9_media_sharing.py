@@ -15,10 +15,10 @@ from ..._runtime import (
     outputs as _outputs,
     platforms as _platforms,
 )
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_CONTEXT,
@@ -69,14 +69,15 @@ def clGetDeviceIDsFromDX9INTEL(
     _command = "clGetDeviceIDsFromDX9INTEL"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(dx9_device_source) is not int or not 0 <= dx9_device_source <= 0xFFFFFFFF:
+    if type(dx9_device_source) is not int or not 0 <= dx9_device_source <= QUICK_MAX:
         dx9_device_source = cl_dx9_device_source_intel._accept(
             _command, "dx9_device_source", dx9_device_source
         )
-    dx9_object = _accept.address(_command, "dx9_object", dx9_object)
-    if type(dx9_device_set) is not int or not 0 <= dx9_device_set <= 0xFFFFFFFF:
+    if dx9_object is not None:
+        dx9_object = _accept.address(_command, "dx9_object", dx9_object)
+    if type(dx9_device_set) is not int or not 0 <= dx9_device_set <= QUICK_MAX:
         dx9_device_set = cl_dx9_device_set_intel._accept(_command, "dx9_device_set", dx9_device_set)
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -86,7 +87,7 @@ def clGetDeviceIDsFromDX9INTEL(
         return refuse(_command, CL_INVALID_PLATFORM, "platform is None")
     if dx9_object is None:
         return refuse(_command, CL_INVALID_VALUE, "dx9_object is None")
-    if isinstance(dx9_object, memoryview) and (_fault := _memory.fault(dx9_object, 0)):
+    if type(dx9_object) is memoryview and (_fault := _memory.fault(dx9_object, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"dx9_object{_fault}")
     if devices is not None and num_entries == 0:
         return refuse(_command, CL_INVALID_VALUE, "devices must be None when num_entries is 0")
@@ -100,13 +101,13 @@ def clGetDeviceIDsFromDX9INTEL(
         )
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dx9_object = _memory.pointer(dx9_object)
+    c_dx9_object = from_buffer(dx9_object) if type(dx9_object) is memoryview else dx9_object
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
-    c_num_devices = NULL if num_devices is None else ffi.new("cl_uint*")
+    c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         dx9_device_source,
@@ -116,7 +117,8 @@ def clGetDeviceIDsFromDX9INTEL(
         c_devices,
         c_num_devices,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if devices is not None:
         _outputs.fill(devices, c_devices, cl_device_id, _platform)
     if num_devices is not None:
@@ -148,11 +150,13 @@ def clCreateFromDX9MediaSurfaceINTEL(
     _command = "clCreateFromDX9MediaSurfaceINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.address(_command, "resource", resource)
-    sharedHandle = _accept.address(_command, "sharedHandle", sharedHandle)
-    if type(plane) is not int or not 0 <= plane <= 0xFFFFFFFF:
+    if resource is not None:
+        resource = _accept.address(_command, "resource", resource)
+    if sharedHandle is not None:
+        sharedHandle = _accept.address(_command, "sharedHandle", sharedHandle)
+    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
         plane = UINT._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -163,24 +167,27 @@ def clCreateFromDX9MediaSurfaceINTEL(
     if resource is None:
         refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
         return None
-    if isinstance(resource, memoryview) and (_fault := _memory.fault(resource, 0)):
+    if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
         return None
-    if isinstance(sharedHandle, memoryview) and (_fault := _memory.fault(sharedHandle, 0)):
+    if type(sharedHandle) is memoryview and (_fault := _memory.fault(sharedHandle, 0)):
         refuse(_command, CL_INVALID_VALUE, f"sharedHandle{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = _memory.pointer(resource)
-    c_sharedHandle = _memory.pointer(sharedHandle)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_sharedHandle = (
+        from_buffer(sharedHandle) if type(sharedHandle) is memoryview else sharedHandle or NULL
+    )
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, c_sharedHandle, plane, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -210,11 +217,11 @@ def clEnqueueAcquireDX9ObjectsINTEL(
     _command = "clEnqueueAcquireDX9ObjectsINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -262,13 +269,13 @@ def clEnqueueAcquireDX9ObjectsINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -277,7 +284,8 @@ def clEnqueueAcquireDX9ObjectsINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -307,11 +315,11 @@ def clEnqueueReleaseDX9ObjectsINTEL(
     _command = "clEnqueueReleaseDX9ObjectsINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -359,13 +367,13 @@ def clEnqueueReleaseDX9ObjectsINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -374,7 +382,8 @@ def clEnqueueReleaseDX9ObjectsINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

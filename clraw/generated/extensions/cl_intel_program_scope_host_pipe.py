@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from ..._runtime import (
     accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_EVENT_WAIT_LIST,
@@ -58,12 +58,13 @@ def clEnqueueReadHostPipeINTEL(
         _accept.handle(_command, "program", program, cl_program)
     if pipe_symbol is not None:
         pipe_symbol = _accept.string(_command, "pipe_symbol", pipe_symbol)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= 0xFFFFFFFF:
+    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -84,7 +85,7 @@ def clEnqueueReadHostPipeINTEL(
         )
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, size, writable=True)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -109,14 +110,14 @@ def clEnqueueReadHostPipeINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_pipe_symbol = pipe_symbol
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         program._address,
@@ -128,7 +129,8 @@ def clEnqueueReadHostPipeINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -168,12 +170,13 @@ def clEnqueueWriteHostPipeINTEL(
         _accept.handle(_command, "program", program, cl_program)
     if pipe_symbol is not None:
         pipe_symbol = _accept.string(_command, "pipe_symbol", pipe_symbol)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= 0xFFFFFFFF:
+    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -194,7 +197,11 @@ def clEnqueueWriteHostPipeINTEL(
         )
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, size)):
+    if (
+        type(ptr) is memoryview
+        and (ptr.nbytes < size or not ptr.c_contiguous)
+        and (_fault := _memory.fault(ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -219,14 +226,14 @@ def clEnqueueWriteHostPipeINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_pipe_symbol = pipe_symbol
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         program._address,
@@ -238,7 +245,8 @@ def clEnqueueWriteHostPipeINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

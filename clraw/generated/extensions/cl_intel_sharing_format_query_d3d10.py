@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..._runtime import accept as _accept, outputs as _outputs, platforms as _platforms
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import DXGI_FORMAT, cl_context, cl_mem_flags, cl_mem_object_type, cl_uint
 
@@ -40,11 +40,11 @@ def clGetSupportedD3D10TextureFormatsINTEL(
     _command = "clGetSupportedD3D10TextureFormatsINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(image_type) is not int or not 0 <= image_type <= 0xFFFFFFFF:
+    if type(image_type) is not int or not 0 <= image_type <= QUICK_MAX:
         image_type = cl_mem_object_type._accept(_command, "image_type", image_type)
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "d3d10_formats", d3d10_formats)
     if num_texture_formats is not None and type(num_texture_formats) is not Ref:
@@ -68,16 +68,17 @@ def clGetSupportedD3D10TextureFormatsINTEL(
         )
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_d3d10_formats = NULL if d3d10_formats is None else _outputs.blank(DXGI_FORMAT, num_entries)
-    c_num_texture_formats = NULL if num_texture_formats is None else ffi.new("cl_uint*")
+    c_num_texture_formats = NULL if num_texture_formats is None else allocate("cl_uint*")
     _result: int = _function(
         context._address, flags, image_type, num_entries, c_d3d10_formats, c_num_texture_formats
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if d3d10_formats is not None:
         _outputs.fill(d3d10_formats, c_d3d10_formats, DXGI_FORMAT, _platform)
     if num_texture_formats is not None:

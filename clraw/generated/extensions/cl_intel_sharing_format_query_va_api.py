@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from ..._runtime import accept as _accept, outputs as _outputs, platforms as _platforms
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import VAImageFormat, cl_context, cl_mem_flags, cl_mem_object_type, cl_uint
 
@@ -42,13 +42,13 @@ def clGetSupportedVA_APIMediaSurfaceFormatsINTEL(
     _command = "clGetSupportedVA_APIMediaSurfaceFormatsINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(image_type) is not int or not 0 <= image_type <= 0xFFFFFFFF:
+    if type(image_type) is not int or not 0 <= image_type <= QUICK_MAX:
         image_type = cl_mem_object_type._accept(_command, "image_type", image_type)
-    if type(plane) is not int or not 0 <= plane <= 0xFFFFFFFF:
+    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
         plane = cl_uint._accept(_command, "plane", plane)
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "va_api_formats", va_api_formats)
     if num_surface_formats is not None and type(num_surface_formats) is not Ref:
@@ -72,14 +72,14 @@ def clGetSupportedVA_APIMediaSurfaceFormatsINTEL(
         )
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_va_api_formats = (
         NULL if va_api_formats is None else _outputs.blank(VAImageFormat, num_entries)
     )
-    c_num_surface_formats = NULL if num_surface_formats is None else ffi.new("cl_uint*")
+    c_num_surface_formats = NULL if num_surface_formats is None else allocate("cl_uint*")
     _result: int = _function(
         context._address,
         flags,
@@ -89,7 +89,8 @@ def clGetSupportedVA_APIMediaSurfaceFormatsINTEL(
         c_va_api_formats,
         c_num_surface_formats,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if va_api_formats is not None:
         _outputs.fill(va_api_formats, c_va_api_formats, VAImageFormat, _platform)
     if num_surface_formats is not None:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..._runtime import (
     accept as _accept,
@@ -15,10 +16,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_BUFFER_SIZE,
@@ -76,9 +77,9 @@ def clHostMemAllocINTEL(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= 0xFFFFFFFF:
+    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -111,20 +112,21 @@ def clHostMemAllocINTEL(
     if size == 0:
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
-    if _rules.several(alignment):
+    if alignment.bit_count() > 1:
         refuse(_command, CL_INVALID_VALUE, "alignment is neither 0 nor a power of two", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_properties, size, alignment, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)
@@ -158,9 +160,9 @@ def clDeviceMemAllocINTEL(
         _accept.handle(_command, "device", device, cl_device_id)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= 0xFFFFFFFF:
+    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -196,22 +198,23 @@ def clDeviceMemAllocINTEL(
     if size == 0:
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
-    if _rules.several(alignment):
+    if alignment.bit_count() > 1:
         refuse(_command, CL_INVALID_VALUE, "alignment is neither 0 nor a power of two", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address, device._address, c_properties, size, alignment, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)
@@ -245,9 +248,9 @@ def clSharedMemAllocINTEL(
         _accept.handle(_command, "device", device, cl_device_id)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= 0xFFFFFFFF:
+    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -266,10 +269,10 @@ def clSharedMemAllocINTEL(
     if _rules.repeats_a_name(properties):
         refuse(_command, CL_INVALID_PROPERTY, "properties holds a name twice", errcode_ret)
         return None
-    if _rules.several(
+    if (
         _rules.prop(properties, CL_MEM_ALLOC_FLAGS_INTEL)
         & (CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL)
-    ):
+    ).bit_count() > 1:
         refuse(
             _command, CL_INVALID_PROPERTY, "properties gives both initial placements", errcode_ret
         )
@@ -277,21 +280,22 @@ def clSharedMemAllocINTEL(
     if size == 0:
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
-    if _rules.several(alignment):
+    if alignment.bit_count() > 1:
         refuse(_command, CL_INVALID_VALUE, "alignment is neither 0 nor a power of two", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_device = 0 if device is None else device._address
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_device, c_properties, size, alignment, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)
@@ -307,21 +311,23 @@ def clMemFreeINTEL(context: cl_context | None, ptr: Memory | None) -> int:
     _command = "clMemFreeINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    ptr = _accept.address(_command, "ptr", ptr)
+    if ptr is not None:
+        ptr = _accept.address(_command, "ptr", ptr)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, 0)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _function(context._address, c_ptr)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -335,21 +341,23 @@ def clMemBlockingFreeINTEL(context: cl_context | None, ptr: Memory | None) -> in
     _command = "clMemBlockingFreeINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    ptr = _accept.address(_command, "ptr", ptr)
+    if ptr is not None:
+        ptr = _accept.address(_command, "ptr", ptr)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, 0)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _function(context._address, c_ptr)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -377,19 +385,22 @@ def clGetMemAllocInfoINTEL(
     _command = "clGetMemAllocInfoINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    ptr = _accept.address(_command, "ptr", ptr)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.address(_command, "ptr", ptr)
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_mem_info_intel._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetMemAllocInfoINTEL.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, 0)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if _destination is None and param_value_size_ret is None:
         return refuse(
@@ -407,17 +418,17 @@ def clGetMemAllocInfoINTEL(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _result_type.ask(
         _function,
         (context._address, c_ptr, param_name),
@@ -426,7 +437,8 @@ def clGetMemAllocInfoINTEL(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -442,23 +454,25 @@ def clSetKernelArgMemPointerINTEL(
     _command = "clSetKernelArgMemPointerINTEL"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= 0xFFFFFFFF:
+    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    arg_value = _accept.address(_command, "arg_value", arg_value)
+    if arg_value is not None:
+        arg_value = _accept.address(_command, "arg_value", arg_value)
 
     if kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "kernel is None")
-    if isinstance(arg_value, memoryview) and (_fault := _memory.fault(arg_value, 0)):
+    if type(arg_value) is memoryview and (_fault := _memory.fault(arg_value, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"arg_value{_fault}")
 
     _platform = kernel._platform or _platforms.of(kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_arg_value = _memory.pointer(arg_value)
+    c_arg_value = from_buffer(arg_value) if type(arg_value) is memoryview else arg_value or NULL
     _result: int = _function(kernel._address, arg_index, c_arg_value)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -488,12 +502,13 @@ def clEnqueueMemsetINTEL(
     _command = "clEnqueueMemsetINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
-    if type(value) is not int or not -0x80000000 <= value <= 0x7FFFFFFF:
+    if dst_ptr is not None:
+        dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
+    if type(value) is not int or not 0 <= value <= QUICK_MAX:
         value = cl_int._accept(_command, "value", value)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -506,7 +521,7 @@ def clEnqueueMemsetINTEL(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if dst_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is None")
-    if isinstance(dst_ptr, memoryview) and (_fault := _memory.fault(dst_ptr, size, writable=True)):
+    if type(dst_ptr) is memoryview and (_fault := _memory.fault(dst_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -531,13 +546,13 @@ def clEnqueueMemsetINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = _memory.pointer(dst_ptr)
+    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         c_dst_ptr,
@@ -547,7 +562,8 @@ def clEnqueueMemsetINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -581,13 +597,15 @@ def clEnqueueMemFillINTEL(
     _command = "clEnqueueMemFillINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
-    pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= SIZE_MAX:
+    if dst_ptr is not None:
+        dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
+    if type(pattern) is not bytes:
+        pattern = _accept.value(_command, "pattern", pattern)
+    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -602,11 +620,21 @@ def clEnqueueMemFillINTEL(
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is None")
     if pattern is None:
         return refuse(_command, CL_INVALID_VALUE, "pattern is None")
-    if isinstance(pattern, memoryview) and (_fault := _memory.fault(pattern, pattern_size)):
+    if type(pattern) is bytes and len(pattern) < pattern_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"pattern has {len(pattern)} bytes, but the call needs {pattern_size}",
+        )
+    if (
+        type(pattern) is memoryview
+        and (pattern.nbytes < pattern_size or not pattern.c_contiguous)
+        and (_fault := _memory.fault(pattern, pattern_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"pattern{_fault}")
-    if pattern_size == 0 or _rules.several(pattern_size):
+    if pattern_size == 0 or pattern_size.bit_count() > 1:
         return refuse(_command, CL_INVALID_VALUE, "pattern_size is not a power of two")
-    if isinstance(dst_ptr, memoryview) and (_fault := _memory.fault(dst_ptr, size, writable=True)):
+    if type(dst_ptr) is memoryview and (_fault := _memory.fault(dst_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
@@ -635,14 +663,14 @@ def clEnqueueMemFillINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = _memory.pointer(dst_ptr)
-    c_pattern = _memory.pointer(pattern)
+    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
+    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         c_dst_ptr,
@@ -653,7 +681,8 @@ def clEnqueueMemFillINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -687,13 +716,15 @@ def clEnqueueMemcpyINTEL(
     _command = "clEnqueueMemcpyINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking) is not int or not 0 <= blocking <= 0xFFFFFFFF:
+    if type(blocking) is not int or not 0 <= blocking <= QUICK_MAX:
         blocking = cl_bool._accept(_command, "blocking", blocking)
-    dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
-    src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if dst_ptr is not None:
+        dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
+    if src_ptr is not None:
+        src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -708,9 +739,13 @@ def clEnqueueMemcpyINTEL(
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is None")
     if src_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "src_ptr is None")
-    if isinstance(dst_ptr, memoryview) and (_fault := _memory.fault(dst_ptr, size, writable=True)):
+    if type(dst_ptr) is memoryview and (_fault := _memory.fault(dst_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
-    if isinstance(src_ptr, memoryview) and (_fault := _memory.fault(src_ptr, size)):
+    if (
+        type(src_ptr) is memoryview
+        and (src_ptr.nbytes < size or not src_ptr.c_contiguous)
+        and (_fault := _memory.fault(src_ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"src_ptr{_fault}")
     if abs(_rules.address(dst_ptr) - _rules.address(src_ptr)) < size:
         return refuse(_command, CL_MEM_COPY_OVERLAP, "dst_ptr and src_ptr are less than size apart")
@@ -737,14 +772,14 @@ def clEnqueueMemcpyINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = _memory.pointer(dst_ptr)
-    c_src_ptr = _memory.pointer(src_ptr)
+    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
+    c_src_ptr = from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         blocking,
@@ -755,7 +790,8 @@ def clEnqueueMemcpyINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -787,12 +823,13 @@ def clEnqueueMigrateMemINTEL(
     _command = "clEnqueueMigrateMemINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_migration_flags._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -803,7 +840,11 @@ def clEnqueueMigrateMemINTEL(
 
     if command_queue is None:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, size)):
+    if (
+        type(ptr) is memoryview
+        and (ptr.nbytes < size or not ptr.c_contiguous)
+        and (_fault := _memory.fault(ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -828,13 +869,13 @@ def clEnqueueMigrateMemINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         c_ptr,
@@ -844,7 +885,8 @@ def clEnqueueMigrateMemINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -876,12 +918,13 @@ def clEnqueueMemAdviseINTEL(
     _command = "clEnqueueMemAdviseINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if ptr is not None:
+        ptr = _accept.memory(_command, "ptr", ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(advice) is not int or not 0 <= advice <= 0xFFFFFFFF:
+    if type(advice) is not int or not 0 <= advice <= QUICK_MAX:
         advice = cl_mem_advice_intel._accept(_command, "advice", advice)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -892,7 +935,11 @@ def clEnqueueMemAdviseINTEL(
 
     if command_queue is None:
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, size)):
+    if (
+        type(ptr) is memoryview
+        and (ptr.nbytes < size or not ptr.c_contiguous)
+        and (_fault := _memory.fault(ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
@@ -917,13 +964,13 @@ def clEnqueueMemAdviseINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         c_ptr,
@@ -933,7 +980,8 @@ def clEnqueueMemAdviseINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

@@ -15,10 +15,10 @@ from ..._runtime import (
     outputs as _outputs,
     platforms as _platforms,
 )
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_CONTEXT,
@@ -68,16 +68,17 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
     _command = "clGetDeviceIDsFromVA_APIMediaAdapterINTEL"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(media_adapter_type) is not int or not 0 <= media_adapter_type <= 0xFFFFFFFF:
+    if type(media_adapter_type) is not int or not 0 <= media_adapter_type <= QUICK_MAX:
         media_adapter_type = cl_va_api_device_source_intel._accept(
             _command, "media_adapter_type", media_adapter_type
         )
-    media_adapter = _accept.address(_command, "media_adapter", media_adapter)
-    if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= 0xFFFFFFFF:
+    if media_adapter is not None:
+        media_adapter = _accept.address(_command, "media_adapter", media_adapter)
+    if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= QUICK_MAX:
         media_adapter_set = cl_va_api_device_set_intel._accept(
             _command, "media_adapter_set", media_adapter_set
         )
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -87,7 +88,7 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
         return refuse(_command, CL_INVALID_PLATFORM, "platform is None")
     if media_adapter is None:
         return refuse(_command, CL_INVALID_VALUE, "media_adapter is None")
-    if isinstance(media_adapter, memoryview) and (_fault := _memory.fault(media_adapter, 0)):
+    if type(media_adapter) is memoryview and (_fault := _memory.fault(media_adapter, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"media_adapter{_fault}")
     if devices is not None and num_entries == 0:
         return refuse(_command, CL_INVALID_VALUE, "devices must be None when num_entries is 0")
@@ -101,13 +102,15 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
         )
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_media_adapter = _memory.pointer(media_adapter)
+    c_media_adapter = (
+        from_buffer(media_adapter) if type(media_adapter) is memoryview else media_adapter
+    )
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
-    c_num_devices = NULL if num_devices is None else ffi.new("cl_uint*")
+    c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         media_adapter_type,
@@ -117,7 +120,8 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
         c_devices,
         c_num_devices,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if devices is not None:
         _outputs.fill(devices, c_devices, cl_device_id, _platform)
     if num_devices is not None:
@@ -147,10 +151,11 @@ def clCreateFromVA_APIMediaSurfaceINTEL(
     _command = "clCreateFromVA_APIMediaSurfaceINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    surface = _accept.memory(_command, "surface", surface)
-    if type(plane) is not int or not 0 <= plane <= 0xFFFFFFFF:
+    if surface is not None:
+        surface = _accept.memory(_command, "surface", surface)
+    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
         plane = cl_uint._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -161,20 +166,21 @@ def clCreateFromVA_APIMediaSurfaceINTEL(
     if surface is None:
         refuse(_command, CL_INVALID_VALUE, "surface is None", errcode_ret)
         return None
-    if isinstance(surface, memoryview) and (_fault := _memory.fault(surface, 4)):
+    if type(surface) is memoryview and (_fault := _memory.fault(surface, 4)):
         refuse(_command, CL_INVALID_VALUE, f"surface{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_surface = _memory.pointer(surface)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_surface = from_buffer(surface) if type(surface) is memoryview else surface
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_surface, plane, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -204,11 +210,11 @@ def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
     _command = "clEnqueueAcquireVA_APIMediaSurfacesINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -256,13 +262,13 @@ def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -271,7 +277,8 @@ def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -301,11 +308,11 @@ def clEnqueueReleaseVA_APIMediaSurfacesINTEL(
     _command = "clEnqueueReleaseVA_APIMediaSurfacesINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -353,13 +360,13 @@ def clEnqueueReleaseVA_APIMediaSurfacesINTEL(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -368,7 +375,8 @@ def clEnqueueReleaseVA_APIMediaSurfacesINTEL(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..._runtime import (
     accept as _accept,
@@ -15,10 +16,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Numbers, Properties, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_COMMAND_BUFFER_KHR,
@@ -69,7 +70,7 @@ def clCreateCommandBufferKHR(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateCommandBufferKHR.html
     """
     _command = "clCreateCommandBufferKHR"
-    if type(num_queues) is not int or not 0 <= num_queues <= 0xFFFFFFFF:
+    if type(num_queues) is not int or not 0 <= num_queues <= QUICK_MAX:
         num_queues = cl_uint._accept(_command, "num_queues", num_queues)
     if queues is not None:
         queues = _accept.handles(_command, "queues", queues, cl_command_queue)
@@ -110,16 +111,17 @@ def clCreateCommandBufferKHR(
         return None
 
     _platform = _platforms.of_first(queues)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_queues = _handles.addresses(queues)
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(num_queues, c_queues, c_properties, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_command_buffer_khr._from_c(_result, _platform)
@@ -140,12 +142,13 @@ def clFinalizeCommandBufferKHR(command_buffer: cl_command_buffer_khr | None) -> 
         return refuse(_command, CL_INVALID_COMMAND_BUFFER_KHR, "command_buffer is None")
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_buffer._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -164,12 +167,13 @@ def clRetainCommandBufferKHR(command_buffer: cl_command_buffer_khr | None) -> in
         return refuse(_command, CL_INVALID_COMMAND_BUFFER_KHR, "command_buffer is None")
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_buffer._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -188,12 +192,13 @@ def clReleaseCommandBufferKHR(command_buffer: cl_command_buffer_khr | None) -> i
         return refuse(_command, CL_INVALID_COMMAND_BUFFER_KHR, "command_buffer is None")
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(command_buffer._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -219,13 +224,13 @@ def clEnqueueCommandBufferKHR(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCommandBufferKHR.html
     """
     _command = "clEnqueueCommandBufferKHR"
-    if type(num_queues) is not int or not 0 <= num_queues <= 0xFFFFFFFF:
+    if type(num_queues) is not int or not 0 <= num_queues <= QUICK_MAX:
         num_queues = cl_uint._accept(_command, "num_queues", num_queues)
     if queues is not None:
         queues = _accept.handles(_command, "queues", queues, cl_command_queue)
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -271,13 +276,13 @@ def clEnqueueCommandBufferKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_queues = NULL if queues is None else _handles.addresses(queues)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         num_queues,
         c_queues,
@@ -286,7 +291,8 @@ def clEnqueueCommandBufferKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -326,7 +332,7 @@ def clCommandBarrierWithWaitListKHR(
         )
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -379,15 +385,15 @@ def clCommandBarrierWithWaitListKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -397,7 +403,8 @@ def clCommandBarrierWithWaitListKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -451,15 +458,15 @@ def clCommandCopyBufferKHR(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_buffer) is not cl_mem:
         _accept.handle(_command, "dst_buffer", dst_buffer, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= SIZE_MAX:
+    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= SIZE_MAX:
+    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -522,15 +529,15 @@ def clCommandCopyBufferKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -545,7 +552,8 @@ def clCommandCopyBufferKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -613,17 +621,17 @@ def clCommandCopyBufferRectKHR(
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(src_row_pitch) is not int or not 0 <= src_row_pitch <= SIZE_MAX:
+    if type(src_row_pitch) is not int or not 0 <= src_row_pitch <= QUICK_MAX:
         src_row_pitch = size_t._accept(_command, "src_row_pitch", src_row_pitch)
-    if type(src_slice_pitch) is not int or not 0 <= src_slice_pitch <= SIZE_MAX:
+    if type(src_slice_pitch) is not int or not 0 <= src_slice_pitch <= QUICK_MAX:
         src_slice_pitch = size_t._accept(_command, "src_slice_pitch", src_slice_pitch)
-    if type(dst_row_pitch) is not int or not 0 <= dst_row_pitch <= SIZE_MAX:
+    if type(dst_row_pitch) is not int or not 0 <= dst_row_pitch <= QUICK_MAX:
         dst_row_pitch = size_t._accept(_command, "dst_row_pitch", dst_row_pitch)
-    if type(dst_slice_pitch) is not int or not 0 <= dst_slice_pitch <= SIZE_MAX:
+    if type(dst_slice_pitch) is not int or not 0 <= dst_slice_pitch <= QUICK_MAX:
         dst_slice_pitch = size_t._accept(_command, "dst_slice_pitch", dst_slice_pitch)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -730,8 +738,8 @@ def clCommandCopyBufferRectKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
@@ -740,8 +748,8 @@ def clCommandCopyBufferRectKHR(
     c_dst_origin = dst_origin
     c_region = region
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -760,7 +768,8 @@ def clCommandCopyBufferRectKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -814,7 +823,7 @@ def clCommandCopyBufferToImageKHR(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_image) is not cl_mem:
         _accept.handle(_command, "dst_image", dst_image, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= SIZE_MAX:
+    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
     if dst_origin is not None:
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
@@ -822,7 +831,7 @@ def clCommandCopyBufferToImageKHR(
         region = _accept.numbers(_command, "region", region, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -891,8 +900,8 @@ def clCommandCopyBufferToImageKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
@@ -900,8 +909,8 @@ def clCommandCopyBufferToImageKHR(
     c_dst_origin = [*dst_origin, 0]
     c_region = region
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -916,7 +925,8 @@ def clCommandCopyBufferToImageKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -978,7 +988,7 @@ def clCommandCopyImageKHR(
         region = _accept.numbers(_command, "region", region, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1053,8 +1063,8 @@ def clCommandCopyImageKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
@@ -1063,8 +1073,8 @@ def clCommandCopyImageKHR(
     c_dst_origin = [*dst_origin, 0]
     c_region = region
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -1079,7 +1089,8 @@ def clCommandCopyImageKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -1137,11 +1148,11 @@ def clCommandCopyImageToBufferKHR(
         src_origin = _accept.numbers(_command, "src_origin", src_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= SIZE_MAX:
+    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1210,8 +1221,8 @@ def clCommandCopyImageToBufferKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
@@ -1219,8 +1230,8 @@ def clCommandCopyImageToBufferKHR(
     c_src_origin = [*src_origin, 0]
     c_region = region
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -1235,7 +1246,8 @@ def clCommandCopyImageToBufferKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -1287,16 +1299,17 @@ def clCommandFillBufferKHR(
         )
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= SIZE_MAX:
+    if type(pattern) is not bytes:
+        pattern = _accept.value(_command, "pattern", pattern)
+    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(offset) is not int or not 0 <= offset <= SIZE_MAX:
+    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1322,7 +1335,17 @@ def clCommandFillBufferKHR(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
     if pattern is None:
         return refuse(_command, CL_INVALID_VALUE, "pattern is None")
-    if isinstance(pattern, memoryview) and (_fault := _memory.fault(pattern, pattern_size)):
+    if type(pattern) is bytes and len(pattern) < pattern_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"pattern has {len(pattern)} bytes, but the call needs {pattern_size}",
+        )
+    if (
+        type(pattern) is memoryview
+        and (pattern.nbytes < pattern_size or not pattern.c_contiguous)
+        and (_fault := _memory.fault(pattern, pattern_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"pattern{_fault}")
     if pattern_size not in (1, 2, 4, 8, 16, 32, 64, 128):
         return refuse(
@@ -1363,16 +1386,16 @@ def clCommandFillBufferKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
-    c_pattern = _memory.pointer(pattern)
+    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -1387,7 +1410,8 @@ def clCommandFillBufferKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -1437,14 +1461,15 @@ def clCommandFillImageKHR(
         )
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    fill_color = _accept.value(_command, "fill_color", fill_color)
+    if type(fill_color) is not bytes:
+        fill_color = _accept.value(_command, "fill_color", fill_color)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1470,8 +1495,15 @@ def clCommandFillImageKHR(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "image is None")
     if fill_color is None:
         return refuse(_command, CL_INVALID_VALUE, "fill_color is None")
+    if type(fill_color) is bytes and len(fill_color) < _rules.fill_color_size(image):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"fill_color has {len(fill_color)} bytes, "
+            f"but the call needs {_rules.fill_color_size(image)}",
+        )
     if (
-        isinstance(fill_color, memoryview)
+        type(fill_color) is memoryview
         and (_fault := _memory.fault(fill_color, _rules.fill_color_size(image)))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"fill_color{_fault}")
@@ -1516,8 +1548,8 @@ def clCommandFillImageKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
@@ -1526,8 +1558,8 @@ def clCommandFillImageKHR(
     c_origin = [*origin, 0]
     c_region = region
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -1541,7 +1573,8 @@ def clCommandFillImageKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -1593,7 +1626,7 @@ def clCommandNDRangeKernelKHR(
         )
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= 0xFFFFFFFF:
+    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(
@@ -1605,7 +1638,7 @@ def clCommandNDRangeKernelKHR(
         local_work_size = _accept.numbers(_command, "local_work_size", local_work_size, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1693,8 +1726,8 @@ def clCommandNDRangeKernelKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
@@ -1703,8 +1736,8 @@ def clCommandNDRangeKernelKHR(
     c_global_work_size = NULL if global_work_size is None else global_work_size
     c_local_work_size = NULL if local_work_size is None else local_work_size
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -1719,7 +1752,8 @@ def clCommandNDRangeKernelKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -1765,13 +1799,15 @@ def clCommandSVMMemcpyKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_command_properties_khr
         )
-    dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
-    src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if dst_ptr is not None:
+        dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
+    if src_ptr is not None:
+        src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1797,9 +1833,13 @@ def clCommandSVMMemcpyKHR(
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is None")
     if src_ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "src_ptr is None")
-    if isinstance(dst_ptr, memoryview) and (_fault := _memory.fault(dst_ptr, size, writable=True)):
+    if type(dst_ptr) is memoryview and (_fault := _memory.fault(dst_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
-    if isinstance(src_ptr, memoryview) and (_fault := _memory.fault(src_ptr, size)):
+    if (
+        type(src_ptr) is memoryview
+        and (src_ptr.nbytes < size or not src_ptr.c_contiguous)
+        and (_fault := _memory.fault(src_ptr, size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"src_ptr{_fault}")
     if abs(_rules.address(dst_ptr) - _rules.address(src_ptr)) < size:
         return refuse(_command, CL_MEM_COPY_OVERLAP, "dst_ptr and src_ptr are less than size apart")
@@ -1834,17 +1874,17 @@ def clCommandSVMMemcpyKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
-    c_dst_ptr = _memory.pointer(dst_ptr)
-    c_src_ptr = _memory.pointer(src_ptr)
+    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
+    c_src_ptr = from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -1857,7 +1897,8 @@ def clCommandSVMMemcpyKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -1905,15 +1946,17 @@ def clCommandSVMMemFillKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_command_properties_khr
         )
-    svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
-    pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= SIZE_MAX:
+    if svm_ptr is not None:
+        svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
+    if type(pattern) is not bytes:
+        pattern = _accept.value(_command, "pattern", pattern)
+    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= 0xFFFFFFFF
+        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1939,13 +1982,23 @@ def clCommandSVMMemFillKHR(
         return refuse(_command, CL_INVALID_VALUE, "svm_ptr is None")
     if pattern is None:
         return refuse(_command, CL_INVALID_VALUE, "pattern is None")
-    if isinstance(pattern, memoryview) and (_fault := _memory.fault(pattern, pattern_size)):
+    if type(pattern) is bytes and len(pattern) < pattern_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"pattern has {len(pattern)} bytes, but the call needs {pattern_size}",
+        )
+    if (
+        type(pattern) is memoryview
+        and (pattern.nbytes < pattern_size or not pattern.c_contiguous)
+        and (_fault := _memory.fault(pattern, pattern_size))
+    ):
         return refuse(_command, CL_INVALID_VALUE, f"pattern{_fault}")
     if pattern_size not in (1, 2, 4, 8, 16, 32, 64, 128):
         return refuse(
             _command, CL_INVALID_VALUE, "pattern_size is not a power of two from 1 to 128"
         )
-    if isinstance(svm_ptr, memoryview) and (_fault := _memory.fault(svm_ptr, size, writable=True)):
+    if type(svm_ptr) is memoryview and (_fault := _memory.fault(svm_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"svm_ptr{_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
@@ -1982,17 +2035,17 @@ def clCommandSVMMemFillKHR(
         )
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
-    c_svm_ptr = _memory.pointer(svm_ptr)
-    c_pattern = _memory.pointer(pattern)
+    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
+    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
-    c_sync_point = NULL if sync_point is None else ffi.new("cl_sync_point_khr*")
-    c_mutable_handle = NULL if mutable_handle is None else ffi.new("cl_mutable_command_khr*")
+    c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
+    c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
     _result: int = _function(
         command_buffer._address,
         c_command_queue,
@@ -2006,7 +2059,8 @@ def clCommandSVMMemFillKHR(
         c_sync_point,
         c_mutable_handle,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if sync_point is not None:
         sync_point.value = c_sync_point[0]
     if mutable_handle is not None:
@@ -2036,12 +2090,14 @@ def clGetCommandBufferInfoKHR(
     _command = "clGetCommandBufferInfoKHR"
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_command_buffer_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetCommandBufferInfoKHR.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -2063,14 +2119,14 @@ def clGetCommandBufferInfoKHR(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -2081,5 +2137,6 @@ def clGetCommandBufferInfoKHR(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -11,10 +11,10 @@ from typing import Any
 from ..._runtime import (
     accept as _accept, handles as _handles, outputs as _outputs, platforms as _platforms
 )
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_BUFFER_KHR,
     CL_INVALID_COMMAND_QUEUE,
@@ -55,13 +55,13 @@ def clRemapCommandBufferKHR(
     _command = "clRemapCommandBufferKHR"
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(automatic) is not int or not 0 <= automatic <= 0xFFFFFFFF:
+    if type(automatic) is not int or not 0 <= automatic <= QUICK_MAX:
         automatic = cl_bool._accept(_command, "automatic", automatic)
-    if type(num_queues) is not int or not 0 <= num_queues <= 0xFFFFFFFF:
+    if type(num_queues) is not int or not 0 <= num_queues <= QUICK_MAX:
         num_queues = cl_uint._accept(_command, "num_queues", num_queues)
     if queues is not None:
         queues = _accept.handles(_command, "queues", queues, cl_command_queue)
-    if type(num_handles) is not int or not 0 <= num_handles <= 0xFFFFFFFF:
+    if type(num_handles) is not int or not 0 <= num_handles <= QUICK_MAX:
         num_handles = cl_uint._accept(_command, "num_handles", num_handles)
     if handles is not None:
         handles = _accept.handles(_command, "handles", handles, cl_mutable_command_khr)
@@ -131,8 +131,8 @@ def clRemapCommandBufferKHR(
         return None
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
@@ -141,7 +141,7 @@ def clRemapCommandBufferKHR(
     c_handles_ret = (
         NULL if handles_ret is None else _outputs.blank(cl_mutable_command_khr, num_handles)
     )
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         command_buffer._address,
         automatic,
@@ -152,7 +152,8 @@ def clRemapCommandBufferKHR(
         c_handles_ret,
         c_errcode_ret,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if handles_ret is not None:
         _outputs.fill(handles_ret, c_handles_ret, cl_mutable_command_khr, _platform)
     if errcode_ret is not None:

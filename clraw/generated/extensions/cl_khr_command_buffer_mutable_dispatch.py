@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..._runtime import (
     accept as _accept,
@@ -14,10 +15,10 @@ from ..._runtime import (
     queries as _queries,
     structs as _structs,
 )
-from ..._runtime.c import NULL, SIZE_MAX
+from ..._runtime.c import NULL, QUICK_MAX
 from ..._runtime.hints import Integer, Memory, Numbers
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_COMMAND_BUFFER_KHR,
@@ -56,7 +57,7 @@ def clUpdateMutableCommandsKHR(
     _command = "clUpdateMutableCommandsKHR"
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(num_configs) is not int or not 0 <= num_configs <= 0xFFFFFFFF:
+    if type(num_configs) is not int or not 0 <= num_configs <= QUICK_MAX:
         num_configs = cl_uint._accept(_command, "num_configs", num_configs)
     if config_types is not None:
         config_types = _accept.numbers(
@@ -95,14 +96,15 @@ def clUpdateMutableCommandsKHR(
         return refuse(_command, CL_INVALID_VALUE, f"configs{_fault}")
 
     _platform = command_buffer._platform or _platforms.of(command_buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_config_types = NULL if config_types is None else config_types
     c_configs = NULL if configs is None else _structs.pointers(configs)
     _result: int = _function(command_buffer._address, num_configs, c_config_types, c_configs)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -128,12 +130,14 @@ def clGetMutableCommandInfoKHR(
     _command = "clGetMutableCommandInfoKHR"
     if type(command) is not cl_mutable_command_khr:
         _accept.handle(_command, "command", command, cl_mutable_command_khr)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_mutable_command_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetMutableCommandInfoKHR.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -155,14 +159,14 @@ def clGetMutableCommandInfoKHR(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = command._platform or _platforms.of(command)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -173,5 +177,6 @@ def clGetMutableCommandInfoKHR(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, platforms as _platforms, rules as _rules
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, allocate
 from ..._runtime.hints import Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_CONTEXT,
     CL_INVALID_DEVICE,
@@ -93,15 +93,16 @@ def clCreateCommandQueueWithPropertiesKHR(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, device._address, c_properties, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_command_queue._from_c(_result, _platform)

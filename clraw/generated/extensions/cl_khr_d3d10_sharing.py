@@ -15,10 +15,10 @@ from ..._runtime import (
     outputs as _outputs,
     platforms as _platforms,
 )
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_CONTEXT,
@@ -69,14 +69,15 @@ def clGetDeviceIDsFromD3D10KHR(
     _command = "clGetDeviceIDsFromD3D10KHR"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(d3d_device_source) is not int or not 0 <= d3d_device_source <= 0xFFFFFFFF:
+    if type(d3d_device_source) is not int or not 0 <= d3d_device_source <= QUICK_MAX:
         d3d_device_source = cl_d3d10_device_source_khr._accept(
             _command, "d3d_device_source", d3d_device_source
         )
-    d3d_object = _accept.address(_command, "d3d_object", d3d_object)
-    if type(d3d_device_set) is not int or not 0 <= d3d_device_set <= 0xFFFFFFFF:
+    if d3d_object is not None:
+        d3d_object = _accept.address(_command, "d3d_object", d3d_object)
+    if type(d3d_device_set) is not int or not 0 <= d3d_device_set <= QUICK_MAX:
         d3d_device_set = cl_d3d10_device_set_khr._accept(_command, "d3d_device_set", d3d_device_set)
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -86,7 +87,7 @@ def clGetDeviceIDsFromD3D10KHR(
         return refuse(_command, CL_INVALID_PLATFORM, "platform is None")
     if d3d_object is None:
         return refuse(_command, CL_INVALID_VALUE, "d3d_object is None")
-    if isinstance(d3d_object, memoryview) and (_fault := _memory.fault(d3d_object, 0)):
+    if type(d3d_object) is memoryview and (_fault := _memory.fault(d3d_object, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"d3d_object{_fault}")
     if devices is not None and num_entries == 0:
         return refuse(_command, CL_INVALID_VALUE, "devices must be None when num_entries is 0")
@@ -100,13 +101,13 @@ def clGetDeviceIDsFromD3D10KHR(
         )
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_d3d_object = _memory.pointer(d3d_object)
+    c_d3d_object = from_buffer(d3d_object) if type(d3d_object) is memoryview else d3d_object
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
-    c_num_devices = NULL if num_devices is None else ffi.new("cl_uint*")
+    c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         d3d_device_source,
@@ -116,7 +117,8 @@ def clGetDeviceIDsFromD3D10KHR(
         c_devices,
         c_num_devices,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if devices is not None:
         _outputs.fill(devices, c_devices, cl_device_id, _platform)
     if num_devices is not None:
@@ -138,9 +140,10 @@ def clCreateFromD3D10BufferKHR(
     _command = "clCreateFromD3D10BufferKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.address(_command, "resource", resource)
+    if resource is not None:
+        resource = _accept.address(_command, "resource", resource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
@@ -150,20 +153,21 @@ def clCreateFromD3D10BufferKHR(
     if resource is None:
         refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
         return None
-    if isinstance(resource, memoryview) and (_fault := _memory.fault(resource, 0)):
+    if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = _memory.pointer(resource)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -191,10 +195,11 @@ def clCreateFromD3D10Texture2DKHR(
     _command = "clCreateFromD3D10Texture2DKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.address(_command, "resource", resource)
-    if type(subresource) is not int or not 0 <= subresource <= 0xFFFFFFFF:
+    if resource is not None:
+        resource = _accept.address(_command, "resource", resource)
+    if type(subresource) is not int or not 0 <= subresource <= QUICK_MAX:
         subresource = UINT._accept(_command, "subresource", subresource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -205,20 +210,21 @@ def clCreateFromD3D10Texture2DKHR(
     if resource is None:
         refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
         return None
-    if isinstance(resource, memoryview) and (_fault := _memory.fault(resource, 0)):
+    if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = _memory.pointer(resource)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, subresource, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -246,10 +252,11 @@ def clCreateFromD3D10Texture3DKHR(
     _command = "clCreateFromD3D10Texture3DKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    resource = _accept.address(_command, "resource", resource)
-    if type(subresource) is not int or not 0 <= subresource <= 0xFFFFFFFF:
+    if resource is not None:
+        resource = _accept.address(_command, "resource", resource)
+    if type(subresource) is not int or not 0 <= subresource <= QUICK_MAX:
         subresource = UINT._accept(_command, "subresource", subresource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -260,20 +267,21 @@ def clCreateFromD3D10Texture3DKHR(
     if resource is None:
         refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
         return None
-    if isinstance(resource, memoryview) and (_fault := _memory.fault(resource, 0)):
+    if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = _memory.pointer(resource)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, subresource, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -303,11 +311,11 @@ def clEnqueueAcquireD3D10ObjectsKHR(
     _command = "clEnqueueAcquireD3D10ObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -355,13 +363,13 @@ def clEnqueueAcquireD3D10ObjectsKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -370,7 +378,8 @@ def clEnqueueAcquireD3D10ObjectsKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -400,11 +409,11 @@ def clEnqueueReleaseD3D10ObjectsKHR(
     _command = "clEnqueueReleaseD3D10ObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -452,13 +461,13 @@ def clEnqueueReleaseD3D10ObjectsKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -467,7 +476,8 @@ def clEnqueueReleaseD3D10ObjectsKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

@@ -15,10 +15,10 @@ from ..._runtime import (
     outputs as _outputs,
     platforms as _platforms,
 )
-from ..._runtime.c import NULL, POINTER_SIZE, ffi
+from ..._runtime.c import NULL, POINTER_SIZE, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Numbers
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_CONTEXT,
@@ -70,7 +70,7 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
     _command = "clGetDeviceIDsFromDX9MediaAdapterKHR"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(num_media_adapters) is not int or not 0 <= num_media_adapters <= 0xFFFFFFFF:
+    if type(num_media_adapters) is not int or not 0 <= num_media_adapters <= QUICK_MAX:
         num_media_adapters = cl_uint._accept(_command, "num_media_adapters", num_media_adapters)
     if media_adapter_type is not None:
         media_adapter_type = _accept.numbers(
@@ -78,11 +78,11 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
         )
     if media_adapters is not None:
         media_adapters = _accept.memories(_command, "media_adapters", media_adapters)
-    if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= 0xFFFFFFFF:
+    if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= QUICK_MAX:
         media_adapter_set = cl_dx9_media_adapter_set_khr._accept(
             _command, "media_adapter_set", media_adapter_set
         )
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -134,14 +134,14 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
         )
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_media_adapter_type = media_adapter_type
     c_media_adapters = NULL if media_adapters is None else _memory.pointers(media_adapters)
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
-    c_num_devices = NULL if num_devices is None else ffi.new("cl_uint*")
+    c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         num_media_adapters,
@@ -152,7 +152,8 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
         c_devices,
         c_num_devices,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if devices is not None:
         _outputs.fill(devices, c_devices, cl_device_id, _platform)
     if num_devices is not None:
@@ -184,12 +185,13 @@ def clCreateFromDX9MediaSurfaceKHR(
     _command = "clCreateFromDX9MediaSurfaceKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(adapter_type) is not int or not 0 <= adapter_type <= 0xFFFFFFFF:
+    if type(adapter_type) is not int or not 0 <= adapter_type <= QUICK_MAX:
         adapter_type = cl_dx9_media_adapter_type_khr._accept(_command, "adapter_type", adapter_type)
-    surface_info = _accept.description(_command, "surface_info", surface_info)
-    if type(plane) is not int or not 0 <= plane <= 0xFFFFFFFF:
+    if surface_info is not None:
+        surface_info = _accept.description(_command, "surface_info", surface_info)
+    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
         plane = cl_uint._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -201,22 +203,23 @@ def clCreateFromDX9MediaSurfaceKHR(
         refuse(_command, CL_INVALID_VALUE, "surface_info is None", errcode_ret)
         return None
     if (
-        isinstance(surface_info, memoryview)
+        type(surface_info) is memoryview
         and (_fault := _memory.fault(surface_info, 2 * POINTER_SIZE))
     ):
         refuse(_command, CL_INVALID_VALUE, f"surface_info{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_surface_info = _memory.pointer(surface_info)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_surface_info = from_buffer(surface_info) if type(surface_info) is memoryview else surface_info
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, adapter_type, c_surface_info, plane, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -246,11 +249,11 @@ def clEnqueueAcquireDX9MediaSurfacesKHR(
     _command = "clEnqueueAcquireDX9MediaSurfacesKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -298,13 +301,13 @@ def clEnqueueAcquireDX9MediaSurfacesKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -313,7 +316,8 @@ def clEnqueueAcquireDX9MediaSurfacesKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -343,11 +347,11 @@ def clEnqueueReleaseDX9MediaSurfacesKHR(
     _command = "clEnqueueReleaseDX9MediaSurfacesKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -395,13 +399,13 @@ def clEnqueueReleaseDX9MediaSurfacesKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -410,7 +414,8 @@ def clEnqueueReleaseDX9MediaSurfacesKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
-from ..._runtime.c import ffi
+from ..._runtime.c import NULL, allocate, from_buffer
 from ..._runtime.hints import Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import cl_context, cl_event
 
@@ -28,32 +28,35 @@ def clCreateEventFromEGLSyncKHR(
     _command = "clCreateEventFromEGLSyncKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    sync = _accept.address(_command, "sync", sync)
-    display = _accept.address(_command, "display", display)
+    if sync is not None:
+        sync = _accept.address(_command, "sync", sync)
+    if display is not None:
+        display = _accept.address(_command, "display", display)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
 
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if isinstance(sync, memoryview) and (_fault := _memory.fault(sync, 0)):
+    if type(sync) is memoryview and (_fault := _memory.fault(sync, 0)):
         refuse(_command, CL_INVALID_VALUE, f"sync{_fault}", errcode_ret)
         return None
-    if isinstance(display, memoryview) and (_fault := _memory.fault(display, 0)):
+    if type(display) is memoryview and (_fault := _memory.fault(display, 0)):
         refuse(_command, CL_INVALID_VALUE, f"display{_fault}", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_sync = _memory.pointer(sync)
-    c_display = _memory.pointer(display)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_sync = from_buffer(sync) if type(sync) is memoryview else sync or NULL
+    c_display = from_buffer(display) if type(display) is memoryview else display or NULL
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_sync, c_display, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_event._from_c(_result, _platform)

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from ..._runtime import (
     accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
 )
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_CONTEXT,
@@ -57,9 +57,11 @@ def clCreateFromEGLImageKHR(
     _command = "clCreateFromEGLImageKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    egldisplay = _accept.address(_command, "egldisplay", egldisplay)
-    eglimage = _accept.address(_command, "eglimage", eglimage)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if egldisplay is not None:
+        egldisplay = _accept.address(_command, "egldisplay", egldisplay)
+    if eglimage is not None:
+        eglimage = _accept.address(_command, "eglimage", eglimage)
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if properties is not None:
         properties = _accept.properties(
@@ -71,10 +73,10 @@ def clCreateFromEGLImageKHR(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if isinstance(egldisplay, memoryview) and (_fault := _memory.fault(egldisplay, 0)):
+    if type(egldisplay) is memoryview and (_fault := _memory.fault(egldisplay, 0)):
         refuse(_command, CL_INVALID_VALUE, f"egldisplay{_fault}", errcode_ret)
         return None
-    if isinstance(eglimage, memoryview) and (_fault := _memory.fault(eglimage, 0)):
+    if type(eglimage) is memoryview and (_fault := _memory.fault(eglimage, 0)):
         refuse(_command, CL_INVALID_VALUE, f"eglimage{_fault}", errcode_ret)
         return None
     if properties is not None and not properties.terminated:
@@ -87,19 +89,20 @@ def clCreateFromEGLImageKHR(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_egldisplay = _memory.pointer(egldisplay)
-    c_eglimage = _memory.pointer(eglimage)
+    c_egldisplay = from_buffer(egldisplay) if type(egldisplay) is memoryview else egldisplay or NULL
+    c_eglimage = from_buffer(eglimage) if type(eglimage) is memoryview else eglimage or NULL
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(
         context._address, c_egldisplay, c_eglimage, flags, c_properties, c_errcode_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -129,11 +132,11 @@ def clEnqueueAcquireEGLObjectsKHR(
     _command = "clEnqueueAcquireEGLObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -181,13 +184,13 @@ def clEnqueueAcquireEGLObjectsKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -196,7 +199,8 @@ def clEnqueueAcquireEGLObjectsKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -226,11 +230,11 @@ def clEnqueueReleaseEGLObjectsKHR(
     _command = "clEnqueueReleaseEGLObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -278,13 +282,13 @@ def clEnqueueReleaseEGLObjectsKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -293,7 +297,8 @@ def clEnqueueReleaseEGLObjectsKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result

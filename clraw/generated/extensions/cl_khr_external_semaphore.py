@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_OPERATION, CL_INVALID_SEMAPHORE_KHR, CL_INVALID_VALUE
 from ..types import cl_device_id, cl_external_semaphore_handle_type_khr, cl_semaphore_khr, size_t
 
@@ -40,36 +40,38 @@ def clGetSemaphoreHandleForTypeKHR(
         _accept.handle(_command, "sema_object", sema_object, cl_semaphore_khr)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(handle_type) is not int or not 0 <= handle_type <= 0xFFFFFFFF:
+    if type(handle_type) is not int or not 0 <= handle_type <= QUICK_MAX:
         handle_type = cl_external_semaphore_handle_type_khr._accept(
             _command, "handle_type", handle_type
         )
-    if type(handle_size) is not int or not 0 <= handle_size <= SIZE_MAX:
+    if type(handle_size) is not int or not 0 <= handle_size <= QUICK_MAX:
         handle_size = size_t._accept(_command, "handle_size", handle_size)
-    handle_ptr = _accept.memory(_command, "handle_ptr", handle_ptr)
+    if handle_ptr is not None:
+        handle_ptr = _accept.memory(_command, "handle_ptr", handle_ptr)
     if handle_size_ret is not None and type(handle_size_ret) is not Ref:
         _accept.ref(_command, "handle_size_ret", handle_size_ret)
 
     if sema_object is None:
         return refuse(_command, CL_INVALID_SEMAPHORE_KHR, "sema_object is None")
     if (
-        isinstance(handle_ptr, memoryview)
+        type(handle_ptr) is memoryview
         and (_fault := _memory.fault(handle_ptr, handle_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"handle_ptr{_fault}")
 
     _platform = sema_object._platform or _platforms.of(sema_object)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
-    c_handle_ptr = _memory.pointer(handle_ptr)
-    c_handle_size_ret = NULL if handle_size_ret is None else ffi.new("size_t*")
+    c_handle_ptr = from_buffer(handle_ptr) if type(handle_ptr) is memoryview else handle_ptr or NULL
+    c_handle_size_ret = NULL if handle_size_ret is None else allocate("size_t*")
     _result: int = _function(
         sema_object._address, c_device, handle_type, handle_size, c_handle_ptr, c_handle_size_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if handle_size_ret is not None:
         handle_size_ret.value = c_handle_size_ret[0]
     return _result

@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, platforms as _platforms
-from ..._runtime.c import NULL
+from ..._runtime.c import NULL, QUICK_MAX
 from ..._runtime.hints import Integer, Properties
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_OPERATION, CL_INVALID_SEMAPHORE_KHR, CL_INVALID_VALUE
 from ..types import c_int, cl_semaphore_khr, cl_semaphore_reimport_properties_khr
 
@@ -31,7 +31,7 @@ def clReImportSemaphoreSyncFdKHR(
         reimport_props = _accept.properties(
             _command, "reimport_props", reimport_props, cl_semaphore_reimport_properties_khr
         )
-    if type(fd) is not int or not -0x80000000 <= fd <= 0x7FFFFFFF:
+    if type(fd) is not int or not 0 <= fd <= QUICK_MAX:
         fd = c_int._accept(_command, "fd", fd)
 
     if sema_object is None:
@@ -44,11 +44,12 @@ def clReImportSemaphoreSyncFdKHR(
         )
 
     _platform = sema_object._platform or _platforms.of(sema_object)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_reimport_props = NULL if reimport_props is None else reimport_props.padded()
     _result: int = _function(sema_object._address, c_reimport_props, fd)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..._runtime import (
     accept as _accept,
@@ -15,10 +16,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_CGL_SHAREGROUP_KHR,
@@ -77,12 +78,14 @@ def clGetGLContextInfoKHR(
     _command = "clGetGLContextInfoKHR"
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_context_properties)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_gl_context_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetGLContextInfoKHR.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -123,14 +126,14 @@ def clGetGLContextInfoKHR(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = _platforms.named_in(properties)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = NULL if properties is None else properties.padded()
@@ -142,7 +145,8 @@ def clGetGLContextInfoKHR(
         param_value_size_ret,
         None,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -160,9 +164,9 @@ def clCreateFromGLBuffer(
     _command = "clCreateFromGLBuffer"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(bufobj) is not int or not 0 <= bufobj <= 0xFFFFFFFF:
+    if type(bufobj) is not int or not 0 <= bufobj <= QUICK_MAX:
         bufobj = cl_GLuint._accept(_command, "bufobj", bufobj)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -170,7 +174,7 @@ def clCreateFromGLBuffer(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -185,14 +189,15 @@ def clCreateFromGLBuffer(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, bufobj, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -222,13 +227,13 @@ def clCreateFromGLTexture(
     _command = "clCreateFromGLTexture"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(target) is not int or not 0 <= target <= 0xFFFFFFFF:
+    if type(target) is not int or not 0 <= target <= QUICK_MAX:
         target = cl_GLenum._accept(_command, "target", target)
-    if type(miplevel) is not int or not -0x80000000 <= miplevel <= 0x7FFFFFFF:
+    if type(miplevel) is not int or not 0 <= miplevel <= QUICK_MAX:
         miplevel = cl_GLint._accept(_command, "miplevel", miplevel)
-    if type(texture) is not int or not 0 <= texture <= 0xFFFFFFFF:
+    if type(texture) is not int or not 0 <= texture <= QUICK_MAX:
         texture = cl_GLuint._accept(_command, "texture", texture)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -236,7 +241,7 @@ def clCreateFromGLTexture(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -249,14 +254,15 @@ def clCreateFromGLTexture(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, target, miplevel, texture, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -276,9 +282,9 @@ def clCreateFromGLRenderbuffer(
     _command = "clCreateFromGLRenderbuffer"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(renderbuffer) is not int or not 0 <= renderbuffer <= 0xFFFFFFFF:
+    if type(renderbuffer) is not int or not 0 <= renderbuffer <= QUICK_MAX:
         renderbuffer = cl_GLuint._accept(_command, "renderbuffer", renderbuffer)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -286,7 +292,7 @@ def clCreateFromGLRenderbuffer(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -304,14 +310,15 @@ def clCreateFromGLRenderbuffer(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, renderbuffer, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -340,14 +347,15 @@ def clGetGLObjectInfo(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "memobj is None")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_gl_object_type = NULL if gl_object_type is None else ffi.new("cl_gl_object_type*")
-    c_gl_object_name = NULL if gl_object_name is None else ffi.new("cl_GLuint*")
+    c_gl_object_type = NULL if gl_object_type is None else allocate("cl_gl_object_type*")
+    c_gl_object_name = NULL if gl_object_name is None else allocate("cl_GLuint*")
     _result: int = _function(memobj._address, c_gl_object_type, c_gl_object_name)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if gl_object_type is not None:
         gl_object_type.value = c_gl_object_type[0]
     if gl_object_name is not None:
@@ -377,12 +385,14 @@ def clGetGLTextureInfo(
     _command = "clGetGLTextureInfo"
     if type(memobj) is not cl_mem:
         _accept.handle(_command, "memobj", memobj, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_gl_texture_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetGLTextureInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -404,14 +414,14 @@ def clGetGLTextureInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -422,7 +432,8 @@ def clGetGLTextureInfo(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -450,11 +461,11 @@ def clEnqueueAcquireGLObjects(
     _command = "clEnqueueAcquireGLObjects"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -502,13 +513,13 @@ def clEnqueueAcquireGLObjects(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -517,7 +528,8 @@ def clEnqueueAcquireGLObjects(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -547,11 +559,11 @@ def clEnqueueReleaseGLObjects(
     _command = "clEnqueueReleaseGLObjects"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= 0xFFFFFFFF:
+    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -599,13 +611,13 @@ def clEnqueueReleaseGLObjects(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_objects,
@@ -614,7 +626,8 @@ def clEnqueueReleaseGLObjects(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -644,13 +657,13 @@ def clCreateFromGLTexture2D(
     _command = "clCreateFromGLTexture2D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(target) is not int or not 0 <= target <= 0xFFFFFFFF:
+    if type(target) is not int or not 0 <= target <= QUICK_MAX:
         target = cl_GLenum._accept(_command, "target", target)
-    if type(miplevel) is not int or not -0x80000000 <= miplevel <= 0x7FFFFFFF:
+    if type(miplevel) is not int or not 0 <= miplevel <= QUICK_MAX:
         miplevel = cl_GLint._accept(_command, "miplevel", miplevel)
-    if type(texture) is not int or not 0 <= texture <= 0xFFFFFFFF:
+    if type(texture) is not int or not 0 <= texture <= QUICK_MAX:
         texture = cl_GLuint._accept(_command, "texture", texture)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -658,7 +671,7 @@ def clCreateFromGLTexture2D(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -671,14 +684,15 @@ def clCreateFromGLTexture2D(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, target, miplevel, texture, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)
@@ -708,13 +722,13 @@ def clCreateFromGLTexture3D(
     _command = "clCreateFromGLTexture3D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(target) is not int or not 0 <= target <= 0xFFFFFFFF:
+    if type(target) is not int or not 0 <= target <= QUICK_MAX:
         target = cl_GLenum._accept(_command, "target", target)
-    if type(miplevel) is not int or not -0x80000000 <= miplevel <= 0x7FFFFFFF:
+    if type(miplevel) is not int or not 0 <= miplevel <= QUICK_MAX:
         miplevel = cl_GLint._accept(_command, "miplevel", miplevel)
-    if type(texture) is not int or not 0 <= texture <= 0xFFFFFFFF:
+    if type(texture) is not int or not 0 <= texture <= QUICK_MAX:
         texture = cl_GLuint._accept(_command, "texture", texture)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -722,7 +736,7 @@ def clCreateFromGLTexture3D(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if _rules.several(flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)):
+    if (flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)).bit_count() > 1:
         refuse(
             _command,
             CL_INVALID_VALUE,
@@ -735,14 +749,15 @@ def clCreateFromGLTexture3D(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, target, miplevel, texture, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_mem._from_c(_result, _platform)

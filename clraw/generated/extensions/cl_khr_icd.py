@@ -10,10 +10,10 @@ from typing import Any
 from ..._runtime import (
     accept as _accept, memory as _memory, outputs as _outputs, platforms as _platforms
 )
-from ..._runtime.c import NULL, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_OPERATION, CL_INVALID_PLATFORM, CL_INVALID_VALUE
 from ..types import cl_platform_id, cl_uint
 
@@ -30,7 +30,7 @@ def clIcdGetPlatformIDsKHR(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clIcdGetPlatformIDsKHR.html
     """
     _command = "clIcdGetPlatformIDsKHR"
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "platforms", platforms)
     if num_platforms is not None and type(num_platforms) is not Ref:
@@ -48,14 +48,15 @@ def clIcdGetPlatformIDsKHR(
         )
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_platforms = NULL if platforms is None else _outputs.blank(cl_platform_id, num_entries)
-    c_num_platforms = NULL if num_platforms is None else ffi.new("cl_uint*")
+    c_num_platforms = NULL if num_platforms is None else allocate("cl_uint*")
     _result: int = _function(num_entries, c_platforms, c_num_platforms)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if platforms is not None:
         _outputs.fill(platforms, c_platforms, cl_platform_id, None)
     if num_platforms is not None:
@@ -89,14 +90,15 @@ def clIcdGetFunctionAddressForPlatformKHR(
         return None
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return None
 
     c_func_name = func_name
     _result = _function(platform._address, c_func_name)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _memory.address_or_none(_result)
 
 
@@ -112,19 +114,23 @@ def clIcdSetPlatformDispatchDataKHR(
     _command = "clIcdSetPlatformDispatchDataKHR"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    dispatch_data = _accept.address(_command, "dispatch_data", dispatch_data)
+    if dispatch_data is not None:
+        dispatch_data = _accept.address(_command, "dispatch_data", dispatch_data)
 
     if platform is None:
         return refuse(_command, CL_INVALID_PLATFORM, "platform is None")
-    if isinstance(dispatch_data, memoryview) and (_fault := _memory.fault(dispatch_data, 0)):
+    if type(dispatch_data) is memoryview and (_fault := _memory.fault(dispatch_data, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"dispatch_data{_fault}")
 
     _platform = platform._platform or _platforms.of(platform)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dispatch_data = _memory.pointer(dispatch_data)
+    c_dispatch_data = (
+        from_buffer(dispatch_data) if type(dispatch_data) is memoryview else dispatch_data or NULL
+    )
     _result: int = _function(platform._address, c_dispatch_data)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
-from ..._runtime.c import SIZE_MAX, ffi
+from ..._runtime.c import QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import cl_context, cl_program, size_t
 
@@ -28,8 +28,9 @@ def clCreateProgramWithILKHR(
     _command = "clCreateProgramWithILKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    il = _accept.memory(_command, "il", il)
-    if type(length) is not int or not 0 <= length <= SIZE_MAX:
+    if il is not None:
+        il = _accept.memory(_command, "il", il)
+    if type(length) is not int or not 0 <= length <= QUICK_MAX:
         length = size_t._accept(_command, "length", length)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -40,7 +41,11 @@ def clCreateProgramWithILKHR(
     if il is None:
         refuse(_command, CL_INVALID_VALUE, "il is None", errcode_ret)
         return None
-    if isinstance(il, memoryview) and (_fault := _memory.fault(il, length)):
+    if (
+        type(il) is memoryview
+        and (il.nbytes < length or not il.c_contiguous)
+        and (_fault := _memory.fault(il, length))
+    ):
         refuse(_command, CL_INVALID_VALUE, f"il{_fault}", errcode_ret)
         return None
     if length == 0:
@@ -48,15 +53,16 @@ def clCreateProgramWithILKHR(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_il = _memory.pointer(il)
-    c_errcode_ret = ffi.new("cl_int*")
+    c_il = from_buffer(il) if type(il) is memoryview else il
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_il, length, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_program._from_c(_result, _platform)

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..._runtime import (
     accept as _accept,
@@ -15,10 +16,10 @@ from ..._runtime import (
     queries as _queries,
     rules as _rules,
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Numbers, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
@@ -99,15 +100,16 @@ def clCreateSemaphoreWithPropertiesKHR(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_sema_props = sema_props.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_sema_props, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return cl_semaphore_khr._from_c(_result, _platform)
@@ -139,7 +141,7 @@ def clEnqueueWaitSemaphoresKHR(
     _command = "clEnqueueWaitSemaphoresKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_sema_objects) is not int or not 0 <= num_sema_objects <= 0xFFFFFFFF:
+    if type(num_sema_objects) is not int or not 0 <= num_sema_objects <= QUICK_MAX:
         num_sema_objects = cl_uint._accept(_command, "num_sema_objects", num_sema_objects)
     if sema_objects is not None:
         sema_objects = _accept.handles(_command, "sema_objects", sema_objects, cl_semaphore_khr)
@@ -147,7 +149,7 @@ def clEnqueueWaitSemaphoresKHR(
         sema_payload_list = _accept.numbers(
             _command, "sema_payload_list", sema_payload_list, cl_semaphore_payload_khr
         )
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -200,14 +202,14 @@ def clEnqueueWaitSemaphoresKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_sema_objects = _handles.addresses(sema_objects)
     c_sema_payload_list = NULL if sema_payload_list is None else sema_payload_list
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_sema_objects,
@@ -217,7 +219,8 @@ def clEnqueueWaitSemaphoresKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -249,7 +252,7 @@ def clEnqueueSignalSemaphoresKHR(
     _command = "clEnqueueSignalSemaphoresKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_sema_objects) is not int or not 0 <= num_sema_objects <= 0xFFFFFFFF:
+    if type(num_sema_objects) is not int or not 0 <= num_sema_objects <= QUICK_MAX:
         num_sema_objects = cl_uint._accept(_command, "num_sema_objects", num_sema_objects)
     if sema_objects is not None:
         sema_objects = _accept.handles(_command, "sema_objects", sema_objects, cl_semaphore_khr)
@@ -257,7 +260,7 @@ def clEnqueueSignalSemaphoresKHR(
         sema_payload_list = _accept.numbers(
             _command, "sema_payload_list", sema_payload_list, cl_semaphore_payload_khr
         )
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= 0xFFFFFFFF:
+    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -310,14 +313,14 @@ def clEnqueueSignalSemaphoresKHR(
         return refuse(_command, CL_INVALID_EVENT_WAIT_LIST, "event_wait_list holds None")
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_sema_objects = _handles.addresses(sema_objects)
     c_sema_payload_list = NULL if sema_payload_list is None else sema_payload_list
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
-    c_event = NULL if event is None else ffi.new("cl_event*")
+    c_event = NULL if event is None else allocate("cl_event*")
     _result: int = _function(
         command_queue._address,
         num_sema_objects,
@@ -327,7 +330,8 @@ def clEnqueueSignalSemaphoresKHR(
         c_event_wait_list,
         c_event,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if event is not None:
         event.value = cl_event._from_c(c_event[0], _platform)
     return _result
@@ -355,12 +359,14 @@ def clGetSemaphoreInfoKHR(
     _command = "clGetSemaphoreInfoKHR"
     if type(sema_object) is not cl_semaphore_khr:
         _accept.handle(_command, "sema_object", sema_object, cl_semaphore_khr)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_semaphore_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetSemaphoreInfoKHR.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -382,14 +388,14 @@ def clGetSemaphoreInfoKHR(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = sema_object._platform or _platforms.of(sema_object)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
@@ -400,7 +406,8 @@ def clGetSemaphoreInfoKHR(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -419,12 +426,13 @@ def clReleaseSemaphoreKHR(sema_object: cl_semaphore_khr | None) -> int:
         return refuse(_command, CL_INVALID_SEMAPHORE_KHR, "sema_object is None")
 
     _platform = sema_object._platform or _platforms.of(sema_object)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(sema_object._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -443,10 +451,11 @@ def clRetainSemaphoreKHR(sema_object: cl_semaphore_khr | None) -> int:
         return refuse(_command, CL_INVALID_SEMAPHORE_KHR, "sema_object is None")
 
     _platform = sema_object._platform or _platforms.of(sema_object)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(sema_object._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

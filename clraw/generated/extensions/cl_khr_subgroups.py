@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
 )
-from ..._runtime.c import POINTER_SIZE, SIZE_MAX
+from ..._runtime.c import POINTER_SIZE, QUICK_MAX
 from ..._runtime.hints import Integer, Memory, Value
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_KERNEL,
@@ -54,22 +56,32 @@ def clGetKernelSubGroupInfoKHR(
         _accept.handle(_command, "in_kernel", in_kernel, cl_kernel)
     if type(in_device) is not cl_device_id:
         _accept.handle(_command, "in_device", in_device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_kernel_sub_group_info._accept(_command, "param_name", param_name)
-    if type(input_value_size) is not int or not 0 <= input_value_size <= SIZE_MAX:
+    if type(input_value_size) is not int or not 0 <= input_value_size <= QUICK_MAX:
         input_value_size = size_t._accept(_command, "input_value_size", input_value_size)
-    input_value = _accept.value(_command, "input_value", input_value)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(input_value) is not bytes:
+        input_value = _accept.value(_command, "input_value", input_value)
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelSubGroupInfoKHR.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
     if in_kernel is None:
         return refuse(_command, CL_INVALID_KERNEL, "in_kernel is None")
+    if type(input_value) is bytes and len(input_value) < input_value_size:
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"input_value has {len(input_value)} bytes, but the call needs {input_value_size}",
+        )
     if (
-        isinstance(input_value, memoryview)
+        type(input_value) is memoryview
+        and (input_value.nbytes < input_value_size or not input_value.c_contiguous)
         and (_fault := _memory.fault(input_value, input_value_size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"input_value{_fault}")
@@ -100,18 +112,18 @@ def clGetKernelSubGroupInfoKHR(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = in_kernel._platform or _platforms.of(in_kernel)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_in_device = 0 if in_device is None else in_device._address
-    c_input_value = _memory.pointer(input_value)
+    c_input_value = input_value if type(input_value) is bytes else _memory.pointer(input_value)
     _result: int = _result_type.ask(
         _function,
         (in_kernel._address, c_in_device, param_name, input_value_size, c_input_value),
@@ -120,5 +132,6 @@ def clGetKernelSubGroupInfoKHR(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

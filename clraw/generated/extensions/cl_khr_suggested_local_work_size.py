@@ -10,9 +10,9 @@ from typing import Any
 from ..._runtime import (
     accept as _accept, outputs as _outputs, platforms as _platforms, rules as _rules
 )
-from ..._runtime.c import NULL
+from ..._runtime.c import NULL, QUICK_MAX
 from ..._runtime.hints import Integer, Numbers
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_GLOBAL_OFFSET,
@@ -51,7 +51,7 @@ def clGetKernelSuggestedLocalWorkSizeKHR(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= 0xFFFFFFFF:
+    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(
@@ -113,8 +113,8 @@ def clGetKernelSuggestedLocalWorkSizeKHR(
         )
 
     _platform = command_queue._platform or _platforms.of(command_queue)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_global_work_offset = NULL if global_work_offset is None else global_work_offset
@@ -128,6 +128,7 @@ def clGetKernelSuggestedLocalWorkSizeKHR(
         c_global_work_size,
         c_suggested_local_work_size,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     _outputs.fill(suggested_local_work_size, c_suggested_local_work_size, size_t, _platform)
     return _result

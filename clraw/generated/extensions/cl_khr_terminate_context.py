@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, platforms as _platforms
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION
 from ..types import cl_context
 
@@ -26,10 +26,11 @@ def clTerminateContextKHR(context: cl_context | None) -> int:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(context._address)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

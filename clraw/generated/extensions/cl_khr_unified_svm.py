@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
 )
-from ..._runtime.c import NULL, SIZE_MAX, ffi
+from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import (
     cl_context,
@@ -52,9 +54,9 @@ def clSVMAllocWithPropertiesKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_svm_alloc_properties_khr
         )
-    if type(svm_type_index) is not int or not 0 <= svm_type_index <= 0xFFFFFFFF:
+    if type(svm_type_index) is not int or not 0 <= svm_type_index <= QUICK_MAX:
         svm_type_index = cl_uint._accept(_command, "svm_type_index", svm_type_index)
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -72,15 +74,16 @@ def clSVMAllocWithPropertiesKHR(
         return None
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_errcode_ret = ffi.new("cl_int*")
+    c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, c_properties, svm_type_index, size, c_errcode_ret)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)
@@ -107,9 +110,10 @@ def clSVMFreeWithPropertiesKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_svm_free_properties_khr
         )
-    if type(flags) is not int or not 0 <= flags <= 0xFFFFFFFFFFFFFFFF:
+    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
         flags = cl_svm_free_flags_khr._accept(_command, "flags", flags)
-    ptr = _accept.address(_command, "ptr", ptr)
+    if ptr is not None:
+        ptr = _accept.address(_command, "ptr", ptr)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
@@ -119,18 +123,19 @@ def clSVMFreeWithPropertiesKHR(
             CL_INVALID_VALUE,
             "properties lacks the 0 that ends a property list, after its last value",
         )
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, 0)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = NULL if properties is None else properties.padded()
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _function(context._address, c_properties, flags, c_ptr)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -162,37 +167,40 @@ def clGetSVMPointerInfoKHR(
         _accept.handle(_command, "context", context, cl_context)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    ptr = _accept.address(_command, "ptr", ptr)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if ptr is not None:
+        ptr = _accept.address(_command, "ptr", ptr)
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_svm_pointer_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _queries.BYTES
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
-    if isinstance(ptr, memoryview) and (_fault := _memory.fault(ptr, 0)):
+    if type(ptr) is memoryview and (_fault := _memory.fault(ptr, 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
     if _destination is None and param_value_size_ret is None:
         return refuse(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
-    c_ptr = _memory.pointer(ptr)
+    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _result_type.ask(
         _function,
         (context._address, c_device, c_ptr, param_name),
@@ -201,7 +209,8 @@ def clGetSVMPointerInfoKHR(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -229,14 +238,11 @@ def clGetSVMSuggestedTypeIndexKHR(
     _command = "clGetSVMSuggestedTypeIndexKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if (
-        type(required_capabilities) is not int
-        or not 0 <= required_capabilities <= 0xFFFFFFFFFFFFFFFF
-    ):
+    if type(required_capabilities) is not int or not 0 <= required_capabilities <= QUICK_MAX:
         required_capabilities = cl_svm_capabilities_khr._accept(
             _command, "required_capabilities", required_capabilities
         )
-    if type(desired_capabilities) is not int or not 0 <= desired_capabilities <= 0xFFFFFFFFFFFFFFFF:
+    if type(desired_capabilities) is not int or not 0 <= desired_capabilities <= QUICK_MAX:
         desired_capabilities = cl_svm_capabilities_khr._accept(
             _command, "desired_capabilities", desired_capabilities
         )
@@ -244,7 +250,7 @@ def clGetSVMSuggestedTypeIndexKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_svm_alloc_properties_khr
         )
-    if type(size) is not int or not 0 <= size <= SIZE_MAX:
+    if type(size) is not int or not 0 <= size <= QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if suggested_svm_type_index is not None and type(suggested_svm_type_index) is not Ref:
         _accept.ref(_command, "suggested_svm_type_index", suggested_svm_type_index)
@@ -259,12 +265,12 @@ def clGetSVMSuggestedTypeIndexKHR(
         )
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = NULL if properties is None else properties.padded()
-    c_suggested_svm_type_index = NULL if suggested_svm_type_index is None else ffi.new("cl_uint*")
+    c_suggested_svm_type_index = NULL if suggested_svm_type_index is None else allocate("cl_uint*")
     _result: int = _function(
         context._address,
         required_capabilities,
@@ -273,7 +279,8 @@ def clGetSVMSuggestedTypeIndexKHR(
         size,
         c_suggested_svm_type_index,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if suggested_svm_type_index is not None:
         suggested_svm_type_index.value = c_suggested_svm_type_index[0]
     return _result

@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
 )
-from ..._runtime.c import NULL, POINTER_SIZE, SIZE_MAX, ffi
+from ..._runtime.c import NULL, POINTER_SIZE, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import CL_INVALID_OPERATION, CL_INVALID_VALUE
 from ..types import cl_layer_info, cl_layer_properties, cl_uint, size_t
@@ -35,12 +37,14 @@ def clGetLayerInfo(
     https://registry.khronos.org/OpenCL/
     """
     _command = "clGetLayerInfo"
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_layer_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetLayerInfo.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -60,20 +64,21 @@ def clGetLayerInfo(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _result_type.ask(
         _function, (param_name,), param_value_size, _destination, param_value_size_ret, None
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
 
 
@@ -95,9 +100,10 @@ def clInitLayer(
     https://registry.khronos.org/OpenCL/
     """
     _command = "clInitLayer"
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
-    target_dispatch = _accept.memory(_command, "target_dispatch", target_dispatch)
+    if target_dispatch is not None:
+        target_dispatch = _accept.memory(_command, "target_dispatch", target_dispatch)
     if num_entries_ret is not None and type(num_entries_ret) is not Ref:
         _accept.ref(_command, "num_entries_ret", num_entries_ret)
     if layer_dispatch_ret is not None and type(layer_dispatch_ret) is not Ref:
@@ -106,7 +112,7 @@ def clInitLayer(
     if target_dispatch is None:
         return refuse(_command, CL_INVALID_VALUE, "target_dispatch is None")
     if (
-        isinstance(target_dispatch, memoryview)
+        type(target_dispatch) is memoryview
         and (_fault := _memory.fault(target_dispatch, num_entries * POINTER_SIZE))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"target_dispatch{_fault}")
@@ -116,17 +122,20 @@ def clInitLayer(
         return refuse(_command, CL_INVALID_VALUE, "layer_dispatch_ret is None")
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_target_dispatch = _memory.pointer(target_dispatch)
-    c_num_entries_ret = ffi.new("cl_uint*")
-    c_layer_dispatch_ret = ffi.new("void**")
+    c_target_dispatch = (
+        from_buffer(target_dispatch) if type(target_dispatch) is memoryview else target_dispatch
+    )
+    c_num_entries_ret = allocate("cl_uint*")
+    c_layer_dispatch_ret = allocate("void**")
     _result: int = _function(
         num_entries, c_target_dispatch, c_num_entries_ret, c_layer_dispatch_ret
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     num_entries_ret.value = c_num_entries_ret[0]
     layer_dispatch_ret.value = _memory.address_or_none(c_layer_dispatch_ret[0])
     return _result
@@ -152,9 +161,10 @@ def clInitLayerWithProperties(
     https://registry.khronos.org/OpenCL/
     """
     _command = "clInitLayerWithProperties"
-    if type(num_entries) is not int or not 0 <= num_entries <= 0xFFFFFFFF:
+    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
-    target_dispatch = _accept.memory(_command, "target_dispatch", target_dispatch)
+    if target_dispatch is not None:
+        target_dispatch = _accept.memory(_command, "target_dispatch", target_dispatch)
     if num_entries_ret is not None and type(num_entries_ret) is not Ref:
         _accept.ref(_command, "num_entries_ret", num_entries_ret)
     if layer_dispatch_ret is not None and type(layer_dispatch_ret) is not Ref:
@@ -165,7 +175,7 @@ def clInitLayerWithProperties(
     if target_dispatch is None:
         return refuse(_command, CL_INVALID_VALUE, "target_dispatch is None")
     if (
-        isinstance(target_dispatch, memoryview)
+        type(target_dispatch) is memoryview
         and (_fault := _memory.fault(target_dispatch, num_entries * POINTER_SIZE))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"target_dispatch{_fault}")
@@ -181,18 +191,21 @@ def clInitLayerWithProperties(
         )
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_target_dispatch = _memory.pointer(target_dispatch)
-    c_num_entries_ret = ffi.new("cl_uint*")
-    c_layer_dispatch_ret = ffi.new("void**")
+    c_target_dispatch = (
+        from_buffer(target_dispatch) if type(target_dispatch) is memoryview else target_dispatch
+    )
+    c_num_entries_ret = allocate("cl_uint*")
+    c_layer_dispatch_ret = allocate("void**")
     c_properties = NULL if properties is None else properties.padded()
     _result: int = _function(
         num_entries, c_target_dispatch, c_num_entries_ret, c_layer_dispatch_ret, c_properties
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     num_entries_ret.value = c_num_entries_ret[0]
     layer_dispatch_ret.value = _memory.address_or_none(c_layer_dispatch_ret[0])
     return _result
@@ -208,10 +221,11 @@ def clDeinitLayer() -> int:
     _command = "clDeinitLayer"
 
     _platform = _platforms.library()
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function()
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, platforms as _platforms
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION
 from ..types import cl_mem
 
@@ -28,11 +28,12 @@ def clSetContentSizeBufferPoCL(buffer: cl_mem | None, content_size_buffer: cl_me
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
 
     _platform = buffer._platform or _platforms.of(buffer)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_content_size_buffer = 0 if content_size_buffer is None else content_size_buffer._address
     _result: int = _function(buffer._address, c_content_size_buffer)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

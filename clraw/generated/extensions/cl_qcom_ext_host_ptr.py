@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..._runtime import (
     accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
 )
-from ..._runtime.c import SIZE_MAX
+from ..._runtime.c import QUICK_MAX
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from .. import query_types as _query_types
 from ..constants import (
     CL_INVALID_DEVICE, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, CL_INVALID_OPERATION, CL_INVALID_VALUE
@@ -47,17 +49,19 @@ def clGetDeviceImageInfoQCOM(
     _command = "clGetDeviceImageInfoQCOM"
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(image_width) is not int or not 0 <= image_width <= SIZE_MAX:
+    if type(image_width) is not int or not 0 <= image_width <= QUICK_MAX:
         image_width = size_t._accept(_command, "image_width", image_width)
-    if type(image_height) is not int or not 0 <= image_height <= SIZE_MAX:
+    if type(image_height) is not int or not 0 <= image_height <= QUICK_MAX:
         image_height = size_t._accept(_command, "image_height", image_height)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
-    if type(param_name) is not int or not 0 <= param_name <= 0xFFFFFFFF:
+    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
         param_name = cl_image_pitch_info_qcom._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= SIZE_MAX:
+    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetDeviceImageInfoQCOM.get(param_name, _queries.BYTES)
-    _destination = _result_type.accept(_command, "param_value", param_value)
+    _destination: Any = param_value
+    if type(param_value) is not Ref:
+        _destination = _result_type.accept(_command, "param_value", param_value)
     if param_value_size_ret is not None and type(param_value_size_ret) is not Ref:
         _accept.ref(_command, "param_value_size_ret", param_value_size_ret)
 
@@ -81,14 +85,14 @@ def clGetDeviceImageInfoQCOM(
             f"but the result takes {_result_type.size} bytes",
         )
     if (
-        isinstance(_destination, memoryview)
+        type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"param_value{_fault}")
 
     _platform = device._platform or _platforms.of(device)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_image_format = _memory.pointer(image_format._pack())
@@ -100,5 +104,6 @@ def clGetDeviceImageInfoQCOM(
         param_value_size_ret,
         _platform,
     )
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result

@@ -6,8 +6,9 @@
 from __future__ import annotations
 
 from ..._runtime import accept as _accept, platforms as _platforms
+from ..._runtime.c import QUICK_MAX
 from ..._runtime.hints import Integer
-from ..._runtime.refusals import refuse, thread
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_CONTEXT, CL_INVALID_OPERATION
 from ..types import cl_context, cl_perf_hint_qcom
 
@@ -22,17 +23,18 @@ def clSetPerfHintQCOM(context: cl_context | None, perf_hint: Integer) -> int:
     _command = "clSetPerfHintQCOM"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(perf_hint) is not int or not 0 <= perf_hint <= 0xFFFFFFFF:
+    if type(perf_hint) is not int or not 0 <= perf_hint <= QUICK_MAX:
         perf_hint = cl_perf_hint_qcom._accept(_command, "perf_hint", perf_hint)
 
     if context is None:
         return refuse(_command, CL_INVALID_CONTEXT, "context is None")
 
     _platform = context._platform or _platforms.of(context)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _result: int = _function(context._address, perf_hint)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     return _result
