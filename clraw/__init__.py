@@ -6,6 +6,7 @@ driver: it returns the specification's code, and `last_refusal()` says why.
 
 TYPE_CHECKING = False  # as typing has it, which is slow to import
 if TYPE_CHECKING:
+    from . import testing as testing
     from .generated.api import *  # noqa: F403
     from .generated.api import __all__ as __all__
 else:

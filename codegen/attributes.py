@@ -94,14 +94,9 @@ class Attributes:
             for name in self.registry.groups.get(item, ()):
                 if name in self.constants:
                     names.setdefault(self.constants.values[name], name)
-            is_list = re.search("_propert(y|ies)(_[a-z]+)?$", item) and not self.is_bits(item)
+            is_list = re.search("_propert(y|ies)(_[a-z]+)?$", item) and not self.types.is_bits(item)
             if names and not is_list:
-                yield item, self.is_bits(item), names
-
-    def is_bits(self, name: str) -> bool:
-        while name in self.types.typedefs and name != "cl_bitfield":
-            name = self.types.typedefs[name].base
-        return name == "cl_bitfield"
+                yield item, self.types.is_bits(item), names
 
 
 def is_core(token: Token) -> bool:

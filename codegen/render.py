@@ -21,6 +21,7 @@ from .imports import RUNTIME, STANDARD, import_block
 from .layout import fold
 from .model import Command, Registry
 from .queries import query_tables
+from .signatures import Signatures
 from .structs import describe_struct
 from .typesystem import BASIC, Kind, TypeSystem
 
@@ -30,6 +31,7 @@ ESSENTIAL_CONSTANTS = ("CL_SUCCESS", "CL_INVALID_VALUE", "CL_INVALID_OPERATION")
 HAND_WRITTEN = {
     "function_table": ["FunctionTable"],
     "handles": ["Handle"],
+    "hooks": ["listen"],
     "library": ["loading_report"],
     "ref": ["Ref"],
     "refusals": ["error_name", "last_refusal"],
@@ -162,6 +164,17 @@ class Renderer:
         body = self.body("tables", errors=errors.values(), tables=tables, parents=parents)
         return self.file("Tables that the runtime reads.", body)
 
+    def signatures_file(self) -> str:
+        described = Signatures(self.registry, self.facts, self.types, self.constants)
+        body = self.body(
+            "signatures",
+            described=described,
+            commands={name: described.command(each) for name, each in self.annotated.items()},
+            handles=self.types.named(Kind.HANDLE),
+            counted=described.counted(list(self.annotated.values())),
+        )
+        return self.file("What the diagnostics know of each command, type and value.", body)
+
     def clraw_files(self) -> dict[str, str]:
         registry, facts = self.registry, self.facts
         modules = self.command_modules()
@@ -190,6 +203,7 @@ class Renderer:
             "constants.py": self.constants_file(),
             "types.py": self.types_file(),
             "tables.py": self.tables_file(),
+            "signatures.py": self.signatures_file(),
             "entry_points.py": self.file(
                 "What a platform must have for each command.",
                 self.body("entry_points", entries=entries),

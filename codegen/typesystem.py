@@ -95,6 +95,11 @@ class TypeSystem:
     def is_arithmetic(self, name: str) -> bool:
         return name in self.basic
 
+    def is_bits(self, name: str) -> bool:
+        while name in self.typedefs and name != "cl_bitfield":
+            name = self.typedefs[name].base
+        return name == "cl_bitfield"
+
     def arithmetic(self, name: str) -> Arithmetic:
         return BASIC[self.basic[name]]
 

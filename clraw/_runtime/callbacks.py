@@ -64,7 +64,7 @@ class Callback:
         """Drop this when `owner` is destroyed. If the platform cannot tell when, keep it."""
         if self.function is None or owner is None:
             return
-        if register := platforms.of(owner).functions[set_destructor]:
+        if register := platforms.of(owner).own(set_destructor):
             end = Callback(f"{set_destructor}_pfn_notify", self.drop, None, lambda c: [])
             if register(owner._address, end.pointer, end.key) != CL_SUCCESS:
                 end.drop()

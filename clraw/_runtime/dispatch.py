@@ -7,7 +7,7 @@ from typing import Any
 
 from ..generated import constants as cl
 from ..generated.entry_points import ENTRY_POINTS
-from . import quirks
+from . import hooks, quirks
 from .c import NULL, POINTER_SIZE, ffi
 from .entry_point import EntryPoint, Version
 
@@ -41,11 +41,24 @@ class Dispatcher:
         self.reasons: dict[str, str] = {}
         # What `look_up` has returned. Python reads a plain, full dictionary fastest.
         self.found: dict[str, Any] = dict.fromkeys(ENTRY_POINTS)
+        hooks.register(self)
 
     def look_up(self, command: str) -> Any:
         """What to call for `command`, or None if the platform lacks it."""
-        function = self.found[command] = self.functions[command]
-        return function
+        function = self.functions[command]
+        while True:
+            wrap = hooks.intercept
+            found = wrap(command, function, False) if wrap and function else function
+            self.found[command] = found
+            if wrap is hooks.intercept:  # else another thread has just switched
+                return found
+
+    def _refresh(self) -> None:
+        self.found = dict.fromkeys(ENTRY_POINTS)
+
+    def own(self, command: str) -> Any:
+        """Like `look_up`, for a call that clraw makes for itself."""
+        return hooks.unfailing(command, self.functions[command])
 
     def find(self, command: str, entry: EntryPoint) -> Any:
         """Return a pointer to the command's code, or raise Missing."""
@@ -92,9 +105,12 @@ class Library(Dispatcher):
         except (AttributeError, ffi.error):
             return NULL
 
+    def own(self, command: str) -> Any:
+        return hooks.unfailing(command, self.exported(command))
+
     def find(self, command: str, entry: EntryPoint) -> Any:
         address = self.exported(command)
-        if not address and (look_up := self.exported("clGetExtensionFunctionAddress")):
+        if not address and (look_up := self.own("clGetExtensionFunctionAddress")):
             address = look_up(command.encode())
         if not address:
             raise Missing(f"{self.path} does not have it")
@@ -102,7 +118,7 @@ class Library(Dispatcher):
 
     @cached_property
     def platforms(self) -> dict[int, Platform]:
-        list_platforms, count = self.exported("clGetPlatformIDs"), ffi.new("cl_uint*")
+        list_platforms, count = self.own("clGetPlatformIDs"), ffi.new("cl_uint*")
         if list_platforms(0, NULL, count) != cl.CL_SUCCESS or not count[0]:
             return {}
         addresses = ffi.new("uintptr_t[]", count[0])
@@ -116,7 +132,7 @@ class Platform(Dispatcher):
         self.library, self.address = library, address
 
     def text(self, token: int) -> str:
-        return read_text(self.library.exported("clGetPlatformInfo"), self.address, token)
+        return read_text(self.library.own("clGetPlatformInfo"), self.address, token)
 
     @cached_property
     def name(self) -> str:
@@ -133,7 +149,7 @@ class Platform(Dispatcher):
 
     @cached_property
     def devices(self) -> list[int]:
-        list_devices, count = self.library.exported("clGetDeviceIDs"), ffi.new("cl_uint*")
+        list_devices, count = self.library.own("clGetDeviceIDs"), ffi.new("cl_uint*")
         if list_devices(self.address, cl.CL_DEVICE_TYPE_ALL, 0, NULL, count) != cl.CL_SUCCESS:
             return []
         addresses = ffi.new("uintptr_t[]", count[0])
@@ -147,12 +163,12 @@ class Platform(Dispatcher):
     @cached_property
     def extensions(self) -> set[str]:
         """Those of the platform, and of any of its devices."""
-        query = self.library.exported("clGetDeviceInfo")
+        query = self.library.own("clGetDeviceInfo")
         texts = [read_text(query, device, cl.CL_DEVICE_EXTENSIONS) for device in self.devices]
         return self.own_extensions.union(*(text.split() for text in texts))
 
     def revisions(self, extension: str) -> set[Version]:
-        query, found = self.library.exported("clGetDeviceInfo"), set[Version]()
+        query, found = self.library.own("clGetDeviceInfo"), set[Version]()
         for device in self.devices:
             raw = read_bytes(query, device, cl.CL_DEVICE_EXTENSIONS_WITH_VERSION)[1]
             for entry in ffi.from_buffer("cl_name_version[]", raw):
@@ -182,7 +198,7 @@ class Platform(Dispatcher):
         exported = address = self.library.exported(command)
         if not entry.version:
             self.check_extension(entry)
-            look_up = self.library.exported("clGetExtensionFunctionAddressForPlatform")
+            look_up = self.library.own("clGetExtensionFunctionAddressForPlatform")
             if look_up and self.version >= (1, 2):
                 address = look_up(self.address, command.encode()) or exported
             elif not exported:

@@ -93,7 +93,7 @@ def image_size(form: cl_image_format | None, desc: cl_image_desc | None) -> int 
 
 
 def image_query(image: cl_mem, command: str, token: int, c_type: str) -> list[int] | None:
-    function, result = platforms.of(image).functions[command], ffi.new(c_type)
+    function, result = platforms.of(image).own(command), ffi.new(c_type)
     if function and function(image._address, token, ffi.sizeof(result), result, NULL) == 0:
         return list(result)
     return None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..generated.entry_points import ENTRY_POINTS
-from . import platforms
+from . import hooks, platforms
 from .c import NULL, ffi
 from .errors import wrong_type
 from .handles import Handle
@@ -32,15 +33,26 @@ class FunctionTable:
             if command not in ENTRY_POINTS:
                 raise ValueError(f"FunctionTable: {command!r} is not the name of an OpenCL command")
         self._platform = platforms.of(handle)
+        self._functions = [self._platform.functions[command] for command in self._commands]
         self._pointers = ffi.new("void*[]", len(self._commands))
         self.address = int(ffi.cast("uintptr_t", self._pointers))
+        # Compiled code has no frames, so this is how the leak report knows whose calls they are.
+        self._maker = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
+        hooks.register(self)
         self._refresh()
 
     def _refresh(self) -> None:
-        for index, command in enumerate(self._commands):
-            function = self._platform.functions[command]
-            setattr(self, command, function)
-            self._pointers[index] = function or NULL
+        while True:
+            wrap = hooks.intercept
+            for index, command in enumerate(self._commands):
+                function = pointer = self._functions[index]
+                if wrap and function:
+                    function = wrap(command, function, False)
+                    pointer = function.pointer(self._maker)
+                setattr(self, command, function)
+                self._pointers[index] = pointer or NULL
+            if wrap is hooks.intercept:  # else another thread has just switched
+                return
 
     if TYPE_CHECKING:
 

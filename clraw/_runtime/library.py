@@ -6,7 +6,7 @@ from _thread import RLock
 from typing import Any
 
 from ..generated import constants as cl
-from . import namespace
+from . import hooks, namespace
 from .c import ffi
 from .dispatch import Dispatcher, Library, Missing
 from .entry_point import EntryPoint
@@ -41,6 +41,7 @@ class NoLibrary(Dispatcher):
 
 
 def attempt(label: str, path: str) -> Library | None:
+    hooks.note(f"loading {path}")
     try:
         opened = Library(path)
     except OSError as error:
@@ -85,6 +86,7 @@ def library() -> Dispatcher:
     global _chosen
     if _chosen is None:
         namespace.complete()
+        hooks.configure()
         with _lock:
             if _chosen is None:
                 _attempts.clear()

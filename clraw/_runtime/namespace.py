@@ -19,6 +19,8 @@ def find(name: str) -> object:
     """The package's `__getattr__`."""
     if name == "__all__":
         complete()
+    elif name == "testing":
+        return import_module(".testing", PACKAGE)
     for module, listed in MODULES.items():
         if name.isidentifier() and f" {name} " in listed:
             adopt(module, listed.split())
@@ -44,13 +46,16 @@ def complete() -> None:
     if "__getattr__" in _package:
         for module, listed in MODULES.items():
             adopt(module, listed.split())
+        import_module(".testing", PACKAGE)
         _package.setdefault("__all__", " ".join(MODULES.values()).split())
         _package.pop("__dir__", None)
         _package.pop("__getattr__", None)
 
 
 @atexit.register
-def _disarm_callbacks() -> None:
+def _at_exit() -> None:
     """Registered by `import clraw`, so that it runs after the exit handlers of clraw's users."""
     if callbacks := sys.modules.get(f"{PACKAGE}._runtime.callbacks"):
         callbacks.disarm_all()
+    if calls := sys.modules.get(f"{PACKAGE}._runtime.diagnostics.calls"):
+        calls.at_exit()

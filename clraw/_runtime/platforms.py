@@ -38,7 +38,7 @@ def trace(loaded: Library, kind: str, address: int) -> Platform | None:
         return next(iter(loaded.platforms.values()))
     while kind in PARENT_QUERIES:
         command, token = PARENT_QUERIES[kind]
-        parents = read_words(loaded.exported(command), address, token)[1]
+        parents = read_words(loaded.own(command), address, token)[1]
         if not parents:
             return None
         kind, address = PARENT_KINDS.get(kind, "cl_context"), parents[0]

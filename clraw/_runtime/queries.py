@@ -145,7 +145,7 @@ class Blobs(ResultType):
     def fault(self, command: str, subject: Handle, buffers: list[Any], size: int) -> str | None:
         if len(buffers) * POINTER_SIZE < size:
             return f" has {len(buffers)} entries, but param_value_size is {size}"
-        function = platforms.of(subject).functions[command]
+        function = platforms.of(subject).own(command)
         sizes = read_words(function, subject._address, self.sizes)[1] if function else []
         if len(buffers) < len(sizes):
             return f" has {len(buffers)} entries, but there are {len(sizes)} devices"

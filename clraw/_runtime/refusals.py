@@ -4,6 +4,7 @@ from _thread import _local
 from _weakref import ref
 
 from ..generated.tables import ERROR_NAMES
+from . import hooks
 from .ref import Ref
 
 
@@ -25,6 +26,7 @@ def refuse(command: str, code: int, reason: str, errcode_ret: Ref | None = None)
     refusal = Refusal(command, code, reason)
     refusals.add(ref(refusal, refusals.discard))
     thread.refusal = refusal
+    hooks.note(f"refused {refusal.text}")
     if errcode_ret is not None:
         errcode_ret.value = code
     return code

@@ -9,6 +9,9 @@ from .._runtime.function_table import (
 from .._runtime.handles import (
     Handle,
 )
+from .._runtime.hooks import (
+    listen,
+)
 from .._runtime.library import (
     loading_report,
 )
@@ -1953,6 +1956,7 @@ from .types import (
 __all__ = [
     "FunctionTable",
     "Handle",
+    "listen",
     "loading_report",
     "Ref",
     "error_name",

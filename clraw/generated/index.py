@@ -11,6 +11,9 @@ MODULES = {
     "._runtime.handles": (
         " Handle "
     ),
+    "._runtime.hooks": (
+        " listen "
+    ),
     "._runtime.library": (
         " loading_report "
     ),

@@ -1,0 +1,1 @@
+"""Watches the calls into the driver. Nothing here is imported until a diagnostic is on."""
