@@ -52,7 +52,9 @@ def configure() -> None:
     global _configured
     if not _configured:
         with _lock:
-            if not _configured and any(os.environ.get(name) for name in VARIABLES):
+            if not _configured and any(
+                os.environ.get(name, "") not in ("", "0") for name in VARIABLES
+            ):
                 from .diagnostics import settings
 
                 settings.apply()

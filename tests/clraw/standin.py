@@ -163,3 +163,28 @@ def assert_refused(driver, command, code, /, naming=None, **changes):
     assert any(name in cl.last_refusal() for name in ([naming] if naming else changes))
     assert command not in driver.called + driver.looked_up
     assert repr(outputs) == before
+
+
+def compiled(table, command, index=0):
+    """What compiled code would call now: an entry of the table's array."""
+    return ffi.cast(f"{command}_fn", ffi.cast("void**", table.address)[index])
+
+
+# The start of a child's program that uses the stand-in.
+PRELUDE = """
+    import clraw as cl
+    from clraw._runtime import hooks, library
+    from clraw._runtime.c import NULL, ffi
+    from tests.clraw.standin import *
+    driver = library._chosen = StandIn()
+    hooks.configure()
+    queue, context = cl.cl_command_queue(0x10), cl.cl_context(0x20)
+"""
+# And of one that uses the real driver.
+REAL_PRELUDE = """
+    import clraw as cl
+    platforms, devices = [None], [None]
+    cl.clGetPlatformIDs(1, platforms, None)
+    cl.clGetDeviceIDs(platforms[0], cl.CL_DEVICE_TYPE_ALL, 1, devices, None)
+    context = cl.clCreateContext(None, 1, devices, None, None, None)
+"""

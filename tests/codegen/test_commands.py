@@ -83,6 +83,28 @@ def test_a_conventional_command_binds_with_its_checks(tmp_path):
     ]
 
 
+def test_a_new_command_is_traced_with_no_edit(tmp_path):
+    new = command_xml(
+        "cl_widget widget", "const char* text", "cl_uint num_sizes", "const size_t* sizes"
+    )
+    generate(tmp_path, small_with(commands=new))
+    code = """
+        import clraw as cl
+        from clraw._runtime import dispatch, library
+        from clraw._runtime.c import ffi
+
+        cl.loading_report()
+        library._chosen = dispatch.Dispatcher()
+        library._chosen.functions["clNew"] = ffi.callback("clNew_fn", lambda *_: -30)
+        cl.clNew(cl.cl_widget(8), "a", 2, [3, 4])
+    """
+    env = {"CLRAW_TRACE": tmp_path / "trace", "CLRAW_LIBRARY": "/absent.so"}
+    output_of(code, cwd=tmp_path, env=env)
+    start, end = (tmp_path / "trace").read_text().splitlines()[-2:]
+    assert start.endswith("clNew(widget=cl_widget(0x8), text='a', num_sizes=2, sizes=[3, 4])")
+    assert "clNew -> CL_INVALID_VALUE in " in end
+
+
 def test_the_small_registry_gives_a_package_that_talks_to_a_driver(tmp_path, device):
     generate(tmp_path, small_with(commands=command_xml("cl_device_id device")))
     code = """
