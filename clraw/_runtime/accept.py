@@ -19,7 +19,6 @@ H = TypeVar("H", bound=Handle)
 S = TypeVar("S", bound=Struct)
 
 MAX_ITEMS = 2**32 - 1  # no count is wider than a cl_uint
-PLAIN_SEQUENCES = (list, tuple)
 NUMBER_FORMATS = frozenset("?bBhHiIlLqQefd")
 
 # The types seen to be buffers and nothing else, which need not be told from addresses and structs
@@ -81,9 +80,9 @@ def sequence(command: str, name: str, value: Any) -> list[Any]:
 
 
 def numbers(command: str, name: str, value: Any, kind: ScalarType) -> list[int]:
-    items = [*value] if type(value) in PLAIN_SEQUENCES else sequence(command, name, value)
+    items = [*value] if type(value) is list else sequence(command, name, value)
     for item in items:
-        if type(item) is not int or not kind._low <= item <= kind._high:
+        if type(item) is not int or item < 0 or item > kind._quick_max:
             break
     else:
         return items
@@ -94,7 +93,7 @@ def numbers(command: str, name: str, value: Any, kind: ScalarType) -> list[int]:
 
 
 def handles(command: str, name: str, value: Any, kind: type[H]) -> list[H | None]:
-    items = [*value] if type(value) in PLAIN_SEQUENCES else sequence(command, name, value)
+    items = [*value] if type(value) is list else sequence(command, name, value)
     for item in items:
         if type(item) is not kind:
             break
@@ -137,7 +136,7 @@ def buffer(command: str, name: str, value: Any, wanted: str) -> memoryview:
 def value(command: str, name: str, value: Any, handles: tuple[type[Handle], ...] = ()) -> Any:
     """What the driver copies: bytes, a memoryview, a cffi pointer, one of `handles`, or None."""
     if type(value) in _number_types:
-        return memoryview(value).tobytes()  # cheaper than a pointer to it
+        return b"".join((value,))  # its bytes, which are cheaper to get than a view or a pointer
     if value is None or isinstance(value, handles):
         return value
     # A NumPy float64 is a float, but does have a size.

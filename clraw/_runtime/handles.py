@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, SupportsIndex, TypeVar
 
 from .c import POINTER_SIZE
 from .scalars import ADDRESS
 
 if TYPE_CHECKING:
     from .dispatch import Dispatcher
+
+H = TypeVar("H", bound="Handle")
 
 _allocate = object.__new__
 
@@ -31,12 +33,7 @@ class Handle:
 
     @classmethod
     def _from_c(cls, address: int, platform: Dispatcher | None) -> Self | None:
-        if not address:
-            return None
-        handle = _allocate(cls)
-        handle._address = address
-        handle._platform = platform
-        return handle
+        return made(cls, address, platform)
 
     def __int__(self) -> int:
         return self._address
@@ -74,6 +71,16 @@ class ExtensionHandle(Handle):
         if platform is not None:
             cls._platforms[address] = platform
         return super()._from_c(address, cls._platforms.get(address))
+
+
+def made(kind: type[H], address: int, platform: Dispatcher | None) -> H | None:
+    """`kind._from_c` for a core kind, without the cost of binding a class method."""
+    if not address:
+        return None
+    handle = _allocate(kind)
+    handle._address = address
+    handle._platform = platform
+    return handle
 
 
 def addresses(handles: Sequence[Any]) -> list[int]:

@@ -4,19 +4,19 @@ import operator
 from numbers import Real
 from typing import Any, SupportsFloat, SupportsIndex
 
-from .c import ffi
+from .c import QUICK_MAX, ffi
 from .errors import wrong_type
 
 INFINITY = float("inf")
 
 
 class ScalarType:
-    __slots__ = ("__name__", "_high", "_low", "_size")
+    __slots__ = ("__name__", "_quick_max", "_size")
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
         self._size: int = ffi.sizeof(name)
-        self._low, self._high = 0, -1  # the integers that it takes as they are
+        self._quick_max = -1  # from 0 to this, an int needs no closer look
 
     def __repr__(self) -> str:
         return f"<C type {self.__name__}>"
@@ -36,12 +36,13 @@ class ScalarType:
 class IntegerType(ScalarType):
     """A C integer type. Calling it gives the bytes of a value, as `clSetKernelArg` takes them."""
 
-    __slots__ = ()
+    __slots__ = ("_high", "_low")
 
     def __init__(self, name: str, signed: bool) -> None:
         super().__init__(name)
-        self._high = (1 << (8 * self._size - signed)) - 1
-        self._low = -self._high - 1 if signed else 0
+        self._high: int = (1 << (8 * self._size - signed)) - 1
+        self._low: int = -self._high - 1 if signed else 0
+        self._quick_max = min(self._high, QUICK_MAX)
 
     def _accept(self, owner: str, name: str, value: Any) -> int:
         # cffi alone would take anything with __int__, and so cut 2.5 to 2 or a handle to a number.

@@ -53,6 +53,8 @@ class Scope:
             return f"_memory.address_or_none({value})"
         if kind is Kind.NUMBER:
             return value
+        if declaration.base in self.facts.handles:
+            return f"_handles.made({declaration.base}, {value}, {self.owner})"
         return f"{declaration.base}._from_c({value}, {self.owner})"
 
 

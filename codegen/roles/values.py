@@ -27,7 +27,7 @@ class Number(Role):
             yield checked
             return
         # The usual numbers are tested in line, since a call would cost more than the driver does.
-        yield f"if type({self.name}) is not int or not 0 <= {self.name} <= QUICK_MAX:"
+        yield f"if type({self.name}) is not int or {self.name} < 0 or {self.name} > QUICK_MAX:"
         yield f"    {checked}"
 
 

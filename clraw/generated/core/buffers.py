@@ -80,9 +80,9 @@ def clCreateBuffer(
     _command = "clCreateBuffer"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if host_ptr is not None:
         host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
@@ -187,7 +187,7 @@ def clCreateBuffer(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateBufferWithProperties(
@@ -216,9 +216,9 @@ def clCreateBufferWithProperties(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if host_ptr is not None:
         host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
@@ -350,7 +350,7 @@ def clCreateBufferWithProperties(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateSubBuffer(
@@ -375,9 +375,13 @@ def clCreateSubBuffer(
     _command = "clCreateSubBuffer"
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(buffer_create_type) is not int or not 0 <= buffer_create_type <= QUICK_MAX:
+    if (
+        type(buffer_create_type) is not int
+        or buffer_create_type < 0
+        or buffer_create_type > QUICK_MAX
+    ):
         buffer_create_type = cl_buffer_create_type._accept(
             _command, "buffer_create_type", buffer_create_type
         )
@@ -444,7 +448,7 @@ def clCreateSubBuffer(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clEnqueueReadBuffer(
@@ -479,15 +483,19 @@ def clEnqueueReadBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
+    if type(blocking_read) is not int or blocking_read < 0 or blocking_read > QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
-    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
+    if type(offset) is not int or offset < 0 or offset > QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -548,7 +556,7 @@ def clEnqueueReadBuffer(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -594,7 +602,7 @@ def clEnqueueReadBufferRect(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
+    if type(blocking_read) is not int or blocking_read < 0 or blocking_read > QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
     if buffer_origin is not None:
         buffer_origin = _accept.numbers(_command, "buffer_origin", buffer_origin, size_t)
@@ -602,17 +610,25 @@ def clEnqueueReadBufferRect(
         host_origin = _accept.numbers(_command, "host_origin", host_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(buffer_row_pitch) is not int or not 0 <= buffer_row_pitch <= QUICK_MAX:
+    if type(buffer_row_pitch) is not int or buffer_row_pitch < 0 or buffer_row_pitch > QUICK_MAX:
         buffer_row_pitch = size_t._accept(_command, "buffer_row_pitch", buffer_row_pitch)
-    if type(buffer_slice_pitch) is not int or not 0 <= buffer_slice_pitch <= QUICK_MAX:
+    if (
+        type(buffer_slice_pitch) is not int
+        or buffer_slice_pitch < 0
+        or buffer_slice_pitch > QUICK_MAX
+    ):
         buffer_slice_pitch = size_t._accept(_command, "buffer_slice_pitch", buffer_slice_pitch)
-    if type(host_row_pitch) is not int or not 0 <= host_row_pitch <= QUICK_MAX:
+    if type(host_row_pitch) is not int or host_row_pitch < 0 or host_row_pitch > QUICK_MAX:
         host_row_pitch = size_t._accept(_command, "host_row_pitch", host_row_pitch)
-    if type(host_slice_pitch) is not int or not 0 <= host_slice_pitch <= QUICK_MAX:
+    if type(host_slice_pitch) is not int or host_slice_pitch < 0 or host_slice_pitch > QUICK_MAX:
         host_slice_pitch = size_t._accept(_command, "host_slice_pitch", host_slice_pitch)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -722,7 +738,7 @@ def clEnqueueReadBufferRect(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -758,15 +774,19 @@ def clEnqueueWriteBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
+    if type(blocking_write) is not int or blocking_write < 0 or blocking_write > QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
-    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
+    if type(offset) is not int or offset < 0 or offset > QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -831,7 +851,7 @@ def clEnqueueWriteBuffer(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -877,7 +897,7 @@ def clEnqueueWriteBufferRect(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
+    if type(blocking_write) is not int or blocking_write < 0 or blocking_write > QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
     if buffer_origin is not None:
         buffer_origin = _accept.numbers(_command, "buffer_origin", buffer_origin, size_t)
@@ -885,17 +905,25 @@ def clEnqueueWriteBufferRect(
         host_origin = _accept.numbers(_command, "host_origin", host_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(buffer_row_pitch) is not int or not 0 <= buffer_row_pitch <= QUICK_MAX:
+    if type(buffer_row_pitch) is not int or buffer_row_pitch < 0 or buffer_row_pitch > QUICK_MAX:
         buffer_row_pitch = size_t._accept(_command, "buffer_row_pitch", buffer_row_pitch)
-    if type(buffer_slice_pitch) is not int or not 0 <= buffer_slice_pitch <= QUICK_MAX:
+    if (
+        type(buffer_slice_pitch) is not int
+        or buffer_slice_pitch < 0
+        or buffer_slice_pitch > QUICK_MAX
+    ):
         buffer_slice_pitch = size_t._accept(_command, "buffer_slice_pitch", buffer_slice_pitch)
-    if type(host_row_pitch) is not int or not 0 <= host_row_pitch <= QUICK_MAX:
+    if type(host_row_pitch) is not int or host_row_pitch < 0 or host_row_pitch > QUICK_MAX:
         host_row_pitch = size_t._accept(_command, "host_row_pitch", host_row_pitch)
-    if type(host_slice_pitch) is not int or not 0 <= host_slice_pitch <= QUICK_MAX:
+    if type(host_slice_pitch) is not int or host_slice_pitch < 0 or host_slice_pitch > QUICK_MAX:
         host_slice_pitch = size_t._accept(_command, "host_slice_pitch", host_slice_pitch)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1003,7 +1031,7 @@ def clEnqueueWriteBufferRect(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1041,13 +1069,17 @@ def clEnqueueFillBuffer(
         _accept.handle(_command, "buffer", buffer, cl_mem)
     if type(pattern) is not bytes:
         pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
+    if type(pattern_size) is not int or pattern_size < 0 or pattern_size > QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
+    if type(offset) is not int or offset < 0 or offset > QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1126,7 +1158,7 @@ def clEnqueueFillBuffer(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1164,13 +1196,17 @@ def clEnqueueCopyBuffer(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_buffer) is not cl_mem:
         _accept.handle(_command, "dst_buffer", dst_buffer, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
+    if type(src_offset) is not int or src_offset < 0 or src_offset > QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
+    if type(dst_offset) is not int or dst_offset < 0 or dst_offset > QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1234,7 +1270,7 @@ def clEnqueueCopyBuffer(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1286,15 +1322,19 @@ def clEnqueueCopyBufferRect(
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(src_row_pitch) is not int or not 0 <= src_row_pitch <= QUICK_MAX:
+    if type(src_row_pitch) is not int or src_row_pitch < 0 or src_row_pitch > QUICK_MAX:
         src_row_pitch = size_t._accept(_command, "src_row_pitch", src_row_pitch)
-    if type(src_slice_pitch) is not int or not 0 <= src_slice_pitch <= QUICK_MAX:
+    if type(src_slice_pitch) is not int or src_slice_pitch < 0 or src_slice_pitch > QUICK_MAX:
         src_slice_pitch = size_t._accept(_command, "src_slice_pitch", src_slice_pitch)
-    if type(dst_row_pitch) is not int or not 0 <= dst_row_pitch <= QUICK_MAX:
+    if type(dst_row_pitch) is not int or dst_row_pitch < 0 or dst_row_pitch > QUICK_MAX:
         dst_row_pitch = size_t._accept(_command, "dst_row_pitch", dst_row_pitch)
-    if type(dst_slice_pitch) is not int or not 0 <= dst_slice_pitch <= QUICK_MAX:
+    if type(dst_slice_pitch) is not int or dst_slice_pitch < 0 or dst_slice_pitch > QUICK_MAX:
         dst_slice_pitch = size_t._accept(_command, "dst_slice_pitch", dst_slice_pitch)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1409,7 +1449,7 @@ def clEnqueueCopyBufferRect(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1447,15 +1487,19 @@ def clEnqueueMapBuffer(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(buffer) is not cl_mem:
         _accept.handle(_command, "buffer", buffer, cl_mem)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
+    if type(blocking_map) is not int or blocking_map < 0 or blocking_map > QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(map_flags) is not int or not 0 <= map_flags <= QUICK_MAX:
+    if type(map_flags) is not int or map_flags < 0 or map_flags > QUICK_MAX:
         map_flags = cl_map_flags._accept(_command, "map_flags", map_flags)
-    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
+    if type(offset) is not int or offset < 0 or offset > QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1536,7 +1580,7 @@ def clEnqueueMapBuffer(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)

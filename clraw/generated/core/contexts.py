@@ -76,7 +76,7 @@ def clCreateContext(
     _command = "clCreateContext"
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_context_properties)
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if devices is not None:
         devices = _accept.handles(_command, "devices", devices, cl_device_id)
@@ -174,7 +174,7 @@ def clCreateContext(
         )
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_context._from_c(_result, _platform)
+    return _handles.made(cl_context, _result, _platform)
 
 
 def clCreateContextFromType(
@@ -201,7 +201,7 @@ def clCreateContextFromType(
     _command = "clCreateContextFromType"
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_context_properties)
-    if type(device_type) is not int or not 0 <= device_type <= QUICK_MAX:
+    if type(device_type) is not int or device_type < 0 or device_type > QUICK_MAX:
         device_type = cl_device_type._accept(_command, "device_type", device_type)
     _accept.callback(_command, "pfn_notify", pfn_notify)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
@@ -278,7 +278,7 @@ def clCreateContextFromType(
         _callback.drop_with(cl_context._from_c(_result, None), "clSetContextDestructorCallback")
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_context._from_c(_result, None)
+    return _handles.made(cl_context, _result, None)
 
 
 def clRetainContext(context: cl_context | None) -> int:
@@ -353,9 +353,9 @@ def clGetContextInfo(
     _command = "clGetContextInfo"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_context_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetContextInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -435,7 +435,7 @@ def clSetContextDestructorCallback(
         "clSetContextDestructorCallback_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_context._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_context, c[0], _platform)],
     )
     _result: int = _function(context._address, _callback.pointer, _callback.key)
     if refusals:

@@ -61,9 +61,9 @@ def clGetDeviceIDs(
     _command = "clGetDeviceIDs"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(device_type) is not int or not 0 <= device_type <= QUICK_MAX:
+    if type(device_type) is not int or device_type < 0 or device_type > QUICK_MAX:
         device_type = cl_device_type._accept(_command, "device_type", device_type)
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -122,9 +122,9 @@ def clGetDeviceInfo(
     _command = "clGetDeviceInfo"
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_device_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetDeviceInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -200,7 +200,7 @@ def clCreateSubDevices(
         properties = _accept.properties(
             _command, "properties", properties, cl_device_partition_property
         )
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     _accept.out_list(_command, "out_devices", out_devices)
     if num_devices_ret is not None and type(num_devices_ret) is not Ref:

@@ -53,7 +53,7 @@ def clWaitForEvents(num_events: Integer, event_list: Sequence[cl_event | None] |
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clWaitForEvents.html
     """
     _command = "clWaitForEvents"
-    if type(num_events) is not int or not 0 <= num_events <= QUICK_MAX:
+    if type(num_events) is not int or num_events < 0 or num_events > QUICK_MAX:
         num_events = cl_uint._accept(_command, "num_events", num_events)
     if event_list is not None:
         event_list = _accept.handles(_command, "event_list", event_list, cl_event)
@@ -105,9 +105,9 @@ def clGetEventInfo(
     _command = "clGetEventInfo"
     if type(event) is not cl_event:
         _accept.handle(_command, "event", event, cl_event)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_event_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetEventInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -186,7 +186,7 @@ def clCreateUserEvent(context: cl_context | None, errcode_ret: Ref | None) -> cl
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_event._from_c(_result, _platform)
+    return _handles.made(cl_event, _result, _platform)
 
 
 def clRetainEvent(event: cl_event | None) -> int:
@@ -249,7 +249,7 @@ def clSetUserEventStatus(event: cl_event | None, execution_status: Integer) -> i
     _command = "clSetUserEventStatus"
     if type(event) is not cl_event:
         _accept.handle(_command, "event", event, cl_event)
-    if type(execution_status) is not int or not 0 <= execution_status <= QUICK_MAX:
+    if type(execution_status) is not int or execution_status < 0 or execution_status > QUICK_MAX:
         execution_status = cl_int._accept(_command, "execution_status", execution_status)
 
     if event is None:
@@ -292,7 +292,8 @@ def clSetEventCallback(
         _accept.handle(_command, "event", event, cl_event)
     if (
         type(command_exec_callback_type) is not int
-        or not 0 <= command_exec_callback_type <= QUICK_MAX
+        or command_exec_callback_type < 0
+        or command_exec_callback_type > QUICK_MAX
     ):
         command_exec_callback_type = cl_int._accept(
             _command, "command_exec_callback_type", command_exec_callback_type
@@ -319,7 +320,7 @@ def clSetEventCallback(
         "clSetEventCallback_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_event._from_c(c[0], _platform), c[1]],
+        lambda c: [_handles.made(cl_event, c[0], _platform), c[1]],
     )
     _result: int = _function(
         event._address, command_exec_callback_type, _callback.pointer, _callback.key
@@ -353,9 +354,9 @@ def clGetEventProfilingInfo(
     _command = "clGetEventProfilingInfo"
     if type(event) is not cl_event:
         _accept.handle(_command, "event", event, cl_event)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_profiling_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetEventProfilingInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -425,7 +426,11 @@ def clEnqueueMarkerWithWaitList(
     _command = "clEnqueueMarkerWithWaitList"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -471,7 +476,7 @@ def clEnqueueMarkerWithWaitList(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -495,7 +500,11 @@ def clEnqueueBarrierWithWaitList(
     _command = "clEnqueueBarrierWithWaitList"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -541,7 +550,7 @@ def clEnqueueBarrierWithWaitList(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -572,7 +581,7 @@ def clEnqueueMarker(command_queue: cl_command_queue | None, event: Ref | None) -
     _result: int = _function(command_queue._address, c_event)
     if refusals:
         thread.refusal = None
-    event.value = cl_event._from_c(c_event[0], _platform)
+    event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -592,7 +601,7 @@ def clEnqueueWaitForEvents(
     _command = "clEnqueueWaitForEvents"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_events) is not int or not 0 <= num_events <= QUICK_MAX:
+    if type(num_events) is not int or num_events < 0 or num_events > QUICK_MAX:
         num_events = cl_uint._accept(_command, "num_events", num_events)
     if event_list is not None:
         event_list = _accept.handles(_command, "event_list", event_list, cl_event)

@@ -65,7 +65,7 @@ def clEnqueueNDRangeKernel(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
+    if type(work_dim) is not int or work_dim < 0 or work_dim > QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(
@@ -75,7 +75,11 @@ def clEnqueueNDRangeKernel(
         global_work_size = _accept.numbers(_command, "global_work_size", global_work_size, size_t)
     if local_work_size is not None:
         local_work_size = _accept.numbers(_command, "local_work_size", local_work_size, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -163,7 +167,7 @@ def clEnqueueNDRangeKernel(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -202,15 +206,19 @@ def clEnqueueNativeKernel(
     _accept.callback(_command, "user_func", user_func)
     if args is not None:
         args = _accept.memory(_command, "args", args)
-    if type(cb_args) is not int or not 0 <= cb_args <= QUICK_MAX:
+    if type(cb_args) is not int or cb_args < 0 or cb_args > QUICK_MAX:
         cb_args = size_t._accept(_command, "cb_args", cb_args)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
+    if type(num_mem_objects) is not int or num_mem_objects < 0 or num_mem_objects > QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_list is not None:
         mem_list = _accept.handles(_command, "mem_list", mem_list, cl_mem)
     if args_mem_loc is not None:
         args_mem_loc = _accept.numbers(_command, "args_mem_loc", args_mem_loc, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -317,7 +325,7 @@ def clEnqueueNativeKernel(
     if _result != CL_SUCCESS:
         _callback.drop()
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -345,7 +353,11 @@ def clEnqueueTask(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -393,5 +405,5 @@ def clEnqueueTask(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -98,7 +98,7 @@ def clCreateImage(
     _command = "clCreateImage"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
     _accept.struct(_command, "image_desc", image_desc, cl_image_desc)
@@ -239,7 +239,7 @@ def clCreateImage(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateImageWithProperties(
@@ -270,7 +270,7 @@ def clCreateImageWithProperties(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
     _accept.struct(_command, "image_desc", image_desc, cl_image_desc)
@@ -445,7 +445,7 @@ def clCreateImageWithProperties(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clGetSupportedImageFormats(
@@ -472,11 +472,11 @@ def clGetSupportedImageFormats(
     _command = "clGetSupportedImageFormats"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(image_type) is not int or not 0 <= image_type <= QUICK_MAX:
+    if type(image_type) is not int or image_type < 0 or image_type > QUICK_MAX:
         image_type = cl_mem_object_type._accept(_command, "image_type", image_type)
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "image_formats", image_formats)
     if num_image_formats is not None and type(num_image_formats) is not Ref:
@@ -557,9 +557,9 @@ def clGetImageInfo(
     _command = "clGetImageInfo"
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_image_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetImageInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -645,19 +645,23 @@ def clEnqueueReadImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
+    if type(blocking_read) is not int or blocking_read < 0 or blocking_read > QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(row_pitch) is not int or not 0 <= row_pitch <= QUICK_MAX:
+    if type(row_pitch) is not int or row_pitch < 0 or row_pitch > QUICK_MAX:
         row_pitch = size_t._accept(_command, "row_pitch", row_pitch)
-    if type(slice_pitch) is not int or not 0 <= slice_pitch <= QUICK_MAX:
+    if type(slice_pitch) is not int or slice_pitch < 0 or slice_pitch > QUICK_MAX:
         slice_pitch = size_t._accept(_command, "slice_pitch", slice_pitch)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -741,7 +745,7 @@ def clEnqueueReadImage(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -781,19 +785,23 @@ def clEnqueueWriteImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
+    if type(blocking_write) is not int or blocking_write < 0 or blocking_write > QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(input_row_pitch) is not int or not 0 <= input_row_pitch <= QUICK_MAX:
+    if type(input_row_pitch) is not int or input_row_pitch < 0 or input_row_pitch > QUICK_MAX:
         input_row_pitch = size_t._accept(_command, "input_row_pitch", input_row_pitch)
-    if type(input_slice_pitch) is not int or not 0 <= input_slice_pitch <= QUICK_MAX:
+    if type(input_slice_pitch) is not int or input_slice_pitch < 0 or input_slice_pitch > QUICK_MAX:
         input_slice_pitch = size_t._accept(_command, "input_slice_pitch", input_slice_pitch)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -877,7 +885,7 @@ def clEnqueueWriteImage(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -917,7 +925,11 @@ def clEnqueueFillImage(
         origin = _accept.numbers(_command, "origin", origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -999,7 +1011,7 @@ def clEnqueueFillImage(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1043,7 +1055,11 @@ def clEnqueueCopyImage(
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1122,7 +1138,7 @@ def clEnqueueCopyImage(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1164,9 +1180,13 @@ def clEnqueueCopyImageToBuffer(
         src_origin = _accept.numbers(_command, "src_origin", src_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
+    if type(dst_offset) is not int or dst_offset < 0 or dst_offset > QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1238,7 +1258,7 @@ def clEnqueueCopyImageToBuffer(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1276,13 +1296,17 @@ def clEnqueueCopyBufferToImage(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_image) is not cl_mem:
         _accept.handle(_command, "dst_image", dst_image, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
+    if type(src_offset) is not int or src_offset < 0 or src_offset > QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
     if dst_origin is not None:
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1354,7 +1378,7 @@ def clEnqueueCopyBufferToImage(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1396,9 +1420,9 @@ def clEnqueueMapImage(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(image) is not cl_mem:
         _accept.handle(_command, "image", image, cl_mem)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
+    if type(blocking_map) is not int or blocking_map < 0 or blocking_map > QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(map_flags) is not int or not 0 <= map_flags <= QUICK_MAX:
+    if type(map_flags) is not int or map_flags < 0 or map_flags > QUICK_MAX:
         map_flags = cl_map_flags._accept(_command, "map_flags", map_flags)
     if origin is not None:
         origin = _accept.numbers(_command, "origin", origin, size_t)
@@ -1408,7 +1432,11 @@ def clEnqueueMapImage(
         _accept.ref(_command, "image_row_pitch", image_row_pitch)
     if image_slice_pitch is not None and type(image_slice_pitch) is not Ref:
         _accept.ref(_command, "image_slice_pitch", image_slice_pitch)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -1513,7 +1541,7 @@ def clEnqueueMapImage(
     if image_slice_pitch is not None:
         image_slice_pitch.value = c_image_slice_pitch[0]
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)
@@ -1547,14 +1575,14 @@ def clCreateImage2D(
     _command = "clCreateImage2D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
-    if type(image_width) is not int or not 0 <= image_width <= QUICK_MAX:
+    if type(image_width) is not int or image_width < 0 or image_width > QUICK_MAX:
         image_width = size_t._accept(_command, "image_width", image_width)
-    if type(image_height) is not int or not 0 <= image_height <= QUICK_MAX:
+    if type(image_height) is not int or image_height < 0 or image_height > QUICK_MAX:
         image_height = size_t._accept(_command, "image_height", image_height)
-    if type(image_row_pitch) is not int or not 0 <= image_row_pitch <= QUICK_MAX:
+    if type(image_row_pitch) is not int or image_row_pitch < 0 or image_row_pitch > QUICK_MAX:
         image_row_pitch = size_t._accept(_command, "image_row_pitch", image_row_pitch)
     if host_ptr is not None:
         host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
@@ -1687,7 +1715,7 @@ def clCreateImage2D(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateImage3D(
@@ -1722,18 +1750,18 @@ def clCreateImage3D(
     _command = "clCreateImage3D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
-    if type(image_width) is not int or not 0 <= image_width <= QUICK_MAX:
+    if type(image_width) is not int or image_width < 0 or image_width > QUICK_MAX:
         image_width = size_t._accept(_command, "image_width", image_width)
-    if type(image_height) is not int or not 0 <= image_height <= QUICK_MAX:
+    if type(image_height) is not int or image_height < 0 or image_height > QUICK_MAX:
         image_height = size_t._accept(_command, "image_height", image_height)
-    if type(image_depth) is not int or not 0 <= image_depth <= QUICK_MAX:
+    if type(image_depth) is not int or image_depth < 0 or image_depth > QUICK_MAX:
         image_depth = size_t._accept(_command, "image_depth", image_depth)
-    if type(image_row_pitch) is not int or not 0 <= image_row_pitch <= QUICK_MAX:
+    if type(image_row_pitch) is not int or image_row_pitch < 0 or image_row_pitch > QUICK_MAX:
         image_row_pitch = size_t._accept(_command, "image_row_pitch", image_row_pitch)
-    if type(image_slice_pitch) is not int or not 0 <= image_slice_pitch <= QUICK_MAX:
+    if type(image_slice_pitch) is not int or image_slice_pitch < 0 or image_slice_pitch > QUICK_MAX:
         image_slice_pitch = size_t._accept(_command, "image_slice_pitch", image_slice_pitch)
     if host_ptr is not None:
         host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
@@ -1899,4 +1927,4 @@ def clCreateImage3D(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)

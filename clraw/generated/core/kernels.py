@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._runtime import (
     accept as _accept,
+    handles as _handles,
     memory as _memory,
     outputs as _outputs,
     platforms as _platforms,
@@ -99,7 +100,7 @@ def clCreateKernel(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_kernel._from_c(_result, _platform)
+    return _handles.made(cl_kernel, _result, _platform)
 
 
 def clCreateKernelsInProgram(
@@ -119,7 +120,7 @@ def clCreateKernelsInProgram(
     _command = "clCreateKernelsInProgram"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(num_kernels) is not int or not 0 <= num_kernels <= QUICK_MAX:
+    if type(num_kernels) is not int or num_kernels < 0 or num_kernels > QUICK_MAX:
         num_kernels = cl_uint._accept(_command, "num_kernels", num_kernels)
     _accept.out_list(_command, "kernels", kernels)
     if num_kernels_ret is not None and type(num_kernels_ret) is not Ref:
@@ -184,7 +185,7 @@ def clCloneKernel(source_kernel: cl_kernel | None, errcode_ret: Ref | None) -> c
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_kernel._from_c(_result, _platform)
+    return _handles.made(cl_kernel, _result, _platform)
 
 
 def clRetainKernel(kernel: cl_kernel | None) -> int:
@@ -254,9 +255,9 @@ def clSetKernelArg(
     _command = "clSetKernelArg"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
+    if type(arg_index) is not int or arg_index < 0 or arg_index > QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    if type(arg_size) is not int or not 0 <= arg_size <= QUICK_MAX:
+    if type(arg_size) is not int or arg_size < 0 or arg_size > QUICK_MAX:
         arg_size = size_t._accept(_command, "arg_size", arg_size)
     if type(arg_value) is not cl_mem and type(arg_value) is not bytes:
         arg_value = _accept.value(
@@ -319,9 +320,9 @@ def clSetKernelExecInfo(
     _command = "clSetKernelExecInfo"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_exec_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     if type(param_value) is not bytes:
         param_value = _accept.value(_command, "param_value", param_value)
@@ -381,9 +382,9 @@ def clGetKernelInfo(
     _command = "clGetKernelInfo"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -457,11 +458,11 @@ def clGetKernelArgInfo(
     _command = "clGetKernelArgInfo"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
+    if type(arg_index) is not int or arg_index < 0 or arg_index > QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_arg_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelArgInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -537,9 +538,9 @@ def clGetKernelWorkGroupInfo(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_work_group_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelWorkGroupInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -620,13 +621,13 @@ def clGetKernelSubGroupInfo(
         _accept.handle(_command, "kernel", kernel, cl_kernel)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_sub_group_info._accept(_command, "param_name", param_name)
-    if type(input_value_size) is not int or not 0 <= input_value_size <= QUICK_MAX:
+    if type(input_value_size) is not int or input_value_size < 0 or input_value_size > QUICK_MAX:
         input_value_size = size_t._accept(_command, "input_value_size", input_value_size)
     if type(input_value) is not bytes:
         input_value = _accept.value(_command, "input_value", input_value)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelSubGroupInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -727,7 +728,7 @@ def clGetKernelSuggestedLocalWorkSize(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
+    if type(work_dim) is not int or work_dim < 0 or work_dim > QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(

@@ -106,9 +106,9 @@ def clGetMemObjectInfo(
     _command = "clGetMemObjectInfo"
     if type(memobj) is not cl_mem:
         _accept.handle(_command, "memobj", memobj, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_mem_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetMemObjectInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -188,7 +188,7 @@ def clSetMemObjectDestructorCallback(
         "clSetMemObjectDestructorCallback_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_mem._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_mem, c[0], _platform)],
     )
     _result: int = _function(memobj._address, _callback.pointer, _callback.key)
     if refusals:
@@ -226,7 +226,11 @@ def clEnqueueUnmapMemObject(
         _accept.handle(_command, "memobj", memobj, cl_mem)
     if mapped_ptr is not None:
         mapped_ptr = _accept.address(_command, "mapped_ptr", mapped_ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -284,7 +288,7 @@ def clEnqueueUnmapMemObject(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -314,13 +318,17 @@ def clEnqueueMigrateMemObjects(
     _command = "clEnqueueMigrateMemObjects"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
+    if type(num_mem_objects) is not int or num_mem_objects < 0 or num_mem_objects > QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_migration_flags._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -385,5 +393,5 @@ def clEnqueueMigrateMemObjects(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

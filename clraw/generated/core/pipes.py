@@ -8,7 +8,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..._runtime import (
-    accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
+    accept as _accept,
+    handles as _handles,
+    memory as _memory,
+    platforms as _platforms,
+    queries as _queries,
 )
 from ..._runtime.c import NULL, QUICK_MAX, allocate
 from ..._runtime.hints import Integer, Memory, Properties
@@ -52,11 +56,11 @@ def clCreatePipe(
     _command = "clCreatePipe"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(pipe_packet_size) is not int or not 0 <= pipe_packet_size <= QUICK_MAX:
+    if type(pipe_packet_size) is not int or pipe_packet_size < 0 or pipe_packet_size > QUICK_MAX:
         pipe_packet_size = cl_uint._accept(_command, "pipe_packet_size", pipe_packet_size)
-    if type(pipe_max_packets) is not int or not 0 <= pipe_max_packets <= QUICK_MAX:
+    if type(pipe_max_packets) is not int or pipe_max_packets < 0 or pipe_max_packets > QUICK_MAX:
         pipe_max_packets = cl_uint._accept(_command, "pipe_max_packets", pipe_max_packets)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_pipe_properties)
@@ -107,7 +111,7 @@ def clCreatePipe(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clGetPipeInfo(
@@ -132,9 +136,9 @@ def clGetPipeInfo(
     _command = "clGetPipeInfo"
     if type(pipe) is not cl_mem:
         _accept.handle(_command, "pipe", pipe, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_pipe_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetPipeInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value

@@ -33,7 +33,7 @@ def clGetPlatformIDs(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformIDs.html
     """
     _command = "clGetPlatformIDs"
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "platforms", platforms)
     if num_platforms is not None and type(num_platforms) is not Ref:
@@ -89,9 +89,9 @@ def clGetPlatformInfo(
     _command = "clGetPlatformInfo"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_platform_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetPlatformInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value

@@ -67,7 +67,7 @@ def clCreateProgramWithSource(
     _command = "clCreateProgramWithSource"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(count) is not int or not 0 <= count <= QUICK_MAX:
+    if type(count) is not int or count < 0 or count > QUICK_MAX:
         count = cl_uint._accept(_command, "count", count)
     if strings is not None:
         strings = _accept.blobs(_command, "strings", strings)
@@ -122,7 +122,7 @@ def clCreateProgramWithSource(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_program._from_c(_result, _platform)
+    return _handles.made(cl_program, _result, _platform)
 
 
 def clCreateProgramWithBinary(
@@ -151,7 +151,7 @@ def clCreateProgramWithBinary(
     _command = "clCreateProgramWithBinary"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
@@ -269,7 +269,7 @@ def clCreateProgramWithBinary(
         _outputs.fill(binary_status, c_binary_status, cl_int, _platform)
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_program._from_c(_result, _platform)
+    return _handles.made(cl_program, _result, _platform)
 
 
 def clCreateProgramWithBuiltInKernels(
@@ -294,7 +294,7 @@ def clCreateProgramWithBuiltInKernels(
     _command = "clCreateProgramWithBuiltInKernels"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
@@ -349,7 +349,7 @@ def clCreateProgramWithBuiltInKernels(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_program._from_c(_result, _platform)
+    return _handles.made(cl_program, _result, _platform)
 
 
 def clCreateProgramWithIL(
@@ -368,7 +368,7 @@ def clCreateProgramWithIL(
         _accept.handle(_command, "context", context, cl_context)
     if il is not None:
         il = _accept.memory(_command, "il", il)
-    if type(length) is not int or not 0 <= length <= QUICK_MAX:
+    if type(length) is not int or length < 0 or length > QUICK_MAX:
         length = size_t._accept(_command, "length", length)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -403,7 +403,7 @@ def clCreateProgramWithIL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_program._from_c(_result, _platform)
+    return _handles.made(cl_program, _result, _platform)
 
 
 def clRetainProgram(program: cl_program | None) -> int:
@@ -480,7 +480,7 @@ def clBuildProgram(
     _command = "clBuildProgram"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
@@ -520,7 +520,7 @@ def clBuildProgram(
         "clBuildProgram_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_program._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_program, c[0], _platform)],
     )
     _result: int = _function(
         program._address, num_devices, c_device_list, c_options, _callback.pointer, _callback.key
@@ -562,13 +562,13 @@ def clCompileProgram(
     _command = "clCompileProgram"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
     if options is not None:
         options = _accept.string(_command, "options", options)
-    if type(num_input_headers) is not int or not 0 <= num_input_headers <= QUICK_MAX:
+    if type(num_input_headers) is not int or num_input_headers < 0 or num_input_headers > QUICK_MAX:
         num_input_headers = cl_uint._accept(_command, "num_input_headers", num_input_headers)
     if input_headers is not None:
         input_headers = _accept.handles(_command, "input_headers", input_headers, cl_program)
@@ -657,7 +657,7 @@ def clCompileProgram(
         "clCompileProgram_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_program._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_program, c[0], _platform)],
     )
     _result: int = _function(
         program._address,
@@ -707,13 +707,17 @@ def clLinkProgram(
     _command = "clLinkProgram"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(num_devices) is not int or not 0 <= num_devices <= QUICK_MAX:
+    if type(num_devices) is not int or num_devices < 0 or num_devices > QUICK_MAX:
         num_devices = cl_uint._accept(_command, "num_devices", num_devices)
     if device_list is not None:
         device_list = _accept.handles(_command, "device_list", device_list, cl_device_id)
     if options is not None:
         options = _accept.string(_command, "options", options)
-    if type(num_input_programs) is not int or not 0 <= num_input_programs <= QUICK_MAX:
+    if (
+        type(num_input_programs) is not int
+        or num_input_programs < 0
+        or num_input_programs > QUICK_MAX
+    ):
         num_input_programs = cl_uint._accept(_command, "num_input_programs", num_input_programs)
     if input_programs is not None:
         input_programs = _accept.handles(_command, "input_programs", input_programs, cl_program)
@@ -794,7 +798,7 @@ def clLinkProgram(
         "clLinkProgram_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_program._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_program, c[0], _platform)],
     )
     c_errcode_ret = allocate("cl_int*")
     _result = _function(
@@ -814,7 +818,7 @@ def clLinkProgram(
         _callback.drop()
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_program._from_c(_result, _platform)
+    return _handles.made(cl_program, _result, _platform)
 
 
 def clSetProgramReleaseCallback(
@@ -847,7 +851,7 @@ def clSetProgramReleaseCallback(
         "clSetProgramReleaseCallback_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_program._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_program, c[0], _platform)],
     )
     _result: int = _function(program._address, _callback.pointer, _callback.key)
     if refusals:
@@ -871,9 +875,9 @@ def clSetProgramSpecializationConstant(
     _command = "clSetProgramSpecializationConstant"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(spec_id) is not int or not 0 <= spec_id <= QUICK_MAX:
+    if type(spec_id) is not int or spec_id < 0 or spec_id > QUICK_MAX:
         spec_id = cl_uint._accept(_command, "spec_id", spec_id)
-    if type(spec_size) is not int or not 0 <= spec_size <= QUICK_MAX:
+    if type(spec_size) is not int or spec_size < 0 or spec_size > QUICK_MAX:
         spec_size = size_t._accept(_command, "spec_size", spec_size)
     if type(spec_value) is not bytes:
         spec_value = _accept.value(_command, "spec_value", spec_value)
@@ -931,9 +935,9 @@ def clGetProgramInfo(
     _command = "clGetProgramInfo"
     if type(program) is not cl_program:
         _accept.handle(_command, "program", program, cl_program)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_program_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetProgramInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -1014,9 +1018,9 @@ def clGetProgramBuildInfo(
         _accept.handle(_command, "program", program, cl_program)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_program_build_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetProgramBuildInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value

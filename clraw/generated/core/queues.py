@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._runtime import (
     accept as _accept,
+    handles as _handles,
     memory as _memory,
     platforms as _platforms,
     queries as _queries,
@@ -161,7 +162,7 @@ def clCreateCommandQueueWithProperties(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_command_queue._from_c(_result, _platform)
+    return _handles.made(cl_command_queue, _result, _platform)
 
 
 def clRetainCommandQueue(command_queue: cl_command_queue | None) -> int:
@@ -236,9 +237,9 @@ def clGetCommandQueueInfo(
     _command = "clGetCommandQueueInfo"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_command_queue_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetCommandQueueInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -358,9 +359,9 @@ def clSetCommandQueueProperty(
     _command = "clSetCommandQueueProperty"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(properties) is not int or not 0 <= properties <= QUICK_MAX:
+    if type(properties) is not int or properties < 0 or properties > QUICK_MAX:
         properties = cl_command_queue_properties._accept(_command, "properties", properties)
-    if type(enable) is not int or not 0 <= enable <= QUICK_MAX:
+    if type(enable) is not int or enable < 0 or enable > QUICK_MAX:
         enable = cl_bool._accept(_command, "enable", enable)
     if old_properties is not None and type(old_properties) is not Ref:
         _accept.ref(_command, "old_properties", old_properties)
@@ -404,7 +405,7 @@ def clCreateCommandQueue(
         _accept.handle(_command, "context", context, cl_context)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(properties) is not int or not 0 <= properties <= QUICK_MAX:
+    if type(properties) is not int or properties < 0 or properties > QUICK_MAX:
         properties = cl_command_queue_properties._accept(_command, "properties", properties)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -428,4 +429,4 @@ def clCreateCommandQueue(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_command_queue._from_c(_result, _platform)
+    return _handles.made(cl_command_queue, _result, _platform)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._runtime import (
     accept as _accept,
+    handles as _handles,
     memory as _memory,
     platforms as _platforms,
     queries as _queries,
@@ -97,7 +98,7 @@ def clCreateSamplerWithProperties(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_sampler._from_c(_result, _platform)
+    return _handles.made(cl_sampler, _result, _platform)
 
 
 def clRetainSampler(sampler: cl_sampler | None) -> int:
@@ -172,9 +173,9 @@ def clGetSamplerInfo(
     _command = "clGetSamplerInfo"
     if type(sampler) is not cl_sampler:
         _accept.handle(_command, "sampler", sampler, cl_sampler)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_sampler_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetSamplerInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -246,11 +247,11 @@ def clCreateSampler(
     _command = "clCreateSampler"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(normalized_coords) is not int or not 0 <= normalized_coords <= QUICK_MAX:
+    if type(normalized_coords) is not int or normalized_coords < 0 or normalized_coords > QUICK_MAX:
         normalized_coords = cl_bool._accept(_command, "normalized_coords", normalized_coords)
-    if type(addressing_mode) is not int or not 0 <= addressing_mode <= QUICK_MAX:
+    if type(addressing_mode) is not int or addressing_mode < 0 or addressing_mode > QUICK_MAX:
         addressing_mode = cl_addressing_mode._accept(_command, "addressing_mode", addressing_mode)
-    if type(filter_mode) is not int or not 0 <= filter_mode <= QUICK_MAX:
+    if type(filter_mode) is not int or filter_mode < 0 or filter_mode > QUICK_MAX:
         filter_mode = cl_filter_mode._accept(_command, "filter_mode", filter_mode)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -281,4 +282,4 @@ def clCreateSampler(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_sampler._from_c(_result, _platform)
+    return _handles.made(cl_sampler, _result, _platform)

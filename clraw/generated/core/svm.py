@@ -66,11 +66,11 @@ def clSVMAlloc(
     _command = "clSVMAlloc"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_svm_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
+    if type(alignment) is not int or alignment < 0 or alignment > QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
 
     if context is None:
@@ -162,7 +162,7 @@ def clSetKernelArgSVMPointer(
     _command = "clSetKernelArgSVMPointer"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
+    if type(arg_index) is not int or arg_index < 0 or arg_index > QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
     if arg_value is not None:
         arg_value = _accept.address(_command, "arg_value", arg_value)
@@ -214,12 +214,16 @@ def clEnqueueSVMFree(
     _command = "clEnqueueSVMFree"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= QUICK_MAX:
+    if type(num_svm_pointers) is not int or num_svm_pointers < 0 or num_svm_pointers > QUICK_MAX:
         num_svm_pointers = cl_uint._accept(_command, "num_svm_pointers", num_svm_pointers)
     if svm_pointers is not None:
         svm_pointers = _accept.memories(_command, "svm_pointers", svm_pointers)
     _accept.callback(_command, "pfn_free_func", pfn_free_func)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -277,7 +281,7 @@ def clEnqueueSVMFree(
         pfn_free_func,
         user_data,
         lambda c: [
-            cl_command_queue._from_c(c[0], _platform), c[1], _callbacks.addresses(c[2], c[1])
+            _handles.made(cl_command_queue, c[0], _platform), c[1], _callbacks.addresses(c[2], c[1])
         ],
     )
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
@@ -297,7 +301,7 @@ def clEnqueueSVMFree(
     if _result != CL_SUCCESS:
         _callback.drop()
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -329,15 +333,19 @@ def clEnqueueSVMMemcpy(
     _command = "clEnqueueSVMMemcpy"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking_copy) is not int or not 0 <= blocking_copy <= QUICK_MAX:
+    if type(blocking_copy) is not int or blocking_copy < 0 or blocking_copy > QUICK_MAX:
         blocking_copy = cl_bool._accept(_command, "blocking_copy", blocking_copy)
     if dst_ptr is not None:
         dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
     if src_ptr is not None:
         src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -406,7 +414,7 @@ def clEnqueueSVMMemcpy(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -442,11 +450,15 @@ def clEnqueueSVMMemFill(
         svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
     if type(pattern) is not bytes:
         pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
+    if type(pattern_size) is not int or pattern_size < 0 or pattern_size > QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -527,7 +539,7 @@ def clEnqueueSVMMemFill(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -559,15 +571,19 @@ def clEnqueueSVMMap(
     _command = "clEnqueueSVMMap"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
+    if type(blocking_map) is not int or blocking_map < 0 or blocking_map > QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_map_flags._accept(_command, "flags", flags)
     if svm_ptr is not None:
         svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -640,7 +656,7 @@ def clEnqueueSVMMap(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -668,7 +684,11 @@ def clEnqueueSVMUnmap(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if svm_ptr is not None:
         svm_ptr = _accept.address(_command, "svm_ptr", svm_ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -719,7 +739,7 @@ def clEnqueueSVMUnmap(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -751,15 +771,19 @@ def clEnqueueSVMMigrateMem(
     _command = "clEnqueueSVMMigrateMem"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= QUICK_MAX:
+    if type(num_svm_pointers) is not int or num_svm_pointers < 0 or num_svm_pointers > QUICK_MAX:
         num_svm_pointers = cl_uint._accept(_command, "num_svm_pointers", num_svm_pointers)
     if svm_pointers is not None:
         svm_pointers = _accept.memories(_command, "svm_pointers", svm_pointers)
     if sizes is not None:
         sizes = _accept.numbers(_command, "sizes", sizes, size_t)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_migration_flags._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -834,5 +858,5 @@ def clEnqueueSVMMigrateMem(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

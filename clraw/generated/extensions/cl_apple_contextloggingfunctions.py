@@ -29,7 +29,7 @@ def clLogMessagesToSystemLogAPPLE(
         errstr = _accept.string(_command, "errstr", errstr)
     if private_info is not None:
         private_info = _accept.memory(_command, "private_info", private_info)
-    if type(cb) is not int or not 0 <= cb <= QUICK_MAX:
+    if type(cb) is not int or cb < 0 or cb > QUICK_MAX:
         cb = size_t._accept(_command, "cb", cb)
 
     if errstr is None:
@@ -77,7 +77,7 @@ def clLogMessagesToStdoutAPPLE(
         errstr = _accept.string(_command, "errstr", errstr)
     if private_info is not None:
         private_info = _accept.memory(_command, "private_info", private_info)
-    if type(cb) is not int or not 0 <= cb <= QUICK_MAX:
+    if type(cb) is not int or cb < 0 or cb > QUICK_MAX:
         cb = size_t._accept(_command, "cb", cb)
 
     if errstr is None:
@@ -125,7 +125,7 @@ def clLogMessagesToStderrAPPLE(
         errstr = _accept.string(_command, "errstr", errstr)
     if private_info is not None:
         private_info = _accept.memory(_command, "private_info", private_info)
-    if type(cb) is not int or not 0 <= cb <= QUICK_MAX:
+    if type(cb) is not int or cb < 0 or cb > QUICK_MAX:
         cb = size_t._accept(_command, "cb", cb)
 
     if errstr is None:

@@ -8,7 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..._runtime import accept as _accept, callbacks as _callbacks, platforms as _platforms
+from ..._runtime import (
+    accept as _accept, callbacks as _callbacks, handles as _handles, platforms as _platforms
+)
 from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS
 from ..types import cl_mem
@@ -44,7 +46,7 @@ def clSetMemObjectDestructorAPPLE(
         "clSetMemObjectDestructorAPPLE_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_mem._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_mem, c[0], _platform)],
     )
     _result: int = _function(memobj._address, _callback.pointer, _callback.key)
     if refusals:

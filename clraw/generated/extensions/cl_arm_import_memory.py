@@ -6,7 +6,11 @@
 from __future__ import annotations
 
 from ..._runtime import (
-    accept as _accept, memory as _memory, platforms as _platforms, rules as _rules
+    accept as _accept,
+    handles as _handles,
+    memory as _memory,
+    platforms as _platforms,
+    rules as _rules,
 )
 from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
@@ -47,7 +51,7 @@ def clImportMemoryARM(
     _command = "clImportMemoryARM"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if properties is not None:
         properties = _accept.properties(
@@ -55,7 +59,7 @@ def clImportMemoryARM(
         )
     if memory is not None:
         memory = _accept.memory(_command, "memory", memory)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -103,4 +107,4 @@ def clImportMemoryARM(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)

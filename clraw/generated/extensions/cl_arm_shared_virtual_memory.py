@@ -67,11 +67,11 @@ def clSVMAllocARM(
     _command = "clSVMAllocARM"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_svm_mem_flags_arm._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
+    if type(alignment) is not int or alignment < 0 or alignment > QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
 
     if context is None:
@@ -174,12 +174,16 @@ def clEnqueueSVMFreeARM(
     _command = "clEnqueueSVMFreeARM"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_svm_pointers) is not int or not 0 <= num_svm_pointers <= QUICK_MAX:
+    if type(num_svm_pointers) is not int or num_svm_pointers < 0 or num_svm_pointers > QUICK_MAX:
         num_svm_pointers = cl_uint._accept(_command, "num_svm_pointers", num_svm_pointers)
     if svm_pointers is not None:
         svm_pointers = _accept.memories(_command, "svm_pointers", svm_pointers)
     _accept.callback(_command, "pfn_free_func", pfn_free_func)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -237,7 +241,7 @@ def clEnqueueSVMFreeARM(
         pfn_free_func,
         user_data,
         lambda c: [
-            cl_command_queue._from_c(c[0], _platform), c[1], _callbacks.addresses(c[2], c[1])
+            _handles.made(cl_command_queue, c[0], _platform), c[1], _callbacks.addresses(c[2], c[1])
         ],
     )
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
@@ -257,7 +261,7 @@ def clEnqueueSVMFreeARM(
     if _result != CL_SUCCESS:
         _callback.drop()
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -289,15 +293,19 @@ def clEnqueueSVMMemcpyARM(
     _command = "clEnqueueSVMMemcpyARM"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking_copy) is not int or not 0 <= blocking_copy <= QUICK_MAX:
+    if type(blocking_copy) is not int or blocking_copy < 0 or blocking_copy > QUICK_MAX:
         blocking_copy = cl_bool._accept(_command, "blocking_copy", blocking_copy)
     if dst_ptr is not None:
         dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
     if src_ptr is not None:
         src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -366,7 +374,7 @@ def clEnqueueSVMMemcpyARM(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -402,11 +410,15 @@ def clEnqueueSVMMemFillARM(
         svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
     if type(pattern) is not bytes:
         pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
+    if type(pattern_size) is not int or pattern_size < 0 or pattern_size > QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -487,7 +499,7 @@ def clEnqueueSVMMemFillARM(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -519,15 +531,19 @@ def clEnqueueSVMMapARM(
     _command = "clEnqueueSVMMapARM"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking_map) is not int or not 0 <= blocking_map <= QUICK_MAX:
+    if type(blocking_map) is not int or blocking_map < 0 or blocking_map > QUICK_MAX:
         blocking_map = cl_bool._accept(_command, "blocking_map", blocking_map)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_map_flags._accept(_command, "flags", flags)
     if svm_ptr is not None:
         svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -600,7 +616,7 @@ def clEnqueueSVMMapARM(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -628,7 +644,11 @@ def clEnqueueSVMUnmapARM(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if svm_ptr is not None:
         svm_ptr = _accept.address(_command, "svm_ptr", svm_ptr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -679,7 +699,7 @@ def clEnqueueSVMUnmapARM(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -695,7 +715,7 @@ def clSetKernelArgSVMPointerARM(
     _command = "clSetKernelArgSVMPointerARM"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
+    if type(arg_index) is not int or arg_index < 0 or arg_index > QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
     if arg_value is not None:
         arg_value = _accept.address(_command, "arg_value", arg_value)
@@ -737,9 +757,9 @@ def clSetKernelExecInfoARM(
     _command = "clSetKernelExecInfoARM"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_exec_info_arm._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     if type(param_value) is not bytes:
         param_value = _accept.value(_command, "param_value", param_value)

@@ -27,9 +27,9 @@ def clSetKernelArgDevicePointerEXT(
     _command = "clSetKernelArgDevicePointerEXT"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
+    if type(arg_index) is not int or arg_index < 0 or arg_index > QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
-    if type(arg_value) is not int or not 0 <= arg_value <= QUICK_MAX:
+    if type(arg_value) is not int or arg_value < 0 or arg_value > QUICK_MAX:
         arg_value = cl_mem_device_address_ext._accept(_command, "arg_value", arg_value)
 
     if kernel is None:

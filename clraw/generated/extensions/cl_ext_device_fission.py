@@ -92,7 +92,7 @@ def clCreateSubDevicesEXT(
         properties = _accept.properties(
             _command, "properties", properties, cl_device_partition_property_ext
         )
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "out_devices", out_devices)
     if num_devices is not None and type(num_devices) is not Ref:

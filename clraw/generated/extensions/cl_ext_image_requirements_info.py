@@ -59,13 +59,13 @@ def clGetImageRequirementsInfoEXT(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
     _accept.struct(_command, "image_desc", image_desc, cl_image_desc)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_image_requirements_info_ext._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetImageRequirementsInfoEXT.get(param_name, _queries.BYTES)
     _destination: Any = param_value

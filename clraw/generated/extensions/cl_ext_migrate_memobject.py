@@ -48,13 +48,17 @@ def clEnqueueMigrateMemObjectEXT(
     _command = "clEnqueueMigrateMemObjectEXT"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
+    if type(num_mem_objects) is not int or num_mem_objects < 0 or num_mem_objects > QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_migration_flags_ext._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -119,5 +123,5 @@ def clEnqueueMigrateMemObjectEXT(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

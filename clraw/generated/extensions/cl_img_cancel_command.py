@@ -27,7 +27,11 @@ def clCancelCommandsIMG(
     _command = "clCancelCommandsIMG"
     if event_list is not None:
         event_list = _accept.handles(_command, "event_list", event_list, cl_event)
-    if type(num_events_in_list) is not int or not 0 <= num_events_in_list <= QUICK_MAX:
+    if (
+        type(num_events_in_list) is not int
+        or num_events_in_list < 0
+        or num_events_in_list > QUICK_MAX
+    ):
         num_events_in_list = size_t._accept(_command, "num_events_in_list", num_events_in_list)
 
     if event_list is None and num_events_in_list:

@@ -56,7 +56,11 @@ def clEnqueueGenerateMipmapIMG(
         _accept.handle(_command, "src_image", src_image, cl_mem)
     if type(dst_image) is not cl_mem:
         _accept.handle(_command, "dst_image", dst_image, cl_mem)
-    if type(mipmap_filter_mode) is not int or not 0 <= mipmap_filter_mode <= QUICK_MAX:
+    if (
+        type(mipmap_filter_mode) is not int
+        or mipmap_filter_mode < 0
+        or mipmap_filter_mode > QUICK_MAX
+    ):
         mipmap_filter_mode = cl_mipmap_filter_mode_img._accept(
             _command, "mipmap_filter_mode", mipmap_filter_mode
         )
@@ -64,7 +68,11 @@ def clEnqueueGenerateMipmapIMG(
         array_region = _accept.numbers(_command, "array_region", array_region, size_t)
     if mip_region is not None:
         mip_region = _accept.numbers(_command, "mip_region", mip_region, size_t)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -130,5 +138,5 @@ def clEnqueueGenerateMipmapIMG(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

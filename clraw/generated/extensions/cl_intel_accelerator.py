@@ -45,11 +45,11 @@ def clCreateAcceleratorINTEL(
     _command = "clCreateAcceleratorINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(accelerator_type) is not int or not 0 <= accelerator_type <= QUICK_MAX:
+    if type(accelerator_type) is not int or accelerator_type < 0 or accelerator_type > QUICK_MAX:
         accelerator_type = cl_accelerator_type_intel._accept(
             _command, "accelerator_type", accelerator_type
         )
-    if type(descriptor_size) is not int or not 0 <= descriptor_size <= QUICK_MAX:
+    if type(descriptor_size) is not int or descriptor_size < 0 or descriptor_size > QUICK_MAX:
         descriptor_size = size_t._accept(_command, "descriptor_size", descriptor_size)
     if descriptor is not None:
         descriptor = _accept.description(_command, "descriptor", descriptor)
@@ -110,9 +110,9 @@ def clGetAcceleratorInfoINTEL(
     _command = "clGetAcceleratorInfoINTEL"
     if type(accelerator) is not cl_accelerator_intel:
         _accept.handle(_command, "accelerator", accelerator, cl_accelerator_intel)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_accelerator_info_intel._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetAcceleratorInfoINTEL.get(param_name, _queries.BYTES)
     _destination: Any = param_value

@@ -5,7 +5,9 @@
 
 from __future__ import annotations
 
-from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
+from ..._runtime import (
+    accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
+)
 from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
 from ..._runtime.ref import Ref
@@ -55,9 +57,9 @@ def clCreateBufferWithPropertiesINTEL(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if host_ptr is not None:
         host_ptr = _accept.memory(_command, "host_ptr", host_ptr)
@@ -133,4 +135,4 @@ def clCreateBufferWithPropertiesINTEL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)

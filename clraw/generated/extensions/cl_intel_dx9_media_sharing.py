@@ -69,15 +69,15 @@ def clGetDeviceIDsFromDX9INTEL(
     _command = "clGetDeviceIDsFromDX9INTEL"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(dx9_device_source) is not int or not 0 <= dx9_device_source <= QUICK_MAX:
+    if type(dx9_device_source) is not int or dx9_device_source < 0 or dx9_device_source > QUICK_MAX:
         dx9_device_source = cl_dx9_device_source_intel._accept(
             _command, "dx9_device_source", dx9_device_source
         )
     if dx9_object is not None:
         dx9_object = _accept.address(_command, "dx9_object", dx9_object)
-    if type(dx9_device_set) is not int or not 0 <= dx9_device_set <= QUICK_MAX:
+    if type(dx9_device_set) is not int or dx9_device_set < 0 or dx9_device_set > QUICK_MAX:
         dx9_device_set = cl_dx9_device_set_intel._accept(_command, "dx9_device_set", dx9_device_set)
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -150,13 +150,13 @@ def clCreateFromDX9MediaSurfaceINTEL(
     _command = "clCreateFromDX9MediaSurfaceINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if resource is not None:
         resource = _accept.address(_command, "resource", resource)
     if sharedHandle is not None:
         sharedHandle = _accept.address(_command, "sharedHandle", sharedHandle)
-    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
+    if type(plane) is not int or plane < 0 or plane > QUICK_MAX:
         plane = UINT._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -190,7 +190,7 @@ def clCreateFromDX9MediaSurfaceINTEL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clEnqueueAcquireDX9ObjectsINTEL(
@@ -217,11 +217,15 @@ def clEnqueueAcquireDX9ObjectsINTEL(
     _command = "clEnqueueAcquireDX9ObjectsINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -287,7 +291,7 @@ def clEnqueueAcquireDX9ObjectsINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -315,11 +319,15 @@ def clEnqueueReleaseDX9ObjectsINTEL(
     _command = "clEnqueueReleaseDX9ObjectsINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -385,5 +393,5 @@ def clEnqueueReleaseDX9ObjectsINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

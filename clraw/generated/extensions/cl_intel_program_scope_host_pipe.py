@@ -58,13 +58,17 @@ def clEnqueueReadHostPipeINTEL(
         _accept.handle(_command, "program", program, cl_program)
     if pipe_symbol is not None:
         pipe_symbol = _accept.string(_command, "pipe_symbol", pipe_symbol)
-    if type(blocking_read) is not int or not 0 <= blocking_read <= QUICK_MAX:
+    if type(blocking_read) is not int or blocking_read < 0 or blocking_read > QUICK_MAX:
         blocking_read = cl_bool._accept(_command, "blocking_read", blocking_read)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -132,7 +136,7 @@ def clEnqueueReadHostPipeINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -170,13 +174,17 @@ def clEnqueueWriteHostPipeINTEL(
         _accept.handle(_command, "program", program, cl_program)
     if pipe_symbol is not None:
         pipe_symbol = _accept.string(_command, "pipe_symbol", pipe_symbol)
-    if type(blocking_write) is not int or not 0 <= blocking_write <= QUICK_MAX:
+    if type(blocking_write) is not int or blocking_write < 0 or blocking_write > QUICK_MAX:
         blocking_write = cl_bool._accept(_command, "blocking_write", blocking_write)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -248,5 +256,5 @@ def clEnqueueWriteHostPipeINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -40,11 +40,11 @@ def clGetSupportedD3D10TextureFormatsINTEL(
     _command = "clGetSupportedD3D10TextureFormatsINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(image_type) is not int or not 0 <= image_type <= QUICK_MAX:
+    if type(image_type) is not int or image_type < 0 or image_type > QUICK_MAX:
         image_type = cl_mem_object_type._accept(_command, "image_type", image_type)
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "d3d10_formats", d3d10_formats)
     if num_texture_formats is not None and type(num_texture_formats) is not Ref:

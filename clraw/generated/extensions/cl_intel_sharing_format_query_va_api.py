@@ -42,13 +42,13 @@ def clGetSupportedVA_APIMediaSurfaceFormatsINTEL(
     _command = "clGetSupportedVA_APIMediaSurfaceFormatsINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(image_type) is not int or not 0 <= image_type <= QUICK_MAX:
+    if type(image_type) is not int or image_type < 0 or image_type > QUICK_MAX:
         image_type = cl_mem_object_type._accept(_command, "image_type", image_type)
-    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
+    if type(plane) is not int or plane < 0 or plane > QUICK_MAX:
         plane = cl_uint._accept(_command, "plane", plane)
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "va_api_formats", va_api_formats)
     if num_surface_formats is not None and type(num_surface_formats) is not Ref:

@@ -77,9 +77,9 @@ def clHostMemAllocINTEL(
         _accept.handle(_command, "context", context, cl_context)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
+    if type(alignment) is not int or alignment < 0 or alignment > QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -160,9 +160,9 @@ def clDeviceMemAllocINTEL(
         _accept.handle(_command, "device", device, cl_device_id)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
+    if type(alignment) is not int or alignment < 0 or alignment > QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -248,9 +248,9 @@ def clSharedMemAllocINTEL(
         _accept.handle(_command, "device", device, cl_device_id)
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_mem_properties_intel)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(alignment) is not int or not 0 <= alignment <= QUICK_MAX:
+    if type(alignment) is not int or alignment < 0 or alignment > QUICK_MAX:
         alignment = cl_uint._accept(_command, "alignment", alignment)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -387,9 +387,9 @@ def clGetMemAllocInfoINTEL(
         _accept.handle(_command, "context", context, cl_context)
     if ptr is not None:
         ptr = _accept.address(_command, "ptr", ptr)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_mem_info_intel._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetMemAllocInfoINTEL.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -454,7 +454,7 @@ def clSetKernelArgMemPointerINTEL(
     _command = "clSetKernelArgMemPointerINTEL"
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(arg_index) is not int or not 0 <= arg_index <= QUICK_MAX:
+    if type(arg_index) is not int or arg_index < 0 or arg_index > QUICK_MAX:
         arg_index = cl_uint._accept(_command, "arg_index", arg_index)
     if arg_value is not None:
         arg_value = _accept.address(_command, "arg_value", arg_value)
@@ -504,11 +504,15 @@ def clEnqueueMemsetINTEL(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if dst_ptr is not None:
         dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
-    if type(value) is not int or not 0 <= value <= QUICK_MAX:
+    if type(value) is not int or value < 0 or value > QUICK_MAX:
         value = cl_int._accept(_command, "value", value)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -565,7 +569,7 @@ def clEnqueueMemsetINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -601,11 +605,15 @@ def clEnqueueMemFillINTEL(
         dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
     if type(pattern) is not bytes:
         pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
+    if type(pattern_size) is not int or pattern_size < 0 or pattern_size > QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -684,7 +692,7 @@ def clEnqueueMemFillINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -716,15 +724,19 @@ def clEnqueueMemcpyINTEL(
     _command = "clEnqueueMemcpyINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(blocking) is not int or not 0 <= blocking <= QUICK_MAX:
+    if type(blocking) is not int or blocking < 0 or blocking > QUICK_MAX:
         blocking = cl_bool._accept(_command, "blocking", blocking)
     if dst_ptr is not None:
         dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
     if src_ptr is not None:
         src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -793,7 +805,7 @@ def clEnqueueMemcpyINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -825,11 +837,15 @@ def clEnqueueMigrateMemINTEL(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_migration_flags._accept(_command, "flags", flags)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -888,7 +904,7 @@ def clEnqueueMigrateMemINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -920,11 +936,15 @@ def clEnqueueMemAdviseINTEL(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if ptr is not None:
         ptr = _accept.memory(_command, "ptr", ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
-    if type(advice) is not int or not 0 <= advice <= QUICK_MAX:
+    if type(advice) is not int or advice < 0 or advice > QUICK_MAX:
         advice = cl_mem_advice_intel._accept(_command, "advice", advice)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -983,5 +1003,5 @@ def clEnqueueMemAdviseINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

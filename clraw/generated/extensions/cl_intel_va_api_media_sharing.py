@@ -68,17 +68,21 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
     _command = "clGetDeviceIDsFromVA_APIMediaAdapterINTEL"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(media_adapter_type) is not int or not 0 <= media_adapter_type <= QUICK_MAX:
+    if (
+        type(media_adapter_type) is not int
+        or media_adapter_type < 0
+        or media_adapter_type > QUICK_MAX
+    ):
         media_adapter_type = cl_va_api_device_source_intel._accept(
             _command, "media_adapter_type", media_adapter_type
         )
     if media_adapter is not None:
         media_adapter = _accept.address(_command, "media_adapter", media_adapter)
-    if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= QUICK_MAX:
+    if type(media_adapter_set) is not int or media_adapter_set < 0 or media_adapter_set > QUICK_MAX:
         media_adapter_set = cl_va_api_device_set_intel._accept(
             _command, "media_adapter_set", media_adapter_set
         )
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -151,11 +155,11 @@ def clCreateFromVA_APIMediaSurfaceINTEL(
     _command = "clCreateFromVA_APIMediaSurfaceINTEL"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if surface is not None:
         surface = _accept.memory(_command, "surface", surface)
-    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
+    if type(plane) is not int or plane < 0 or plane > QUICK_MAX:
         plane = cl_uint._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -183,7 +187,7 @@ def clCreateFromVA_APIMediaSurfaceINTEL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
@@ -210,11 +214,15 @@ def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
     _command = "clEnqueueAcquireVA_APIMediaSurfacesINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -280,7 +288,7 @@ def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -308,11 +316,15 @@ def clEnqueueReleaseVA_APIMediaSurfacesINTEL(
     _command = "clEnqueueReleaseVA_APIMediaSurfacesINTEL"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -378,5 +390,5 @@ def clEnqueueReleaseVA_APIMediaSurfacesINTEL(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -70,7 +70,7 @@ def clCreateCommandBufferKHR(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateCommandBufferKHR.html
     """
     _command = "clCreateCommandBufferKHR"
-    if type(num_queues) is not int or not 0 <= num_queues <= QUICK_MAX:
+    if type(num_queues) is not int or num_queues < 0 or num_queues > QUICK_MAX:
         num_queues = cl_uint._accept(_command, "num_queues", num_queues)
     if queues is not None:
         queues = _accept.handles(_command, "queues", queues, cl_command_queue)
@@ -224,13 +224,17 @@ def clEnqueueCommandBufferKHR(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCommandBufferKHR.html
     """
     _command = "clEnqueueCommandBufferKHR"
-    if type(num_queues) is not int or not 0 <= num_queues <= QUICK_MAX:
+    if type(num_queues) is not int or num_queues < 0 or num_queues > QUICK_MAX:
         num_queues = cl_uint._accept(_command, "num_queues", num_queues)
     if queues is not None:
         queues = _accept.handles(_command, "queues", queues, cl_command_queue)
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -294,7 +298,7 @@ def clEnqueueCommandBufferKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -332,7 +336,8 @@ def clCommandBarrierWithWaitListKHR(
         )
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -458,15 +463,16 @@ def clCommandCopyBufferKHR(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_buffer) is not cl_mem:
         _accept.handle(_command, "dst_buffer", dst_buffer, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
+    if type(src_offset) is not int or src_offset < 0 or src_offset > QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
+    if type(dst_offset) is not int or dst_offset < 0 or dst_offset > QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -621,17 +627,18 @@ def clCommandCopyBufferRectKHR(
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(src_row_pitch) is not int or not 0 <= src_row_pitch <= QUICK_MAX:
+    if type(src_row_pitch) is not int or src_row_pitch < 0 or src_row_pitch > QUICK_MAX:
         src_row_pitch = size_t._accept(_command, "src_row_pitch", src_row_pitch)
-    if type(src_slice_pitch) is not int or not 0 <= src_slice_pitch <= QUICK_MAX:
+    if type(src_slice_pitch) is not int or src_slice_pitch < 0 or src_slice_pitch > QUICK_MAX:
         src_slice_pitch = size_t._accept(_command, "src_slice_pitch", src_slice_pitch)
-    if type(dst_row_pitch) is not int or not 0 <= dst_row_pitch <= QUICK_MAX:
+    if type(dst_row_pitch) is not int or dst_row_pitch < 0 or dst_row_pitch > QUICK_MAX:
         dst_row_pitch = size_t._accept(_command, "dst_row_pitch", dst_row_pitch)
-    if type(dst_slice_pitch) is not int or not 0 <= dst_slice_pitch <= QUICK_MAX:
+    if type(dst_slice_pitch) is not int or dst_slice_pitch < 0 or dst_slice_pitch > QUICK_MAX:
         dst_slice_pitch = size_t._accept(_command, "dst_slice_pitch", dst_slice_pitch)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -823,7 +830,7 @@ def clCommandCopyBufferToImageKHR(
         _accept.handle(_command, "src_buffer", src_buffer, cl_mem)
     if type(dst_image) is not cl_mem:
         _accept.handle(_command, "dst_image", dst_image, cl_mem)
-    if type(src_offset) is not int or not 0 <= src_offset <= QUICK_MAX:
+    if type(src_offset) is not int or src_offset < 0 or src_offset > QUICK_MAX:
         src_offset = size_t._accept(_command, "src_offset", src_offset)
     if dst_origin is not None:
         dst_origin = _accept.numbers(_command, "dst_origin", dst_origin, size_t)
@@ -831,7 +838,8 @@ def clCommandCopyBufferToImageKHR(
         region = _accept.numbers(_command, "region", region, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -988,7 +996,8 @@ def clCommandCopyImageKHR(
         region = _accept.numbers(_command, "region", region, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1148,11 +1157,12 @@ def clCommandCopyImageToBufferKHR(
         src_origin = _accept.numbers(_command, "src_origin", src_origin, size_t)
     if region is not None:
         region = _accept.numbers(_command, "region", region, size_t)
-    if type(dst_offset) is not int or not 0 <= dst_offset <= QUICK_MAX:
+    if type(dst_offset) is not int or dst_offset < 0 or dst_offset > QUICK_MAX:
         dst_offset = size_t._accept(_command, "dst_offset", dst_offset)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1301,15 +1311,16 @@ def clCommandFillBufferKHR(
         _accept.handle(_command, "buffer", buffer, cl_mem)
     if type(pattern) is not bytes:
         pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
+    if type(pattern_size) is not int or pattern_size < 0 or pattern_size > QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(offset) is not int or not 0 <= offset <= QUICK_MAX:
+    if type(offset) is not int or offset < 0 or offset > QUICK_MAX:
         offset = size_t._accept(_command, "offset", offset)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1469,7 +1480,8 @@ def clCommandFillImageKHR(
         region = _accept.numbers(_command, "region", region, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1626,7 +1638,7 @@ def clCommandNDRangeKernelKHR(
         )
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
+    if type(work_dim) is not int or work_dim < 0 or work_dim > QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(
@@ -1638,7 +1650,8 @@ def clCommandNDRangeKernelKHR(
         local_work_size = _accept.numbers(_command, "local_work_size", local_work_size, size_t)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1803,11 +1816,12 @@ def clCommandSVMMemcpyKHR(
         dst_ptr = _accept.memory(_command, "dst_ptr", dst_ptr)
     if src_ptr is not None:
         src_ptr = _accept.memory(_command, "src_ptr", src_ptr)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -1950,13 +1964,14 @@ def clCommandSVMMemFillKHR(
         svm_ptr = _accept.memory(_command, "svm_ptr", svm_ptr)
     if type(pattern) is not bytes:
         pattern = _accept.value(_command, "pattern", pattern)
-    if type(pattern_size) is not int or not 0 <= pattern_size <= QUICK_MAX:
+    if type(pattern_size) is not int or pattern_size < 0 or pattern_size > QUICK_MAX:
         pattern_size = size_t._accept(_command, "pattern_size", pattern_size)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if (
         type(num_sync_points_in_wait_list) is not int
-        or not 0 <= num_sync_points_in_wait_list <= QUICK_MAX
+        or num_sync_points_in_wait_list < 0
+        or num_sync_points_in_wait_list > QUICK_MAX
     ):
         num_sync_points_in_wait_list = cl_uint._accept(
             _command, "num_sync_points_in_wait_list", num_sync_points_in_wait_list
@@ -2090,9 +2105,9 @@ def clGetCommandBufferInfoKHR(
     _command = "clGetCommandBufferInfoKHR"
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_command_buffer_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetCommandBufferInfoKHR.get(param_name, _queries.BYTES)
     _destination: Any = param_value

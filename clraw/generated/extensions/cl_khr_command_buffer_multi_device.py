@@ -55,13 +55,13 @@ def clRemapCommandBufferKHR(
     _command = "clRemapCommandBufferKHR"
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(automatic) is not int or not 0 <= automatic <= QUICK_MAX:
+    if type(automatic) is not int or automatic < 0 or automatic > QUICK_MAX:
         automatic = cl_bool._accept(_command, "automatic", automatic)
-    if type(num_queues) is not int or not 0 <= num_queues <= QUICK_MAX:
+    if type(num_queues) is not int or num_queues < 0 or num_queues > QUICK_MAX:
         num_queues = cl_uint._accept(_command, "num_queues", num_queues)
     if queues is not None:
         queues = _accept.handles(_command, "queues", queues, cl_command_queue)
-    if type(num_handles) is not int or not 0 <= num_handles <= QUICK_MAX:
+    if type(num_handles) is not int or num_handles < 0 or num_handles > QUICK_MAX:
         num_handles = cl_uint._accept(_command, "num_handles", num_handles)
     if handles is not None:
         handles = _accept.handles(_command, "handles", handles, cl_mutable_command_khr)

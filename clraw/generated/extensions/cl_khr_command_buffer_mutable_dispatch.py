@@ -57,7 +57,7 @@ def clUpdateMutableCommandsKHR(
     _command = "clUpdateMutableCommandsKHR"
     if type(command_buffer) is not cl_command_buffer_khr:
         _accept.handle(_command, "command_buffer", command_buffer, cl_command_buffer_khr)
-    if type(num_configs) is not int or not 0 <= num_configs <= QUICK_MAX:
+    if type(num_configs) is not int or num_configs < 0 or num_configs > QUICK_MAX:
         num_configs = cl_uint._accept(_command, "num_configs", num_configs)
     if config_types is not None:
         config_types = _accept.numbers(
@@ -130,9 +130,9 @@ def clGetMutableCommandInfoKHR(
     _command = "clGetMutableCommandInfoKHR"
     if type(command) is not cl_mutable_command_khr:
         _accept.handle(_command, "command", command, cl_mutable_command_khr)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_mutable_command_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetMutableCommandInfoKHR.get(param_name, _queries.BYTES)
     _destination: Any = param_value

@@ -5,7 +5,9 @@
 
 from __future__ import annotations
 
-from ..._runtime import accept as _accept, platforms as _platforms, rules as _rules
+from ..._runtime import (
+    accept as _accept, handles as _handles, platforms as _platforms, rules as _rules
+)
 from ..._runtime.c import NULL, allocate
 from ..._runtime.hints import Properties
 from ..._runtime.ref import Ref
@@ -105,4 +107,4 @@ def clCreateCommandQueueWithPropertiesKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_command_queue._from_c(_result, _platform)
+    return _handles.made(cl_command_queue, _result, _platform)

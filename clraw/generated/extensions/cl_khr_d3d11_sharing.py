@@ -69,15 +69,15 @@ def clGetDeviceIDsFromD3D11KHR(
     _command = "clGetDeviceIDsFromD3D11KHR"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(d3d_device_source) is not int or not 0 <= d3d_device_source <= QUICK_MAX:
+    if type(d3d_device_source) is not int or d3d_device_source < 0 or d3d_device_source > QUICK_MAX:
         d3d_device_source = cl_d3d11_device_source_khr._accept(
             _command, "d3d_device_source", d3d_device_source
         )
     if d3d_object is not None:
         d3d_object = _accept.address(_command, "d3d_object", d3d_object)
-    if type(d3d_device_set) is not int or not 0 <= d3d_device_set <= QUICK_MAX:
+    if type(d3d_device_set) is not int or d3d_device_set < 0 or d3d_device_set > QUICK_MAX:
         d3d_device_set = cl_d3d11_device_set_khr._accept(_command, "d3d_device_set", d3d_device_set)
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -140,7 +140,7 @@ def clCreateFromD3D11BufferKHR(
     _command = "clCreateFromD3D11BufferKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if resource is not None:
         resource = _accept.address(_command, "resource", resource)
@@ -170,7 +170,7 @@ def clCreateFromD3D11BufferKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateFromD3D11Texture2DKHR(
@@ -195,11 +195,11 @@ def clCreateFromD3D11Texture2DKHR(
     _command = "clCreateFromD3D11Texture2DKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if resource is not None:
         resource = _accept.address(_command, "resource", resource)
-    if type(subresource) is not int or not 0 <= subresource <= QUICK_MAX:
+    if type(subresource) is not int or subresource < 0 or subresource > QUICK_MAX:
         subresource = UINT._accept(_command, "subresource", subresource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -227,7 +227,7 @@ def clCreateFromD3D11Texture2DKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateFromD3D11Texture3DKHR(
@@ -252,11 +252,11 @@ def clCreateFromD3D11Texture3DKHR(
     _command = "clCreateFromD3D11Texture3DKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if resource is not None:
         resource = _accept.address(_command, "resource", resource)
-    if type(subresource) is not int or not 0 <= subresource <= QUICK_MAX:
+    if type(subresource) is not int or subresource < 0 or subresource > QUICK_MAX:
         subresource = UINT._accept(_command, "subresource", subresource)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -284,7 +284,7 @@ def clCreateFromD3D11Texture3DKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clEnqueueAcquireD3D11ObjectsKHR(
@@ -311,11 +311,15 @@ def clEnqueueAcquireD3D11ObjectsKHR(
     _command = "clEnqueueAcquireD3D11ObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -381,7 +385,7 @@ def clEnqueueAcquireD3D11ObjectsKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -409,11 +413,15 @@ def clEnqueueReleaseD3D11ObjectsKHR(
     _command = "clEnqueueReleaseD3D11ObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -479,5 +487,5 @@ def clEnqueueReleaseD3D11ObjectsKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

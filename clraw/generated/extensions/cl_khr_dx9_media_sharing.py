@@ -70,7 +70,11 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
     _command = "clGetDeviceIDsFromDX9MediaAdapterKHR"
     if type(platform) is not cl_platform_id:
         _accept.handle(_command, "platform", platform, cl_platform_id)
-    if type(num_media_adapters) is not int or not 0 <= num_media_adapters <= QUICK_MAX:
+    if (
+        type(num_media_adapters) is not int
+        or num_media_adapters < 0
+        or num_media_adapters > QUICK_MAX
+    ):
         num_media_adapters = cl_uint._accept(_command, "num_media_adapters", num_media_adapters)
     if media_adapter_type is not None:
         media_adapter_type = _accept.numbers(
@@ -78,11 +82,11 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
         )
     if media_adapters is not None:
         media_adapters = _accept.memories(_command, "media_adapters", media_adapters)
-    if type(media_adapter_set) is not int or not 0 <= media_adapter_set <= QUICK_MAX:
+    if type(media_adapter_set) is not int or media_adapter_set < 0 or media_adapter_set > QUICK_MAX:
         media_adapter_set = cl_dx9_media_adapter_set_khr._accept(
             _command, "media_adapter_set", media_adapter_set
         )
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "devices", devices)
     if num_devices is not None and type(num_devices) is not Ref:
@@ -185,13 +189,13 @@ def clCreateFromDX9MediaSurfaceKHR(
     _command = "clCreateFromDX9MediaSurfaceKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(adapter_type) is not int or not 0 <= adapter_type <= QUICK_MAX:
+    if type(adapter_type) is not int or adapter_type < 0 or adapter_type > QUICK_MAX:
         adapter_type = cl_dx9_media_adapter_type_khr._accept(_command, "adapter_type", adapter_type)
     if surface_info is not None:
         surface_info = _accept.description(_command, "surface_info", surface_info)
-    if type(plane) is not int or not 0 <= plane <= QUICK_MAX:
+    if type(plane) is not int or plane < 0 or plane > QUICK_MAX:
         plane = cl_uint._accept(_command, "plane", plane)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -222,7 +226,7 @@ def clCreateFromDX9MediaSurfaceKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clEnqueueAcquireDX9MediaSurfacesKHR(
@@ -249,11 +253,15 @@ def clEnqueueAcquireDX9MediaSurfacesKHR(
     _command = "clEnqueueAcquireDX9MediaSurfacesKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -319,7 +327,7 @@ def clEnqueueAcquireDX9MediaSurfacesKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -347,11 +355,15 @@ def clEnqueueReleaseDX9MediaSurfacesKHR(
     _command = "clEnqueueReleaseDX9MediaSurfacesKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -417,5 +429,5 @@ def clEnqueueReleaseDX9MediaSurfacesKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -61,7 +61,7 @@ def clCreateFromEGLImageKHR(
         egldisplay = _accept.address(_command, "egldisplay", egldisplay)
     if eglimage is not None:
         eglimage = _accept.address(_command, "eglimage", eglimage)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
     if properties is not None:
         properties = _accept.properties(
@@ -105,7 +105,7 @@ def clCreateFromEGLImageKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clEnqueueAcquireEGLObjectsKHR(
@@ -132,11 +132,15 @@ def clEnqueueAcquireEGLObjectsKHR(
     _command = "clEnqueueAcquireEGLObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -202,7 +206,7 @@ def clEnqueueAcquireEGLObjectsKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -230,11 +234,15 @@ def clEnqueueReleaseEGLObjectsKHR(
     _command = "clEnqueueReleaseEGLObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -300,5 +308,5 @@ def clEnqueueReleaseEGLObjectsKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

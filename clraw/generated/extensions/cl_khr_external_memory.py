@@ -46,11 +46,15 @@ def clEnqueueAcquireExternalMemObjectsKHR(
     _command = "clEnqueueAcquireExternalMemObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
+    if type(num_mem_objects) is not int or num_mem_objects < 0 or num_mem_objects > QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -120,7 +124,7 @@ def clEnqueueAcquireExternalMemObjectsKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -148,11 +152,15 @@ def clEnqueueReleaseExternalMemObjectsKHR(
     _command = "clEnqueueReleaseExternalMemObjectsKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_mem_objects) is not int or not 0 <= num_mem_objects <= QUICK_MAX:
+    if type(num_mem_objects) is not int or num_mem_objects < 0 or num_mem_objects > QUICK_MAX:
         num_mem_objects = cl_uint._accept(_command, "num_mem_objects", num_mem_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -222,5 +230,5 @@ def clEnqueueReleaseExternalMemObjectsKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -40,11 +40,11 @@ def clGetSemaphoreHandleForTypeKHR(
         _accept.handle(_command, "sema_object", sema_object, cl_semaphore_khr)
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(handle_type) is not int or not 0 <= handle_type <= QUICK_MAX:
+    if type(handle_type) is not int or handle_type < 0 or handle_type > QUICK_MAX:
         handle_type = cl_external_semaphore_handle_type_khr._accept(
             _command, "handle_type", handle_type
         )
-    if type(handle_size) is not int or not 0 <= handle_size <= QUICK_MAX:
+    if type(handle_size) is not int or handle_size < 0 or handle_size > QUICK_MAX:
         handle_size = size_t._accept(_command, "handle_size", handle_size)
     if handle_ptr is not None:
         handle_ptr = _accept.memory(_command, "handle_ptr", handle_ptr)

@@ -31,7 +31,7 @@ def clReImportSemaphoreSyncFdKHR(
         reimport_props = _accept.properties(
             _command, "reimport_props", reimport_props, cl_semaphore_reimport_properties_khr
         )
-    if type(fd) is not int or not 0 <= fd <= QUICK_MAX:
+    if type(fd) is not int or fd < 0 or fd > QUICK_MAX:
         fd = c_int._accept(_command, "fd", fd)
 
     if sema_object is None:

@@ -5,7 +5,9 @@
 
 from __future__ import annotations
 
-from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
+from ..._runtime import (
+    accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
+)
 from ..._runtime.c import NULL, allocate, from_buffer
 from ..._runtime.hints import Memory
 from ..._runtime.ref import Ref
@@ -51,4 +53,4 @@ def clCreateEventFromGLsyncKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_event._from_c(_result, _platform)
+    return _handles.made(cl_event, _result, _platform)

@@ -78,9 +78,9 @@ def clGetGLContextInfoKHR(
     _command = "clGetGLContextInfoKHR"
     if properties is not None:
         properties = _accept.properties(_command, "properties", properties, cl_context_properties)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_gl_context_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetGLContextInfoKHR.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -164,9 +164,9 @@ def clCreateFromGLBuffer(
     _command = "clCreateFromGLBuffer"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(bufobj) is not int or not 0 <= bufobj <= QUICK_MAX:
+    if type(bufobj) is not int or bufobj < 0 or bufobj > QUICK_MAX:
         bufobj = cl_GLuint._accept(_command, "bufobj", bufobj)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -200,7 +200,7 @@ def clCreateFromGLBuffer(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateFromGLTexture(
@@ -227,13 +227,13 @@ def clCreateFromGLTexture(
     _command = "clCreateFromGLTexture"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(target) is not int or not 0 <= target <= QUICK_MAX:
+    if type(target) is not int or target < 0 or target > QUICK_MAX:
         target = cl_GLenum._accept(_command, "target", target)
-    if type(miplevel) is not int or not 0 <= miplevel <= QUICK_MAX:
+    if type(miplevel) is not int or miplevel < 0 or miplevel > QUICK_MAX:
         miplevel = cl_GLint._accept(_command, "miplevel", miplevel)
-    if type(texture) is not int or not 0 <= texture <= QUICK_MAX:
+    if type(texture) is not int or texture < 0 or texture > QUICK_MAX:
         texture = cl_GLuint._accept(_command, "texture", texture)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -265,7 +265,7 @@ def clCreateFromGLTexture(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateFromGLRenderbuffer(
@@ -282,9 +282,9 @@ def clCreateFromGLRenderbuffer(
     _command = "clCreateFromGLRenderbuffer"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(renderbuffer) is not int or not 0 <= renderbuffer <= QUICK_MAX:
+    if type(renderbuffer) is not int or renderbuffer < 0 or renderbuffer > QUICK_MAX:
         renderbuffer = cl_GLuint._accept(_command, "renderbuffer", renderbuffer)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -321,7 +321,7 @@ def clCreateFromGLRenderbuffer(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clGetGLObjectInfo(
@@ -385,9 +385,9 @@ def clGetGLTextureInfo(
     _command = "clGetGLTextureInfo"
     if type(memobj) is not cl_mem:
         _accept.handle(_command, "memobj", memobj, cl_mem)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_gl_texture_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetGLTextureInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -461,11 +461,15 @@ def clEnqueueAcquireGLObjects(
     _command = "clEnqueueAcquireGLObjects"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -531,7 +535,7 @@ def clEnqueueAcquireGLObjects(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -559,11 +563,15 @@ def clEnqueueReleaseGLObjects(
     _command = "clEnqueueReleaseGLObjects"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_objects) is not int or not 0 <= num_objects <= QUICK_MAX:
+    if type(num_objects) is not int or num_objects < 0 or num_objects > QUICK_MAX:
         num_objects = cl_uint._accept(_command, "num_objects", num_objects)
     if mem_objects is not None:
         mem_objects = _accept.handles(_command, "mem_objects", mem_objects, cl_mem)
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -629,7 +637,7 @@ def clEnqueueReleaseGLObjects(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -657,13 +665,13 @@ def clCreateFromGLTexture2D(
     _command = "clCreateFromGLTexture2D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(target) is not int or not 0 <= target <= QUICK_MAX:
+    if type(target) is not int or target < 0 or target > QUICK_MAX:
         target = cl_GLenum._accept(_command, "target", target)
-    if type(miplevel) is not int or not 0 <= miplevel <= QUICK_MAX:
+    if type(miplevel) is not int or miplevel < 0 or miplevel > QUICK_MAX:
         miplevel = cl_GLint._accept(_command, "miplevel", miplevel)
-    if type(texture) is not int or not 0 <= texture <= QUICK_MAX:
+    if type(texture) is not int or texture < 0 or texture > QUICK_MAX:
         texture = cl_GLuint._accept(_command, "texture", texture)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -695,7 +703,7 @@ def clCreateFromGLTexture2D(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)
 
 
 def clCreateFromGLTexture3D(
@@ -722,13 +730,13 @@ def clCreateFromGLTexture3D(
     _command = "clCreateFromGLTexture3D"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_mem_flags._accept(_command, "flags", flags)
-    if type(target) is not int or not 0 <= target <= QUICK_MAX:
+    if type(target) is not int or target < 0 or target > QUICK_MAX:
         target = cl_GLenum._accept(_command, "target", target)
-    if type(miplevel) is not int or not 0 <= miplevel <= QUICK_MAX:
+    if type(miplevel) is not int or miplevel < 0 or miplevel > QUICK_MAX:
         miplevel = cl_GLint._accept(_command, "miplevel", miplevel)
-    if type(texture) is not int or not 0 <= texture <= QUICK_MAX:
+    if type(texture) is not int or texture < 0 or texture > QUICK_MAX:
         texture = cl_GLuint._accept(_command, "texture", texture)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -760,4 +768,4 @@ def clCreateFromGLTexture3D(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_mem._from_c(_result, _platform)
+    return _handles.made(cl_mem, _result, _platform)

@@ -30,7 +30,7 @@ def clIcdGetPlatformIDsKHR(
     https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clIcdGetPlatformIDsKHR.html
     """
     _command = "clIcdGetPlatformIDsKHR"
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     _accept.out_list(_command, "platforms", platforms)
     if num_platforms is not None and type(num_platforms) is not Ref:

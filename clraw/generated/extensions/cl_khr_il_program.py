@@ -5,7 +5,9 @@
 
 from __future__ import annotations
 
-from ..._runtime import accept as _accept, memory as _memory, platforms as _platforms
+from ..._runtime import (
+    accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
+)
 from ..._runtime.c import QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory
 from ..._runtime.ref import Ref
@@ -30,7 +32,7 @@ def clCreateProgramWithILKHR(
         _accept.handle(_command, "context", context, cl_context)
     if il is not None:
         il = _accept.memory(_command, "il", il)
-    if type(length) is not int or not 0 <= length <= QUICK_MAX:
+    if type(length) is not int or length < 0 or length > QUICK_MAX:
         length = size_t._accept(_command, "length", length)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -65,4 +67,4 @@ def clCreateProgramWithILKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
-    return cl_program._from_c(_result, _platform)
+    return _handles.made(cl_program, _result, _platform)

@@ -141,7 +141,7 @@ def clEnqueueWaitSemaphoresKHR(
     _command = "clEnqueueWaitSemaphoresKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_sema_objects) is not int or not 0 <= num_sema_objects <= QUICK_MAX:
+    if type(num_sema_objects) is not int or num_sema_objects < 0 or num_sema_objects > QUICK_MAX:
         num_sema_objects = cl_uint._accept(_command, "num_sema_objects", num_sema_objects)
     if sema_objects is not None:
         sema_objects = _accept.handles(_command, "sema_objects", sema_objects, cl_semaphore_khr)
@@ -149,7 +149,11 @@ def clEnqueueWaitSemaphoresKHR(
         sema_payload_list = _accept.numbers(
             _command, "sema_payload_list", sema_payload_list, cl_semaphore_payload_khr
         )
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -222,7 +226,7 @@ def clEnqueueWaitSemaphoresKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -252,7 +256,7 @@ def clEnqueueSignalSemaphoresKHR(
     _command = "clEnqueueSignalSemaphoresKHR"
     if type(command_queue) is not cl_command_queue:
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
-    if type(num_sema_objects) is not int or not 0 <= num_sema_objects <= QUICK_MAX:
+    if type(num_sema_objects) is not int or num_sema_objects < 0 or num_sema_objects > QUICK_MAX:
         num_sema_objects = cl_uint._accept(_command, "num_sema_objects", num_sema_objects)
     if sema_objects is not None:
         sema_objects = _accept.handles(_command, "sema_objects", sema_objects, cl_semaphore_khr)
@@ -260,7 +264,11 @@ def clEnqueueSignalSemaphoresKHR(
         sema_payload_list = _accept.numbers(
             _command, "sema_payload_list", sema_payload_list, cl_semaphore_payload_khr
         )
-    if type(num_events_in_wait_list) is not int or not 0 <= num_events_in_wait_list <= QUICK_MAX:
+    if (
+        type(num_events_in_wait_list) is not int
+        or num_events_in_wait_list < 0
+        or num_events_in_wait_list > QUICK_MAX
+    ):
         num_events_in_wait_list = cl_uint._accept(
             _command, "num_events_in_wait_list", num_events_in_wait_list
         )
@@ -333,7 +341,7 @@ def clEnqueueSignalSemaphoresKHR(
     if refusals:
         thread.refusal = None
     if event is not None:
-        event.value = cl_event._from_c(c_event[0], _platform)
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -359,9 +367,9 @@ def clGetSemaphoreInfoKHR(
     _command = "clGetSemaphoreInfoKHR"
     if type(sema_object) is not cl_semaphore_khr:
         _accept.handle(_command, "sema_object", sema_object, cl_semaphore_khr)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_semaphore_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetSemaphoreInfoKHR.get(param_name, _queries.BYTES)
     _destination: Any = param_value

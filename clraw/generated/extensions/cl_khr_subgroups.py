@@ -56,13 +56,13 @@ def clGetKernelSubGroupInfoKHR(
         _accept.handle(_command, "in_kernel", in_kernel, cl_kernel)
     if type(in_device) is not cl_device_id:
         _accept.handle(_command, "in_device", in_device, cl_device_id)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_kernel_sub_group_info._accept(_command, "param_name", param_name)
-    if type(input_value_size) is not int or not 0 <= input_value_size <= QUICK_MAX:
+    if type(input_value_size) is not int or input_value_size < 0 or input_value_size > QUICK_MAX:
         input_value_size = size_t._accept(_command, "input_value_size", input_value_size)
     if type(input_value) is not bytes:
         input_value = _accept.value(_command, "input_value", input_value)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetKernelSubGroupInfoKHR.get(param_name, _queries.BYTES)
     _destination: Any = param_value

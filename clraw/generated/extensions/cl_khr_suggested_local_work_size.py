@@ -51,7 +51,7 @@ def clGetKernelSuggestedLocalWorkSizeKHR(
         _accept.handle(_command, "command_queue", command_queue, cl_command_queue)
     if type(kernel) is not cl_kernel:
         _accept.handle(_command, "kernel", kernel, cl_kernel)
-    if type(work_dim) is not int or not 0 <= work_dim <= QUICK_MAX:
+    if type(work_dim) is not int or work_dim < 0 or work_dim > QUICK_MAX:
         work_dim = cl_uint._accept(_command, "work_dim", work_dim)
     if global_work_offset is not None:
         global_work_offset = _accept.numbers(

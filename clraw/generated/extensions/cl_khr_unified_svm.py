@@ -54,9 +54,9 @@ def clSVMAllocWithPropertiesKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_svm_alloc_properties_khr
         )
-    if type(svm_type_index) is not int or not 0 <= svm_type_index <= QUICK_MAX:
+    if type(svm_type_index) is not int or svm_type_index < 0 or svm_type_index > QUICK_MAX:
         svm_type_index = cl_uint._accept(_command, "svm_type_index", svm_type_index)
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if errcode_ret is not None and type(errcode_ret) is not Ref:
         _accept.ref(_command, "errcode_ret", errcode_ret)
@@ -110,7 +110,7 @@ def clSVMFreeWithPropertiesKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_svm_free_properties_khr
         )
-    if type(flags) is not int or not 0 <= flags <= QUICK_MAX:
+    if type(flags) is not int or flags < 0 or flags > QUICK_MAX:
         flags = cl_svm_free_flags_khr._accept(_command, "flags", flags)
     if ptr is not None:
         ptr = _accept.address(_command, "ptr", ptr)
@@ -169,9 +169,9 @@ def clGetSVMPointerInfoKHR(
         _accept.handle(_command, "device", device, cl_device_id)
     if ptr is not None:
         ptr = _accept.address(_command, "ptr", ptr)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_svm_pointer_info_khr._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _queries.BYTES
     _destination: Any = param_value
@@ -238,11 +238,19 @@ def clGetSVMSuggestedTypeIndexKHR(
     _command = "clGetSVMSuggestedTypeIndexKHR"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(required_capabilities) is not int or not 0 <= required_capabilities <= QUICK_MAX:
+    if (
+        type(required_capabilities) is not int
+        or required_capabilities < 0
+        or required_capabilities > QUICK_MAX
+    ):
         required_capabilities = cl_svm_capabilities_khr._accept(
             _command, "required_capabilities", required_capabilities
         )
-    if type(desired_capabilities) is not int or not 0 <= desired_capabilities <= QUICK_MAX:
+    if (
+        type(desired_capabilities) is not int
+        or desired_capabilities < 0
+        or desired_capabilities > QUICK_MAX
+    ):
         desired_capabilities = cl_svm_capabilities_khr._accept(
             _command, "desired_capabilities", desired_capabilities
         )
@@ -250,7 +258,7 @@ def clGetSVMSuggestedTypeIndexKHR(
         properties = _accept.properties(
             _command, "properties", properties, cl_svm_alloc_properties_khr
         )
-    if type(size) is not int or not 0 <= size <= QUICK_MAX:
+    if type(size) is not int or size < 0 or size > QUICK_MAX:
         size = size_t._accept(_command, "size", size)
     if suggested_svm_type_index is not None and type(suggested_svm_type_index) is not Ref:
         _accept.ref(_command, "suggested_svm_type_index", suggested_svm_type_index)

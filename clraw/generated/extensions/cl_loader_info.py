@@ -37,9 +37,9 @@ def clGetICDLoaderInfoOCLICD(
     https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html
     """
     _command = "clGetICDLoaderInfoOCLICD"
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_icdl_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetICDLoaderInfoOCLICD.get(param_name, _queries.BYTES)
     _destination: Any = param_value

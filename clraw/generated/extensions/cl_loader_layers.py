@@ -37,9 +37,9 @@ def clGetLayerInfo(
     https://registry.khronos.org/OpenCL/
     """
     _command = "clGetLayerInfo"
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_layer_info._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetLayerInfo.get(param_name, _queries.BYTES)
     _destination: Any = param_value
@@ -100,7 +100,7 @@ def clInitLayer(
     https://registry.khronos.org/OpenCL/
     """
     _command = "clInitLayer"
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     if target_dispatch is not None:
         target_dispatch = _accept.memory(_command, "target_dispatch", target_dispatch)
@@ -161,7 +161,7 @@ def clInitLayerWithProperties(
     https://registry.khronos.org/OpenCL/
     """
     _command = "clInitLayerWithProperties"
-    if type(num_entries) is not int or not 0 <= num_entries <= QUICK_MAX:
+    if type(num_entries) is not int or num_entries < 0 or num_entries > QUICK_MAX:
         num_entries = cl_uint._accept(_command, "num_entries", num_entries)
     if target_dispatch is not None:
         target_dispatch = _accept.memory(_command, "target_dispatch", target_dispatch)

@@ -49,14 +49,14 @@ def clGetDeviceImageInfoQCOM(
     _command = "clGetDeviceImageInfoQCOM"
     if type(device) is not cl_device_id:
         _accept.handle(_command, "device", device, cl_device_id)
-    if type(image_width) is not int or not 0 <= image_width <= QUICK_MAX:
+    if type(image_width) is not int or image_width < 0 or image_width > QUICK_MAX:
         image_width = size_t._accept(_command, "image_width", image_width)
-    if type(image_height) is not int or not 0 <= image_height <= QUICK_MAX:
+    if type(image_height) is not int or image_height < 0 or image_height > QUICK_MAX:
         image_height = size_t._accept(_command, "image_height", image_height)
     _accept.struct(_command, "image_format", image_format, cl_image_format)
-    if type(param_name) is not int or not 0 <= param_name <= QUICK_MAX:
+    if type(param_name) is not int or param_name < 0 or param_name > QUICK_MAX:
         param_name = cl_image_pitch_info_qcom._accept(_command, "param_name", param_name)
-    if type(param_value_size) is not int or not 0 <= param_value_size <= QUICK_MAX:
+    if type(param_value_size) is not int or param_value_size < 0 or param_value_size > QUICK_MAX:
         param_value_size = size_t._accept(_command, "param_value_size", param_value_size)
     _result_type = _query_types.clGetDeviceImageInfoQCOM.get(param_name, _queries.BYTES)
     _destination: Any = param_value

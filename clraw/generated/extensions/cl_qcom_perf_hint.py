@@ -23,7 +23,7 @@ def clSetPerfHintQCOM(context: cl_context | None, perf_hint: Integer) -> int:
     _command = "clSetPerfHintQCOM"
     if type(context) is not cl_context:
         _accept.handle(_command, "context", context, cl_context)
-    if type(perf_hint) is not int or not 0 <= perf_hint <= QUICK_MAX:
+    if type(perf_hint) is not int or perf_hint < 0 or perf_hint > QUICK_MAX:
         perf_hint = cl_perf_hint_qcom._accept(_command, "perf_hint", perf_hint)
 
     if context is None:
