@@ -16,8 +16,8 @@ import clraw as cl
 
 from .measure import Row, best_of, confirm
 
-CALLS = 2_000
-REPEATS = 100
+CALLS = 200  # short batches, so that some escape the noise of a busy machine
+REPEATS = 2_000
 SOURCE = """
 kernel void add(global const float *x, global const float *y, global float *z, float a) {
     z[0] += a * x[0] * y[0];
