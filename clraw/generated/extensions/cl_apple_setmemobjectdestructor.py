@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..._runtime import accept as _accept, callbacks as _callbacks, platforms as _platforms
-from ..._runtime.refusals import refuse, thread
+from ..._runtime import (
+    accept as _accept, callbacks as _callbacks, handles as _handles, platforms as _platforms
+)
+from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_SUCCESS
 from ..types import cl_mem
 
@@ -36,18 +38,19 @@ def clSetMemObjectDestructorAPPLE(
         return refuse(_command, CL_INVALID_VALUE, "pfn_notify is None")
 
     _platform = memobj._platform or _platforms.of(memobj)
-    _function = _platform.functions[_command]
-    if _function is None:
+    _function = _platform.found[_command]
+    if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     _callback = _callbacks.Callback(
         "clSetMemObjectDestructorAPPLE_pfn_notify",
         pfn_notify,
         user_data,
-        lambda c: [cl_mem._from_c(c[0], _platform)],
+        lambda c: [_handles.made(cl_mem, c[0], _platform)],
     )
     _result: int = _function(memobj._address, _callback.pointer, _callback.key)
-    thread.refusal = None
+    if refusals:
+        thread.refusal = None
     if _result != CL_SUCCESS:
         _callback.drop()
     return _result
