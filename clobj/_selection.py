@@ -4,7 +4,6 @@ import os
 
 import clraw as cl
 
-from ._advice import no_device_advice
 from ._calls import enumerate_all
 from ._checks import kind_of
 from ._device import Device
@@ -68,10 +67,17 @@ def default_device() -> Device:
 
     That variable holds an index into `devices()`, a type, or part of a device's or platform's name.
     """
+    return matching_device(os.environ.get("CLOBJ_DEVICE", ""), "CLOBJ_DEVICE")
+
+
+def matching_device(wish: str, origin: str) -> Device:
+    """The best device that `wish` allows. `origin` is the variable or option that gave it."""
     found, failures = survey(cl.CL_DEVICE_TYPE_ALL)
     if not found:
+        from ._advice import no_device_advice  # which no working program needs
+
         raise NoDeviceError(no_device_advice(failures))
-    wish = os.environ.get("CLOBJ_DEVICE", "").strip()
+    wish = wish.strip()
     if wish.isdecimal():
         matches = found[int(wish) : int(wish) + 1]
     elif wish.lower() in TYPES:
@@ -81,7 +87,7 @@ def default_device() -> Device:
     if not matches:
         listed = "".join(f"\n  {i}: {d.name} ({d.platform.name})" for i, d in enumerate(found))
         raise NoDeviceError(
-            f"no device matches CLOBJ_DEVICE={wish!r}; unset it, or give an index, a type or part"
+            f"no device matches {origin}={wish!r}; unset it, or give an index, a type or part"
             f" of a name from these:{listed}"
         )
     return min(matches, key=rank)
