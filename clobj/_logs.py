@@ -10,7 +10,9 @@ from ._quirks import SOURCE_IN_LOG
 from ._source import Source
 
 # A location, after PoCL's way or before clang's. NVIDIA's routine notes have none.
-DIAGNOSTIC = re.compile(r"(?:(?:error|warning): )?(.+?):(\d+):\d+:")
+DIAGNOSTIC = re.compile(r"(?:(?:error|warning|note): )?(.+?):(\d+):\d+:")
+# PoCL gives both the use of a macro and its definition, where clang adds a note.
+IN_MACRO = re.compile(r" <Spelling=(.+?:\d+:\d+)>(:.*)")
 
 
 def joined(sources: Sequence[Source]) -> str:
@@ -44,6 +46,7 @@ def explained(
         name, line = locate(sources, int(found[1]))
         return f"{name}:{line}:{found[2]}:"
 
+    log = IN_MACRO.sub(r"\2\nnote: \1: expanded from this macro", log)
     if sources:
         log = SOURCE_IN_LOG.sub(in_users_terms, log)
     for path, folder in paths.items():
