@@ -22,6 +22,7 @@ class Quirks(NamedTuple):
     most_work_groups: float = float("inf")  # it crashes on more
     copies_sub_buffers: bool = True  # as a rectangle, or to and from an image; else it crashes
     links_lazily: bool = False  # a missing function shows only when a kernel is created
+    logs_only_failures: bool = False  # a build that succeeds loses its warnings
     releases_wait: bool = False  # freeing memory or a program waits for every running kernel
     copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
     migrates: bool = True  # else migrating behind a user event crashes
@@ -43,6 +44,8 @@ BY_PLATFORM = {
     ),
     # Oclgrind 21.10
     "Oclgrind": Quirks(serial=True, links_lazily=True),
+    # rusticl 22.3
+    "rusticl": Quirks(logs_only_failures=True),
     # NVIDIA 580
     "NVIDIA CUDA": Quirks(
         releases_wait=True,
@@ -59,6 +62,9 @@ SOURCE_IN_LOG = re.compile(
     r"(?:[^\s:][^:\n]*/(?:tempfile_\w+|program)\.cl|(?<![\w./:])\d+|(?<![\w./])input\.cl|<kernel>"
     r"|<program source>|\S*/input/CompileSource):(\d+):(\d+):"
 )
+
+# Variables that force a real build: a cached one may hide a broken compiler or give an old log.
+NO_CACHES = {"CLOBJ_CACHE": "0", "POCL_KERNEL_CACHE": "0", "CUDA_CACHE_DISABLE": "1"}
 
 # LLVM, inside Intel's driver (2026.2) and PoCL (3.1, 7.1), takes these over. SIGFPE and the other
 # faults are left with it: kernels need them.
