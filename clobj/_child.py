@@ -26,7 +26,15 @@ Changes = Mapping[str, str | None]  # to the environment; None removes a variabl
 STARTING = "starting Python"
 START_LIMIT_S = 120.0  # a slow disk is no driver's fault
 KILL_LIMIT_S = 5.0  # a process that is stuck in the kernel does not die
-BOOT = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
+BOOT = """\
+import sys
+task, is_bare, *sys.path[:] = sys.argv[1:]
+if is_bare:
+    from importlib.util import find_spec, module_from_spec
+    sys.modules["clobj"] = module_from_spec(find_spec("clobj"))
+from clobj._child import serve
+serve(task)
+"""
 
 
 @dataclass
@@ -48,12 +56,16 @@ def run_in_child(
     timeout: float,
     changes: Changes | None = None,
     quiet: bool = True,
+    bare: bool = False,
 ) -> Outcome:
-    """Each step has `timeout` seconds. Unless `quiet`, what the child prints goes to stderr."""
+    """Each step has `timeout` seconds. Unless `quiet`, what the child prints goes to stderr.
+
+    A `bare` child skips clobj's `__init__`, and so NumPy, which is most of the time to start one.
+    """
     task = json.dumps([function.__module__, function.__name__, arguments, timeout])
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen(
-            [sys.executable, "-c", BOOT, task, *sys.path],
+            [sys.executable, "-c", BOOT, task, "bare" * bare, *sys.path],
             env=changed(changes or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -140,6 +152,6 @@ def serve(task: str) -> None:
     try:
         function(reporter, *arguments)
     except Exception as error:
-        text = str(error) if isinstance(error, Error | OSError) else repr(error)
+        text = str(error) if isinstance(error, Error | OSError | ValueError) else repr(error)
         reporter.tell(error=[reporter.current, text])
     reporter.step("exiting")

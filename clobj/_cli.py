@@ -69,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             flush_output()
     except BrokenPipeError:
         return PIPE_CLOSED
-    except (Error, OSError) as error:
+    except (Error, OSError, ValueError) as error:  # the last, for a bad value in a variable
         print(f"clobj: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -29,7 +29,9 @@ def add_parser(commands: Commands) -> None:
 
 def gather(timeout: float) -> Record:
     def ask(subject: str, changes: Changes) -> tuple[list[Record], list[str]]:
-        outcome = run_in_child(take_inventory, timeout=timeout, changes=changes, quiet=False)
+        outcome = run_in_child(
+            take_inventory, timeout=timeout, changes=changes, quiet=False, bare=True
+        )
         errors = [f"{subject} {outcome.failure}"] if outcome.failure else []
         return outcome.facts.get("platforms", []), errors
 

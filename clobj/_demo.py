@@ -35,6 +35,7 @@ def count_wrong(queue: Queue, program: Program) -> int:
 def run(arguments: argparse.Namespace) -> int:
     queue = Queue(device=device_of(arguments))
     print(f"Device: {queue.device.name} ({queue.device.platform.name})", flush=True)
-    wrong = count_wrong(queue, Program(queue.context, SOURCE).build())
+    # In the background, since Ctrl-C cannot reach a thread that is in the compiler.
+    wrong = count_wrong(queue, Program(queue.context, SOURCE).build(background=True).wait())
     print(f"saxpy on {SIZE} floats: {f'{wrong} results are WRONG' if wrong else 'all correct'}")
     return 1 if wrong else 0

@@ -8,10 +8,11 @@ import clraw as cl
 
 from .._child import Changes, Outcome, run_in_child
 from .._quirks import NO_CACHES
+from .device_trial import try_device
 from .findings import Cure, Finding, ok, problem, warning
 from .libraries import why_not_loaded
+from .library_trial import try_library
 from .loader import Loader, installing
-from .trials import try_device, try_library
 from .vendors import NO_HARDWARE, vendor_of
 
 LAST_LINES = 5
@@ -85,7 +86,7 @@ def examine_driver(
     cures = (Cure("update or reinstall the driver"), *last_resorts)
     with loader.alone(library) as alone:
         changes = {**alone, **search}
-        outcome = run_in_child(try_library, library, timeout=timeout, changes=changes)
+        outcome = run_in_child(try_library, library, timeout=timeout, changes=changes, bare=True)
         facts = outcome.facts
         if "load_error" in facts:
             cause, own = why_not_loaded(library, facts["load_error"])

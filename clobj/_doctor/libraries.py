@@ -83,6 +83,12 @@ def locate(name: str) -> Path | None:
     return min(filter(is_file, candidates), key=is_foreign, default=None)
 
 
+def not_found(error: str) -> str:
+    """The library that the dynamic linker's `error` says it could not find, if it says that."""
+    found = NOT_FOUND.match(error)
+    return found[1] or found[2] if found else ""
+
+
 def why_not_loaded(name: str, error: str) -> tuple[str, list[Cure]]:
     """The cause behind the dynamic linker's `error`, and the cures that are particular to it."""
     file = locate(name)
@@ -91,8 +97,7 @@ def why_not_loaded(name: str, error: str) -> tuple[str, list[Cure]]:
         own = architecture(Path(sys.executable))
         cause = f"{file} has the wrong architecture: {architecture(file)}, and Python is {own}"
         return cause, [Cure(f"install its build for {own}")]
-    found = NOT_FOUND.match(error)
-    missing = found and (found[1] or found[2])
+    missing = not_found(error)
     if missing and missing != name:
         cures = [
             Cure(

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from .._child import Changes, Outcome, run_in_child
 from .findings import Cure, Finding, note, ok, problem, sudo, warning
-from .libraries import locate, why_not_loaded
+from .libraries import is_foreign, locate, not_found, why_not_loaded
+from .library_trial import try_library
 from .registration import VARIABLES, Rules
-from .trials import try_library
 
 NAMES = {
     "win32": ("OpenCL.dll",),
@@ -79,6 +79,13 @@ def installing() -> list[Cure]:
     ]
 
 
+def is_absent(name: str, outcome: Outcome) -> bool:
+    if "load_error" not in outcome.facts:
+        return False
+    file = locate(name)
+    return file is None or (not_found(outcome.facts["load_error"]) == name and not is_foreign(file))
+
+
 def why_unusable(name: str, outcome: Outcome) -> str:
     if "load_error" in outcome.facts:
         return why_not_loaded(name, outcome.facts["load_error"])[0]
@@ -91,7 +98,7 @@ def find_loader(timeout: float) -> tuple[Loader, list[Finding]]:
     faults: list[Finding] = []
     for name in (*[choice] * (choice not in ("", "embedded")), *NAMES):
         with registering(None) as changes:
-            outcome = run_in_child(try_library, name, timeout=timeout, changes=changes)
+            outcome = run_in_child(try_library, name, timeout=timeout, changes=changes, bare=True)
         path = outcome.facts.get("path") or name
         if outcome.facts.get("kind") == "loader":
             identity = outcome.facts.get("identity", "it does not give its name")
@@ -102,7 +109,7 @@ def find_loader(timeout: float) -> tuple[Loader, list[Finding]]:
             return Loader(), [
                 note(f"{locate(name) or name} is itself a driver, and loads no others")
             ]
-        if name in NAMES and ("load_error" not in outcome.facts or locate(name)):
+        if name in NAMES and not is_absent(name, outcome):
             faults.append(problem(why_unusable(name, outcome), *installing()))
     missing = f"there is no loader ({NAMES[0]}), so no driver of the system's can be used"
     return Loader(), faults or [warning(missing, *installing())]

@@ -50,8 +50,6 @@ def registering(vendor: Vendor, file: Path, rules: Rules, beside: str) -> Iterat
             listing = Path(f"/etc/ld.so.conf.d/{vendor.icd}-opencl.conf")
             steps += [writing(beside, listing), f"{sudo()}ldconfig"]
         yield Cure("register it" if is_own else "register it, as root", " && ".join(steps))
-        if is_own:
-            return
     # A folder of one's own works with every loader, which OCL_ICD_FILENAMES does not.
     variable = "OCL_ICD_VENDORS" if "OCL_ICD_VENDORS" in rules.variables else "OPENCL_VENDOR_PATH"
     if variable in rules.variables:

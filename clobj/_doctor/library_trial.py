@@ -1,4 +1,4 @@
-"""What runs in the child processes: the only code of the doctor's that loads a library."""
+"""Runs in a child process: opens one library, with no loader in between."""
 
 import ctypes
 import os
@@ -8,12 +8,6 @@ from typing import Any
 import clraw as cl
 
 from .._child import Reporter
-from .._demo import SIZE, SOURCE, count_wrong
-from .._errors import Error, NoDeviceError
-from .._platform import platforms
-from .._program import Program
-from .._queue import Queue
-from .._selection import default_device, survey
 
 # Without a loader there is no clraw to call a driver through, so these few calls use ctypes.
 if sys.platform == "win32":
@@ -69,26 +63,3 @@ def try_library(reporter: Reporter, name: str) -> None:
             )
     else:
         reporter.tell(kind="other")
-
-
-def try_device(reporter: Reporter) -> None:
-    """Tells the `devices` that a program would see, and runs a kernel on the default one."""
-    reporter.step("listing the platforms and devices")
-    devices, failures = survey(cl.CL_DEVICE_TYPE_ALL)
-    names = [f"{device.name} ({device.platform.name})" for device in devices]
-    reporter.tell(devices=names, failures=failures, loading=cl.loading_report())
-    reporter.tell(platforms=len(platforms()))
-    if not devices:
-        return
-    try:
-        device = default_device()
-    except NoDeviceError:  # CLOBJ_DEVICE matches none
-        return
-    reporter.tell(chosen=devices.index(device))
-    reporter.step("creating a context")
-    queue = Queue(device=device)
-    reporter.step("building a kernel")
-    program = Program(queue.context, SOURCE).build()
-    reporter.step("running a kernel")
-    if wrong := count_wrong(queue, program):
-        raise Error(f"{wrong} of its {SIZE} results are wrong")

@@ -1,0 +1,34 @@
+"""Runs in a child process: uses a device as a program would."""
+
+import clraw as cl
+
+from .._child import Reporter
+from .._demo import SIZE, SOURCE, count_wrong
+from .._errors import Error, NoDeviceError
+from .._platform import platforms
+from .._program import Program
+from .._queue import Queue
+from .._selection import default_device, survey
+
+
+def try_device(reporter: Reporter) -> None:
+    """Tells the `devices` that a program would see, and runs a kernel on the default one."""
+    reporter.step("listing the platforms and devices")
+    devices, failures = survey(cl.CL_DEVICE_TYPE_ALL)
+    names = [f"{device.name} ({device.platform.name})" for device in devices]
+    reporter.tell(devices=names, failures=failures, loading=cl.loading_report())
+    reporter.tell(platforms=len(platforms()))
+    if not devices:
+        return
+    try:
+        device = default_device()
+    except NoDeviceError:  # CLOBJ_DEVICE matches none
+        return
+    reporter.tell(chosen=devices.index(device))
+    reporter.step("creating a context")
+    queue = Queue(device=device)
+    reporter.step("building a kernel")
+    program = Program(queue.context, SOURCE).build()
+    reporter.step("running a kernel")
+    if wrong := count_wrong(queue, program):
+        raise Error(f"{wrong} of its {SIZE} results are wrong")
