@@ -103,6 +103,10 @@ def properties(command: str, name: str, value: object, kind: IntegerType) -> Pro
         0 if item is None else int(item) if isinstance(item, Handle) else item
         for item in sequence(command, name, value)
     ]
+    if kind._low < 0:
+        # An address may have its top bit set, as on a 32-bit system; C casts it to a negative.
+        span = 2 * (kind._high + 1)
+        items = [n - span if type(n) is int and kind._high < n < span else n for n in items]
     return PropertyList(numbers(command, name, items, kind))
 
 

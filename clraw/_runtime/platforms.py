@@ -5,6 +5,7 @@ from typing import Any
 
 from ..generated import constants as cl
 from ..generated.tables import PARENT_QUERIES
+from .c import SIZE_MAX
 from .dispatch import Dispatcher, Library, Missing, Platform, read_words
 from .entry_point import EntryPoint
 from .handles import Handle
@@ -68,6 +69,6 @@ def of_first(handles: Sequence[Handle | None] | None) -> Dispatcher:
 def named_in(properties: PropertyList | None) -> Dispatcher:
     named = properties.values(cl.CL_CONTEXT_PLATFORM) if properties else []
     loaded = library()
-    if named and isinstance(loaded, Library) and named[0] in loaded.platforms:
-        return loaded.platforms[named[0]]
+    if named and isinstance(loaded, Library) and named[0] & SIZE_MAX in loaded.platforms:
+        return loaded.platforms[named[0] & SIZE_MAX]  # the list is signed
     return default()
