@@ -89,15 +89,33 @@ ENTRY_POINTS = {
     "clReleaseAcceleratorINTEL": EntryPoint(extensions=("cl_intel_accelerator",)),
     "clCreateEventFromGLsyncKHR": EntryPoint(extensions=("cl_khr_gl_event",), slot=92),
     "clGetGLContextInfoKHR": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=74),
-    "clCreateFromGLBuffer": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=66),
-    "clCreateFromGLTexture": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=108),
-    "clCreateFromGLRenderbuffer": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=69),
-    "clGetGLObjectInfo": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=70),
-    "clGetGLTextureInfo": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=71),
-    "clEnqueueAcquireGLObjects": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=72),
-    "clEnqueueReleaseGLObjects": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=73),
-    "clCreateFromGLTexture2D": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=67),
-    "clCreateFromGLTexture3D": EntryPoint(extensions=("cl_khr_gl_sharing",), slot=68),
+    "clCreateFromGLBuffer": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=66
+    ),
+    "clCreateFromGLTexture": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=108
+    ),
+    "clCreateFromGLRenderbuffer": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=69
+    ),
+    "clGetGLObjectInfo": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=70
+    ),
+    "clGetGLTextureInfo": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=71
+    ),
+    "clEnqueueAcquireGLObjects": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=72
+    ),
+    "clEnqueueReleaseGLObjects": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=73
+    ),
+    "clCreateFromGLTexture2D": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=67
+    ),
+    "clCreateFromGLTexture3D": EntryPoint(
+        extensions=("cl_khr_gl_sharing", "cl_APPLE_gl_sharing"), slot=68
+    ),
     "clGetDeviceIDsFromVA_APIMediaAdapterINTEL": EntryPoint(
         extensions=("cl_intel_va_api_media_sharing",)
     ),

@@ -6,6 +6,7 @@ import clraw as cl
 from clraw._runtime import accept, library, platforms
 from clraw._runtime.c import POINTER_SIZE
 from clraw._runtime.dispatch import Library
+from clraw.generated.entry_points import ENTRY_POINTS
 
 # Half of all addresses on a 32-bit system, and tagged ones on Arm.
 HIGH_ADDRESS = 0xB4 << (8 * POINTER_SIZE - 8) | 0x1000
@@ -30,3 +31,11 @@ def test_a_platform_at_a_high_address_is_found_from_a_property_list(monkeypatch)
     assert (
         platforms.named_in(accept.properties("", "", given, cl.cl_context_properties)) == "second"
     )
+
+
+def test_apples_name_for_gl_sharing_allows_all_its_commands_but_the_context_query():
+    def allowed_by(extension):
+        return {name for name, entry in ENTRY_POINTS.items() if extension in entry.extensions}
+
+    expected = allowed_by("cl_khr_gl_sharing") - {"clGetGLContextInfoKHR"}
+    assert allowed_by("cl_APPLE_gl_sharing") == expected
