@@ -7,7 +7,18 @@ from importlib import metadata
 from pathlib import Path
 
 from .drivers import Verdict, examine_driver
-from .findings import Cure, Finding, is_writable, note, problem, quoted, setting, sudo, writing
+from .findings import (
+    Cure,
+    Finding,
+    is_writable,
+    note,
+    problem,
+    quoted,
+    setting,
+    sudo,
+    warning,
+    writing,
+)
 from .libraries import locate
 from .loader import Loader
 from .registration import Entry, Rules, icd_files, read_icd, registered
@@ -53,7 +64,10 @@ def registering(vendor: Vendor, file: Path, rules: Rules, beside: str) -> Iterat
     # A folder of one's own works with every loader, which OCL_ICD_FILENAMES does not.
     variable = "OCL_ICD_VENDORS" if "OCL_ICD_VENDORS" in rules.variables else "OPENCL_VENDOR_PATH"
     if variable in rules.variables:
-        kept = [quoted(e.file) for e in registered(rules) if e.file is not None and e.library]
+        sound = (entry.file for entry in registered(rules) if entry.file and entry.library)
+        kept = [
+            quoted(each) for each in sound if each.parent != Path(os.path.expandvars(OWN_FOLDER))
+        ]
         steps = [f'mkdir -p "{OWN_FOLDER}"', *[f'cp {" ".join(kept)} "{OWN_FOLDER}"'] * bool(kept)]
         steps += [f'echo {quoted(file)} > "{OWN_FOLDER}/{name}"', *[search] * bool(beside)]
         steps.append(f'export {variable}="{OWN_FOLDER}/"')
@@ -84,5 +98,7 @@ def unregistered_findings(loader: Loader, timeout: float) -> Iterator[Finding]:
         cures = [cure for each in verdict.findings for cure in each.cures]
         if verdict.working or (verdict.has_platform and not loader.can_isolate):
             yield problem(text, *registering(vendor, file, loader.rules, beside), *cures)
+        elif verdict.devices:
+            yield warning(text, *cures)
         else:  # registering it would gain nothing
             yield note(text, *cures)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from clobj._doctor import libraries, loader, surroundings
+from clobj._doctor.examination import Examination
 from clobj._doctor.registration import Rules, read_icd
 from clraw._runtime.library import SYSTEM_LOADERS
 
@@ -218,6 +219,16 @@ def test_what_each_loader_reads_is_learnt_from_its_file():
     assert loader.NAMES == SYSTEM_LOADERS
     rules = loader.rules_of(khronos_loader()["CLRAW_LIBRARY"])
     assert rules == (Path("/etc/OpenCL/vendors"), ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"), False)
+
+
+def test_a_folder_that_an_older_loader_misreads_gets_its_slash(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"OCL_ICD_VENDORS": "/my/vendors"})
+    examination = Examination(timeout=1)
+    examination.loader = loader.Loader("libOpenCL.so.1", Rules(is_lenient=False))
+    examination.expected = ["a GPU"]
+    (finding,) = examination.lost_devices([])
+    assert finding.cures[0].command == "export OCL_ICD_VENDORS=/my/vendors/"
+    assert list(examination.lost_devices(["a GPU"])) == []
 
 
 def test_a_library_is_located_where_the_dynamic_linker_finds_it():
