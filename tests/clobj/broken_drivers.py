@@ -77,8 +77,9 @@ def only(folder):
     return dict.fromkeys(CHOOSERS) | {"OCL_ICD_VENDORS": f"{folder}/"}
 
 
-def clobj(*arguments, **options):
-    result = run("-m", "clobj", *arguments, **options)
+def clobj(*arguments, env, start=("-m", "clobj"), **options):
+    # NumPy's idle threads would be a quarter of the work of each process.
+    result = run(*start, *arguments, env=env | {"OPENBLAS_NUM_THREADS": "1"}, **options)
     assert "Traceback" not in result.stderr, result.stderr
     return result
 

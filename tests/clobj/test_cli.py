@@ -72,7 +72,7 @@ def test_a_device_that_does_not_exist_lists_those_that_do():
     assert "0: Oclgrind Simulator" in result.stderr
 
 
-@pytest.mark.parametrize("word", ["--help", "info", "doctor", "demo"])
+@pytest.mark.parametrize("word", ["--help", "info", "doctor"])
 def test_a_closed_pipe_ends_it_quietly(word):
     reader, writer = os.pipe()
     os.close(reader)

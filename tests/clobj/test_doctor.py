@@ -14,7 +14,7 @@ from clobj._doctor.examination import Examination
 from clobj._doctor.registration import Rules, read_icd
 from clraw._runtime.library import SYSTEM_LOADERS
 
-from ..drivers import ROOT, library_of, registering, run
+from ..drivers import ROOT, library_of, registering
 from .broken_drivers import (
     IN_CONSTRUCTOR,
     IN_LISTING,
@@ -28,18 +28,17 @@ from .broken_drivers import (
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's .icd files")
 WORKS = "Oclgrind Simulator (Oclgrind) builds and runs a kernel"
+WITHOUT_EMBEDDED = """
+from clobj._doctor.examination import Examination
+Examination.embedded_driver = lambda _: ()
+import clobj.__main__
+"""
 
 
 def doctor(*arguments, env, embedded=False):
     """Its findings, each with its cures. Trying the embedded driver is slow, so one test does."""
-    code = (
-        "from clobj._doctor.examination import Examination as E; E.embedded_driver = lambda _: ()"
-    )
-    if embedded:
-        result = clobj("doctor", *arguments, env=env)
-    else:
-        code += "; import clobj.__main__"
-        result = run("-c", code, "doctor", *arguments, env=env)
+    start = ("-m", "clobj") if embedded else ("-c", WITHOUT_EMBEDDED)
+    result = clobj("doctor", *arguments, env=env, start=start)
     assert result.stderr == ""
     findings = re.findall(r"^  (\w+ +.*(?:\n {11}.*)*)", result.stdout, re.MULTILINE)
     problems = [finding for finding in findings if finding.startswith("problem")]
@@ -162,15 +161,14 @@ def test_a_driver_that_hangs_is_a_finding_and_is_ended(tmp_path):
     assert [pid for pid in pids if Path("/proc", pid).exists()] == []
 
 
-@pytest.mark.parametrize("kind", ["the system's loader", "Khronos's loader"])
-def test_an_unregistered_driver_is_found_and_both_cures_work(tmp_path, kind):
+def test_an_unregistered_driver_is_found_and_both_cures_work(tmp_path):
     """A real driver lies under the name of NVIDIA's, as that does in a container."""
     (folder := tmp_path / "nvidia libs").mkdir()
     shutil.copy(library_of("oclgrind"), folder / "libnvidia-opencl.so.1")
     vendors = tmp_path / "vendors"
     env = registering(vendors, "oclgrind") | {"HOME": tmp_path / "my home"}
-    env |= khronos_loader() if "Khronos" in kind else {}
-    env["LD_LIBRARY_PATH"] = f"{folder}:{env.get('LD_LIBRARY_PATH', '/absent')}"
+    env |= khronos_loader()
+    env["LD_LIBRARY_PATH"] = f"{folder}:{env['LD_LIBRARY_PATH']}"
     findings = doctor(env=env)
     finding = about(findings, "NVIDIA's driver is present but not registered")
     assert finding.startswith("problem")
@@ -178,7 +176,9 @@ def test_an_unregistered_driver_is_found_and_both_cures_work(tmp_path, kind):
     assert about(findings, "the default:").startswith("ok       device 0")
     assert [each for each in findings if "device 1" in each] == []
     for cure in ("without root", "register it"):
-        assert platforms_after(command_after(finding, cure), env) == "Oclgrind, Oclgrind"
+        for choice in (env["CLRAW_LIBRARY"], libraries.locate("libOpenCL.so.1")):
+            found = platforms_after(command_after(finding, cure), env | {"CLRAW_LIBRARY": choice})
+            assert found == "Oclgrind, Oclgrind"
 
 
 @pytest.mark.parametrize(
