@@ -74,7 +74,7 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._max_parameter_size = max(device.max_parameter_size for device in devices)
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
         runner = _quirks.runner_for(self._quirks)
-        self._driver = Driver(references[0].handle, self._quirks, runner)
+        self._driver = Driver(devices[0], self._quirks, runner)
         self._pool = Pool(min(map(usual_pool_limit, devices)))
         if self._quirks.releases_wait:
             _deferral.start()

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 
 import clraw as cl
 
+from ._waiting import SPIN_FOR_A_GPU_S, SPIN_S
+
 if TYPE_CHECKING:
+    from ._device import Device
     from ._quirks import Quirks, SerialDriver
 
 # In the order of `Calls` in c/speedups.h.
@@ -25,9 +28,10 @@ allocate = cl.FunctionTable.ffi.new
 
 
 class Driver(cl.FunctionTable):
-    __slots__ = ("address", "largest_prompt_transfer", "runner")
+    __slots__ = ("address", "largest_prompt_transfer", "runner", "spin_s")
 
-    def __init__(self, device: cl.cl_device_id, quirks: Quirks, runner: SerialDriver | None):
-        super().__init__(device, COMMANDS)
+    def __init__(self, device: Device, quirks: Quirks, runner: SerialDriver | None) -> None:
+        super().__init__(device.handle, COMMANDS)
+        self.spin_s = SPIN_FOR_A_GPU_S if device._has_own_memory else SPIN_S
         self.runner = runner
         self.largest_prompt_transfer = quirks.largest_prompt_transfer

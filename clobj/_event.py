@@ -195,7 +195,7 @@ def wait_for_commands(commands: list[Command], timeout: float | None) -> None:
             pending.pop()
         return not pending
 
-    if pending and not wait_until(all_are_done, limit):
+    if pending and not wait_until(all_are_done, limit, pending[0].driver.spin_s):
         last = pending[-1]
         gated = ", behind a user event that is not set" if last.is_gated else ""
         raise TimeoutError(f"{last.subject or last.name} is still pending after {limit:g} s{gated}")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 KIB, MIB = 2**10, 2**20
 LANE_BYTES, MOST_LANES = 4 * MIB, min(os.cpu_count() or 1, 8)
-SMALLEST_PIECE = 1 * MIB
+SMALLEST_PIECE = 2 * MIB
 # Pinning a lane takes about 2 ms, so that waits until the driver's way has lost about as much.
 BYTES_PER_LANE, LEAST_LOSS = 16 * MIB, 128 * KIB
 
@@ -37,25 +37,36 @@ BYTES_PER_LANE, LEAST_LOSS = 16 * MIB, 128 * KIB
 class Staging:
     """For one device of one context."""
 
-    __slots__ = ("alive", "idle", "largest_bounce", "lost", "pinning", "smallest_write")
+    __slots__ = (
+        "alive",
+        "idle",
+        "largest_bounce",
+        "lost",
+        "pinning",
+        "smallest_shared_write",
+        "smallest_write",
+    )
 
     def __init__(self) -> None:
         self.idle: list[HostArray] = []  # lanes; whoever pops one has it to themselves
         self.alive: weakref.WeakValueDictionary[int, HostArray] = weakref.WeakValueDictionary()
         self.pinning = threading.RLock()
         self.lost = 0  # in bytes
-        self.smallest_write = 32 * KIB  # below which the driver is as quick
-        self.largest_bounce = 2 * MIB - 1  # up to which one thread is
+        # Waking threads takes as long as copying a few MiB does. The driver is as quick as one
+        # thread at small writes, and at those that do not fit a lane.
+        self.smallest_write, self.smallest_shared_write = 32 * KIB, 12 * MIB
+        self.largest_bounce = LANE_BYTES
 
     def transfer(
         self, queue: Queue, mem: DeviceData, host: HostArray, part: Part, after: WaitFor, up: bool
     ) -> Event | None:
         """Do a blocking transfer, or return None if the driver had better do it."""
-        if host.nbytes < (self.smallest_write if up else 1) or _host.is_mapped(host):
+        is_small = host.nbytes <= self.largest_bounce
+        smallest = self.smallest_write if is_small else self.smallest_shared_write
+        if host.nbytes < (smallest if up else 1) or _host.is_mapped(host):
             return None
         if (place := mem._place_of(host, part)) is None:
             return None
-        is_small = host.nbytes <= self.largest_bounce
         if is_small and up and not (after is None and queue._is_idle()):
             return None  # an earlier command may still be writing to `host`
         lanes = self.take_lanes(

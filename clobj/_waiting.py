@@ -7,7 +7,8 @@ from numbers import Real
 
 from ._checks import kind_of
 
-SPIN_S = 200e-6
+# The shortest sleep takes 60 µs or more. But a CPU device needs the core that spins.
+SPIN_S, SPIN_FOR_A_GPU_S = 200e-6, 3e-3
 LONGEST_NAP_S = 5e-3
 
 # Without a yield, spinning starves a CPU driver's own threads.
@@ -29,14 +30,14 @@ def nap_after(elapsed: float) -> float:
     return min(elapsed / 16, LONGEST_NAP_S)
 
 
-def wait_until(is_done: Callable[[], bool], timeout: float) -> bool:
+def wait_until(is_done: Callable[[], bool], timeout: float, spin_s: float = SPIN_S) -> bool:
     """Poll until `is_done`, and return True; or until `timeout` seconds pass, and return False."""
     start = time.perf_counter()
     while not is_done():
         elapsed = time.perf_counter() - start
         if elapsed >= timeout:
             return False
-        if elapsed < SPIN_S:
+        if elapsed < spin_s:
             _yield()
         else:
             time.sleep(min(nap_after(elapsed), timeout - elapsed))

@@ -10,7 +10,6 @@
 #endif
 
 #define EXECUTION_STATUS 0x11D3
-#define SPIN_S 200e-6 /* as in _waiting.py */
 #define BATCH 128
 
 /* Blank Commands. Using them again saves a quarter of a launch's time. */
@@ -89,10 +88,10 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static int32_t spin(const Calls *calls, void *event) {
+static int32_t spin(const Calls *calls, void *event, double spin_s) {
     double start = now(), elapsed = 0;
     int32_t status;
-    while ((status = ask_status(calls, event)) > 0 && elapsed >= 0 && elapsed < SPIN_S) {
+    while ((status = ask_status(calls, event)) > 0 && elapsed >= 0 && elapsed < spin_s) {
         sched_yield();
         elapsed = now() - start;
     }
@@ -109,10 +108,11 @@ SHORTCUT(wait) {
     if (is_pending(command)) {
         const Calls *calls = calls_of(SLOT(command, Command, driver));
         void *handle = event_of(command), *queue = PyLong_AsVoidPtr(SLOT(backlog, Backlog, queue));
+        double spin_s = PyFloat_AS_DOUBLE(SLOT(SLOT(command, Command, driver), Driver, spin_s));
         int is_pushed = SLOT(command, Command, pushed) == Py_True;
         Py_BEGIN_ALLOW_THREADS
         code = is_pushed ? 0 : calls->flush(queue);
-        if (!code) status = spin(calls, handle);
+        if (!code) status = spin(calls, handle, spin_s);
         Py_END_ALLOW_THREADS
         if (!code) SET(command, Command, pushed, Py_True);
     }

@@ -65,13 +65,14 @@ typedef struct {
     X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
     X(Binding, tokens) \
     X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
-    X(Driver, address) X(Driver, largest_prompt_transfer) \
+    X(Driver, address) X(Driver, largest_prompt_transfer) X(Driver, spin_s) \
     X(Event, _address) X(Event, _backlog) X(Event, _context) X(Event, _reference) \
     X(Kernel, _idle) X(Kernel, _packed_limits) \
     X(Launches, driver) X(Launches, packed) X(Launches, queue) X(Local, _count) X(Local, _nbytes) \
     X(Queue, _backlog) X(Queue, _context) X(Queue, _driver) X(Queue, _place) X(Queue, _reference) \
     X(Queue, _staging) \
-    X(Staging, idle) X(Staging, largest_bounce) X(Staging, smallest_write) X(State, is_plain)
+    X(Staging, idle) X(Staging, largest_bounce) X(Staging, smallest_shared_write) \
+    X(Staging, smallest_write) X(State, is_plain)
 
 #define NAMES(X) \
     X(_conclude) X(_raise_failure) X(blocking) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) \

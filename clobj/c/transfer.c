@@ -5,8 +5,16 @@ enum { READ, WRITE }; /* as in Calls.transfer */
 enum { SHAPE, STRIDES, OFFSET }; /* the fields of a Layout */
 
 #define LARGE_COPY 65536 /* worth letting other threads run */
+#define SMALLEST_PIECE 262144
+#define MOST_PIECES 4
 
-/* A memoryview, which stops the owner from resizing it, of memory that can go as it is. */
+typedef struct {
+    int direction;
+    PyObject *queue, *mem, *host, *blocking, *wait_for;
+    PyObject *held; /* a memoryview of `host`, which stops its owner from resizing it */
+    size_t offset, size;
+} Transfer;
+
 static PyObject *view_of(PyObject *host, int direction) {
     int is_known = IS(host, ndarray) || PyBytes_CheckExact(host) || PyByteArray_CheckExact(host)
         || PyMemoryView_Check(host);
@@ -33,15 +41,17 @@ static int matches(PyObject *array, PyObject *host, const Py_buffer *view) {
     return dtype == SLOT(array, Array, _dtype);
 }
 
-/* The Block that the transfer is about, borrowed. `offset` comes in as the caller's. */
-static PyObject *locate(
-    PyObject *mem, PyObject *host, const Py_buffer *view, int direction,
-    const Submission *submission, size_t *offset
-) {
+/* The Block that the transfer is about, borrowed, and the offset in it. */
+static PyObject *locate(const Transfer *transfer, const Submission *submission, size_t *offset) {
+    const Py_buffer *view = PyMemoryView_GET_BUFFER(transfer->held);
+    PyObject *mem = transfer->mem;
+    size_t size;
+    *offset = transfer->offset;
     if (IS(mem, Array)) {
         PyObject *is_broadcast = SLOT(mem, Array, _is_broadcast);
-        if (*offset || !is_broadcast || (direction == WRITE && is_broadcast != Py_False)) return NULL;
-        if (SLOT(mem, Array, _is_dense) != Py_True || !matches(mem, host, view)) return NULL;
+        if (*offset || !is_broadcast || SLOT(mem, Array, _is_dense) != Py_True) return NULL;
+        if (transfer->direction == WRITE && is_broadcast != Py_False) return NULL;
+        if (!matches(mem, transfer->host, view)) return NULL;
         if (!read_count(PyTuple_GET_ITEM(SLOT(mem, Array, _layout), OFFSET), LLONG_MAX, offset))
             return NULL;
         mem = SLOT(mem, Array, _buffer);
@@ -49,99 +59,141 @@ static PyObject *locate(
         return NULL;
     }
     PyObject *block = block_of(mem, submission);
-    size_t size;
     if (!block || !read_count(SLOT(block, Block, nbytes), LLONG_MAX, &size)) return NULL;
-    return *offset + (size_t)view->len <= size ? block : NULL;
+    return *offset + transfer->size <= size ? block : NULL;
 }
 
-/* Staging.transfer's choice: 1 to go through a lane, 0 to go directly, -1 to leave it to Python. */
-static int needs_a_lane(PyObject *queue, PyObject *host, Py_ssize_t size, int direction, int waits) {
-    PyObject *staging = SLOT(queue, Queue, _staging), *backlog = SLOT(queue, Queue, _backlog);
-    if (!IS(staging, Staging)) return 0;
-    int is_small = size <= PyLong_AsSsize_t(SLOT(staging, Staging, largest_bounce));
-    if (direction == WRITE && is_small) {
-        if (size < PyLong_AsSsize_t(SLOT(staging, Staging, smallest_write)) || waits) return 0;
-        if (PyList_GET_SIZE(SLOT(backlog, Backlog, commands))) return 0;
-        if (SLOT(backlog, Backlog, is_shared) != Py_False) return 0;
-    }
-    PyObject *is_mapped = PyObject_CallOneArg(linked.is_mapped, host);
-    Py_XDECREF(is_mapped);
-    return is_mapped == Py_True ? 0 : is_mapped && is_small ? 1 : -1;
-}
-
-static void copy(void *to, const void *from, size_t size) {
-    PyThreadState *thread = size < LARGE_COPY ? NULL : PyEval_SaveThread();
-    memcpy(to, from, size);
-    if (thread) PyEval_RestoreThread(thread);
-}
-
-/* `carrier` is a memoryview of the memory that the driver gets: the host's own, or a lane. */
-static PyObject *submit(
-    PyObject *const *args, PyObject *const options[3], PyObject *held, PyObject *carrier,
-    int direction
-) {
-    PyObject *queue = args[0], *name =
-        direction == READ ? names.clEnqueueReadBuffer : names.clEnqueueWriteBuffer;
-    const Py_buffer *view = PyMemoryView_GET_BUFFER(held);
-    size_t offset = 0, size = (size_t)view->len;
-    void *pointer = PyMemoryView_GET_BUFFER(carrier)->buf, *memory;
+/* Enqueues `size` bytes from `start`, between the device and the memoryview `carrier`. */
+static PyObject *submit(const Transfer *transfer, PyObject *carrier, size_t start, size_t size) {
+    int direction = transfer->direction;
+    PyObject *name = direction == READ ? names.clEnqueueReadBuffer : names.clEnqueueWriteBuffer;
+    char *pointer = (char *)PyMemoryView_GET_BUFFER(carrier)->buf + start;
     Submission submission;
+    size_t offset;
+    void *memory;
     int32_t code;
-    if (options[0] && !read_count(options[0], LLONG_MAX, &offset)) return DECLINE;
-    if (!begin_submission(&submission, queue, options[2], name))
+    if (!begin_submission(&submission, transfer->queue, transfer->wait_for, name))
         return abandon_submission(&submission);
-    PyObject *block = locate(args[1], args[2], view, direction, &submission, &offset);
+    PyObject *block = locate(transfer, &submission, &offset);
     if (!block) return abandon_submission(&submission);
     Py_INCREF(block);
     memcpy(&memory, PyBytes_AS_STRING(SLOT(block, Block, argument)), sizeof memory);
     SET(submission.command, Command, holds, carrier);
-    if (carrier != held && direction == WRITE) copy(pointer, view->buf, size);
     Py_BEGIN_ALLOW_THREADS
     code = submission.calls->transfer[direction](
-        submission.queue, memory, 0, offset, size, pointer, WAIT_ARGUMENTS(&submission));
+        submission.queue, memory, 0, offset + start, size, pointer, WAIT_ARGUMENTS(&submission));
     Py_END_ALLOW_THREADS
     PyObject *event = end_submission(&submission, code, name);
     Py_DECREF(block);
-    if (!event) return NULL;
-    Py_SETREF(event, PyObject_CallMethodObjArgs(queue, names._conclude, event, options[1], NULL));
-    if (event && carrier != held && direction == READ) copy(view->buf, pointer, size);
     return event;
 }
 
-static PyObject *bounce(PyObject *const *args, PyObject *options[3], PyObject *held, int direction) {
-    PyObject *staging = SLOT(args[0], Queue, _staging);
+static int conclude(const Transfer *transfer, PyObject *event) {
+    PyObject *same = PyObject_CallMethodObjArgs(
+        transfer->queue, names._conclude, event, transfer->blocking, NULL);
+    Py_XDECREF(same);
+    return same != NULL;
+}
+
+static void copy(PyObject *to, PyObject *from, size_t start, size_t end) {
+    char *target = PyMemoryView_GET_BUFFER(to)->buf, *source = PyMemoryView_GET_BUFFER(from)->buf;
+    PyThreadState *thread = end - start < LARGE_COPY ? NULL : PyEval_SaveThread();
+    memcpy(target + start, source + start, end - start);
+    if (thread) PyEval_RestoreThread(thread);
+}
+
+/* The bus is about four times as quick as memcpy. So that it works while memcpy does, each piece
+ * of a write is a quarter of the one before, and a read's are in the opposite order. */
+static int cut(const Transfer *transfer, size_t edges[MOST_PIECES + 1]) {
+    size_t whole = transfer->size, rest = whole;
+    int count = 1;
+    while (count < MOST_PIECES && rest >= SMALLEST_PIECE) count++, rest /= 4;
+    for (int i = 1; i < count; i++) {
+        int quarterings = transfer->direction == WRITE ? i : count - i;
+        size_t part = (whole >> 2 * quarterings) & ~(size_t)4095;
+        edges[i] = transfer->direction == WRITE ? whole - part : part;
+    }
+    edges[0] = 0;
+    edges[count] = whole;
+    return count;
+}
+
+/* `through` in _staging.py. Says whether a command may still be using the lane. */
+static PyObject *through(const Transfer *transfer, PyObject *lane, int *is_in_use) {
+    PyObject *events[MOST_PIECES];
+    size_t edges[MOST_PIECES + 1];
+    int count = cut(transfer, edges), begun = 0, ended = 0;
+    for (; begun < count; begun++) {
+        size_t start = edges[begun], end = edges[begun + 1];
+        if (transfer->direction == WRITE) copy(lane, transfer->held, start, end);
+        if (!(events[begun] = submit(transfer, lane, start, end - start))) break;
+    }
+    for (; begun == count && ended < count && conclude(transfer, events[ended]); ended++)
+        if (transfer->direction == READ) copy(transfer->held, lane, edges[ended], edges[ended + 1]);
+    *is_in_use = ended < begun || PyErr_Occurred();
+    PyObject *event = ended == count ? Py_NewRef(events[count - 1]) : DECLINE;
+    while (begun--) Py_DECREF(events[begun]);
+    return event;
+}
+
+static PyObject *bounce(const Transfer *transfer) {
+    PyObject *staging = SLOT(transfer->queue, Queue, _staging), *event = DECLINE;
     if (!IS(staging, Staging) || !PyList_GET_SIZE(SLOT(staging, Staging, idle))) return DECLINE;
     PyObject *idle = Py_NewRef(SLOT(staging, Staging, idle));
     PyObject *lane = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
     Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
-    PyObject *carrier = PyMemoryView_FromObject(lane), *event = NULL;
-    if (carrier && PyMemoryView_GET_BUFFER(carrier)->len >= PyMemoryView_GET_BUFFER(held)->len)
-        event = submit(args, options, held, carrier, direction);
-    /* After an exception, a command may still be using the lane. */
-    if (!PyErr_Occurred() && PyList_Append(idle, lane) < 0) PyErr_Clear();
-    Py_XDECREF(carrier);
+    PyObject *view = PyMemoryView_FromObject(lane);
+    int is_in_use = !view;
+    if (view && (size_t)PyMemoryView_GET_BUFFER(view)->len >= transfer->size)
+        event = through(transfer, view, &is_in_use);
+    if (!is_in_use && PyList_Append(idle, lane) < 0) PyErr_Clear();
+    Py_XDECREF(view);
     Py_DECREF(lane);
     Py_DECREF(idle);
     return event;
 }
 
-static PyObject *transfer(PyObject *const *args, Py_ssize_t count, PyObject *keywords, int direction) {
-    PyObject *const known[] = {names.offset, names.blocking, names.wait_for};
-    PyObject *options[] = {NULL, Py_True, Py_None}, *queue = args[0], *event = DECLINE;
-    if (count != 3 || !IS_A(queue, Queue) || !SLOT(queue, Queue, _staging)) return DECLINE;
-    if (!read_keywords(keywords, args + count, known, options)) return DECLINE;
-    PyObject *held = PyBool_Check(options[1]) ? view_of(args[2], direction) : NULL;
-    if (!held) return DECLINE;
-    Py_ssize_t size = PyMemoryView_GET_BUFFER(held)->len;
-    if (size <= PyLong_AsSsize_t(SLOT(SLOT(queue, Queue, _driver), Driver, largest_prompt_transfer))) {
-        int choice = options[1] == Py_False
-            ? 0 : needs_a_lane(queue, args[2], size, direction, options[2] != Py_None);
-        if (choice == 0) event = submit(args, options, held, held, direction);
-        if (choice == 1) event = bounce(args, options, held, direction);
+#define SETTING(owner, kind, name) PyLong_AsSize_t(SLOT(owner, kind, name))
+
+/* Staging.transfer's choice. */
+static enum { DIRECT, BOUNCED, IN_PYTHON } route_of(const Transfer *transfer) {
+    PyObject *queue = transfer->queue, *staging = SLOT(queue, Queue, _staging);
+    PyObject *backlog = SLOT(queue, Queue, _backlog);
+    size_t size = transfer->size;
+    if (size > SETTING(SLOT(queue, Queue, _driver), Driver, largest_prompt_transfer))
+        return IN_PYTHON;
+    if (transfer->blocking == Py_False || !IS(staging, Staging)) return DIRECT;
+    int is_small = size <= SETTING(staging, Staging, largest_bounce);
+    if (transfer->direction == WRITE && is_small) {
+        if (size < SETTING(staging, Staging, smallest_write)) return DIRECT;
+        if (transfer->wait_for != Py_None || SLOT(backlog, Backlog, is_shared) != Py_False
+            || PyList_GET_SIZE(SLOT(backlog, Backlog, commands)))
+            return DIRECT;
+    } else if (transfer->direction == WRITE) {
+        if (size < SETTING(staging, Staging, smallest_shared_write)) return DIRECT;
     }
-    Py_DECREF(held);
+    PyObject *is_mapped = PyObject_CallOneArg(linked.is_mapped, transfer->host);
+    Py_XDECREF(is_mapped);
+    return is_mapped == Py_True ? DIRECT : is_mapped && is_small ? BOUNCED : IN_PYTHON;
+}
+
+static PyObject *run(PyObject *const *args, Py_ssize_t count, PyObject *keywords, int direction) {
+    PyObject *const known[] = {names.offset, names.blocking, names.wait_for};
+    PyObject *options[] = {NULL, Py_True, Py_None}, *event = DECLINE;
+    if (count != 3 || !IS_A(args[0], Queue) || !SLOT(args[0], Queue, _staging)) return DECLINE;
+    if (!read_keywords(keywords, args + count, known, options)) return DECLINE;
+    Transfer transfer = {direction, args[0], args[1], args[2], options[1], options[2]};
+    if (options[0] && !read_count(options[0], LLONG_MAX, &transfer.offset)) return DECLINE;
+    if (!PyBool_Check(options[1]) || !(transfer.held = view_of(args[2], direction))) return DECLINE;
+    transfer.size = (size_t)PyMemoryView_GET_BUFFER(transfer.held)->len;
+    int route = route_of(&transfer);
+    if (route == BOUNCED) event = bounce(&transfer);
+    if (route == DIRECT && (event = submit(&transfer, transfer.held, 0, transfer.size))
+        && !conclude(&transfer, event))
+        Py_CLEAR(event);
+    Py_DECREF(transfer.held);
     return event;
 }
 
-SHORTCUT(read) { return transfer(args, count, keywords, READ); }
-SHORTCUT(write) { return transfer(args, count, keywords, WRITE); }
+SHORTCUT(read) { return run(args, count, keywords, READ); }
+SHORTCUT(write) { return run(args, count, keywords, WRITE); }

@@ -21,7 +21,7 @@ def queue(device, monkeypatch):
         monkeypatch.setattr(_staging, name, value)
     queue = clobj.Queue(clobj.Context(device))
     staging = queue._staging = _staging.Staging()
-    staging.lost, staging.smallest_write, staging.largest_bounce = 2**40, 16, LANE
+    staging.lost, staging.smallest_write, staging.smallest_shared_write = 2**40, 16, 2 * LANE
     return queue
 
 
@@ -158,3 +158,13 @@ def test_pinned_arrays_of_odd_shapes_and_bad_ones(queue):
         clobj.pinned_empty(queue.context, 1, "f4")
     with pytest.raises(clobj.CLError, match="more than the device's limit"):
         clobj.pinned_empty(queue, 2**50, "u1")
+
+
+@pytest.mark.parametrize("nbytes", [2**18 - 1, 2**20 + 3, 2**22, 2**22 + 1, 13 * 2**20 + 5])
+def test_sizes_around_the_real_thresholds(device, nbytes):
+    queue = clobj.Queue(device=device)
+    queue._staging = _staging.Staging()
+    queue._staging.lost, array = 2**40, clobj.empty(queue, nbytes + 1, "u1")[1:]
+    for seed in range(2):
+        queue.write(array, data := noise(nbytes, seed))
+        assert (array.numpy() == data).all()
