@@ -293,10 +293,3 @@ PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_
     abandon_submission(submission);
     return code ? fail(code, failed_command) : event;
 }
-
-PyObject *block_of(PyObject *buffer, const Submission *submission) {
-    PyObject *block = IS(buffer, Buffer) ? SLOT(buffer, Buffer, _reference) : NULL;
-    if (!IS(block, Block) || SLOT(block, Block, handle) == Py_None) return NULL;
-    PyObject *home = SLOT(block, Block, home), *wanted = SLOT(submission->backlog, Backlog, home);
-    return home == wanted || PyLong_AsVoidPtr(home) == PyLong_AsVoidPtr(wanted) ? block : NULL;
-}

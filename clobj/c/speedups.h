@@ -19,6 +19,10 @@
 #define CL_CALL
 #endif
 
+#ifdef __GNUC__
+#pragma GCC visibility push(hidden) /* so that calls between these files are direct */
+#endif
+
 #define DECLINE NULL
 #define WAIT_LIST uint32_t, void *const *, void **
 
@@ -125,7 +129,12 @@ PyObject *abandon_submission(Submission *submission);
 PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_command);
 
 /* A Buffer's Block, borrowed, if it is plain memory of the submission's context. */
-PyObject *block_of(PyObject *buffer, const Submission *submission);
+static inline PyObject *block_of(PyObject *buffer, const Submission *submission) {
+    PyObject *block = IS(buffer, Buffer) ? SLOT(buffer, Buffer, _reference) : NULL;
+    if (!IS(block, Block) || SLOT(block, Block, handle) == Py_None) return NULL;
+    PyObject *home = SLOT(block, Block, home), *wanted = SLOT(submission->backlog, Backlog, home);
+    return home == wanted || PyLong_AsVoidPtr(home) == PyLong_AsVoidPtr(wanted) ? block : NULL;
+}
 
 /* Sets each of `values` whose keyword was given. Returns 0 if there is any other keyword. */
 int read_keywords(

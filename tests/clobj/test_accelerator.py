@@ -24,7 +24,7 @@ TYPES = [name for name in SCALARS if name not in ("half", "double")]
 SOURCE = (
     "".join(f"kernel void {t}_(global {t} *out, {t} v) {{ out[0] = v; }}\n" for t in TYPES)
     + """
-kernel void all(global int *a, global int *b, local int *c, int n, float f) { a[0] = n; }
+kernel void mixed(global int *a, global int *b, local int *c, int n, float f) { a[0] = n; }
 kernel void sized(global int *a) {}
 kernel __attribute__((reqd_work_group_size(2, 3, 1))) void required(global int *a) {}
 """
@@ -173,7 +173,7 @@ def everyday_calls(queue, program):
     staged._staging.lost, staged._staging.smallest_write = 2**40, 0
     array, buffer = clobj.zeros(queue, 2048, "i4"), clobj.Buffer(queue.context, 16)
     part, host, local = array[1024:], np.zeros(2048, "i4"), clobj.Local(4)
-    kernel, number, graph = program.all, float("1.5"), clobj.Graph(queue)
+    kernel, number, graph = program.mixed, float("1.5"), clobj.Graph(queue)
     for _ in range(3):
         kernel(graph, 1, array, buffer, local, 1, 1)
     done = other.marker()
