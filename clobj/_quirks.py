@@ -34,6 +34,8 @@ class Quirks(NamedTuple):
     replays_faster: bool = False  # from a command buffer than from a loop; Intel's does not
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error: str | None = None
+    binaries_worth_keeping: bool = True  # else the cache neither asks for them nor offers them
+    settings_file: tuple[str, str] | None = None  # a library, and a file beside it that it obeys
 
 
 BY_PLATFORM = {
@@ -46,11 +48,15 @@ BY_PLATFORM = {
         copies_sub_buffers=False,
         most_work_groups=2**32 - 1,
         replays_faster=True,
+        # To give one it compiles every kernel, which takes several times as long as the build.
+        binaries_worth_keeping=False,
     ),
-    # Oclgrind 21.10
-    "Oclgrind": Quirks(serial=True, links_lazily=True),
     # rusticl 22.3
     "rusticl": Quirks(logs_only_failures=True),
+    # Oclgrind 21.10. Its reports quote a kernel's source, which a binary lacks.
+    "Oclgrind": Quirks(serial=True, links_lazily=True, binaries_worth_keeping=False),
+    # Intel's CPU driver 2026.2
+    "Intel(R) OpenCL": Quirks(settings_file=("libintelocl.so", "cl.cfg")),
     # NVIDIA 580
     "NVIDIA CUDA": Quirks(
         releases_wait=True,
