@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 
 class State:
-    __slots__ = ("deferral", "forked", "frozen", "is_plain", "reclaim", "serial", "started")
+    __slots__ = (
+        "deferral", "environment", "forked", "frozen", "is_plain", "reclaim", "serial", "started",
+    )  # fmt: skip
 
     def __init__(self) -> None:
         self.started = False  # a driver may have threads and locks, which a fork does not copy
+        self.environment: dict[str, str] = {}  # as the drivers found it when they started
         self.forked = False
         self.frozen = False  # handles are no longer released
         self.is_plain = True  # whether a call may go straight to the driver
@@ -44,6 +47,8 @@ def start() -> None:
     """Call before anything that can wake a driver with no object in hand."""
     if state.forked:
         raise fork_error()
+    if not state.started:
+        state.environment = dict(os.environ)
     state.started = True
 
 
