@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "device: runs on the driver that --driver names")
+    cache = tempfile.TemporaryDirectory(prefix="clobj-cache-")  # never the user's own
+    config.add_cleanup(cache.cleanup)
+    os.environ.update(CLOBJ_CACHE_DIR=cache.name, CLOBJ_CACHE="", CLOBJ_CACHE_MB="")
     driver = config.getoption("driver") or ("embedded" if drivers.has_embedded() else "system")
     if driver != "system":
         try:

@@ -194,6 +194,7 @@ kernel void looks(lens sampler) {}
 
 
 def test_typedefs_are_resolved_by_one_more_build(queue, monkeypatch):
+    monkeypatch.setenv("CLOBJ_CACHE", "0")  # which would save that build
     builds, rebuilt = [], _signatures.rebuilt
     monkeypatch.setattr(_signatures, "rebuilt", lambda *call: builds.append(call) or rebuilt(*call))
     program, out = build(queue.context, TYPEDEFS, "-DREAL=float"), clobj.zeros(queue, 1, "f4")
