@@ -21,6 +21,7 @@ from ._event import Event, UserEvent, wait
 from ._graph import Graph
 from ._image import Image
 from ._kernel import Kernel
+from ._linking import link
 from ._mapping import Mapping
 from ._memory import Memory
 from ._parameters import Parameter
@@ -28,7 +29,7 @@ from ._pinned import pinned_empty
 from ._pipe import Pipe
 from ._placeholders import NULL, Local
 from ._platform import Platform, platforms
-from ._program import Program, link
+from ._program import Program
 from ._queue import Queue
 from ._sampler import Sampler
 from ._selection import default_device, devices

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import clraw as cl
 
-from . import _logs, _options, _source
+from . import _logs, _options
+from ._cache import Slot
+from ._cache_entries import Outcome
 from ._calls import create, failure, invoke, query
 from ._context import Context
 from ._device import Device
+from ._entry_points import kernel_names as kernel_names
 from ._errors import BuildError
+from ._includes import Survey
 from ._quirks import keeping_signal_handlers
+from ._recipe import Recipe, is_executable
 from ._resource import Reference
+from ._restored import Origin, Restored
 from ._source import Source
+from ._transcoding import readable
+
+# Puts another program in the place of the user's, or says that it is too late for that.
+Exchange = Callable[[Reference], bool] | None
 
 SIGNATURES = "-cl-kernel-arg-info"
 USERS_FAULTS = {
@@ -30,33 +38,6 @@ USERS_FAULTS = {
 }
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """All that it takes to make a program again, in another context or another process."""
-
-    kind: str  # "source", "binaries", "il", "builtin", "link" or "foreign"
-    inputs: tuple[Any, ...] = ()  # Sources, bytes, names, or the Recipes that are linked
-    step: str = ""  # "build", "compile" or "link", once one has begun
-    words: tuple[str, ...] = ()
-    folders: tuple[str, ...] = ()
-    headers: tuple[Source, ...] = ()
-    files: tuple[Source, ...] = ()  # what it included, as that was at the time
-
-    @property
-    def sources(self) -> tuple[Source, ...]:
-        return self.inputs if self.kind == "source" else ()
-
-    def with_files(self) -> Recipe:
-        beside = (str(s.folder.absolute()) for s in self.sources if s.folder is not None)
-        folders = [*dict.fromkeys([*beside, *self.folders])]
-        files = _source.included([*self.sources, *self.headers], folders) if folders else ()
-        return replace(self, folders=tuple(folders), files=files)
-
-    @property
-    def title(self) -> str:
-        return ", ".join(source.name for source in self.sources) or "the program"
-
-
 class Attempt:
     """One build, compilation or link."""
 
@@ -65,7 +46,9 @@ class Attempt:
         self.handles = [context._member(device).handle for device in devices]
         self.logs: dict[Device, str] = {}
         self.paths: Mapping[str, str] = {}
+        self.options = ""  # as the driver got them
         self.lost_signatures = False
+        self.slot: Slot | None = None  # its place in the cache, if it has one
 
     def read_logs(self, program: cl.cl_program | None, *_: object) -> None:
         if program is None:
@@ -75,22 +58,54 @@ class Attempt:
             for device, handle in zip(self.devices, self.handles, strict=True)
         }
 
-    def translate(self, program: Reference, again: bool = False) -> None:
+    def translate(
+        self,
+        program: Reference,
+        exchange: Exchange = None,
+        again: bool = False,
+        cached: bool = False,
+    ) -> None:
         """Build or compile. Done `again`, it uses the included files of the first time."""
+        context = self.context
+        with self.recipe.surveyed(again) as survey:
+            if cached and {device._address for device in self.devices} == context._usable.keys():
+                self.slot = Slot.of(context, self.recipe, survey, again)
+            slot = self.slot if context._quirks.binaries_worth_keeping else None
+            found = slot.restore(program.parent) if slot and exchange else None
+            if exchange and found and exchange(found[0]):
+                self.options, logs, self.paths, self.lost_signatures = found[1]
+                by_address = dict(zip(context._usable, logs, strict=True))
+                self.logs = {device: by_address[device._address] for device in self.devices}
+                return
+            program = self.compile(program, exchange, survey)
+        if slot is not None:
+            by_address = {device._address: log for device, log in self.logs.items()}
+            logs = [by_address[address] for address in context._usable]
+            slot.save(program, Outcome(self.options, logs, dict(self.paths), self.lost_signatures))
+
+    def compile(self, program: Reference, exchange: Exchange, survey: Survey) -> Reference:
+        """Returns the program that it built, which may stand in for the one given."""
         recipe, quirks = self.recipe, self.context._quirks
-        with (
-            _source.written(recipe.files if again else ()) as copies,
-            _options.plain_paths([*copies, *recipe.folders]) as self.paths,
-        ):
-            words = [*recipe.words, *(f"-I{path}" for path in self.paths)]
+        source = _logs.joined(recipe.sources)
+        with readable(source, survey) as copied, _options.plain_paths(copied.folders) as paths:
+            if exchange and copied.source != source:
+                origin = Origin({(cl.CL_PROGRAM_SOURCE, None): source}, {})
+                other = Restored(
+                    source_program(program.parent, [Source("", copied.source)]), origin
+                )
+                program = other if exchange(other) else program
+            self.paths = paths | copied.originals
+            words = [*recipe.words, *(f"-I{path}" for path in paths)]
             code = self.run(program, [*words, SIGNATURES] if recipe.kind == "source" else words)
             mark = quirks.empty_signature_error
             if code and mark and any(mark in log for log in self.logs.values()):
                 code, self.lost_signatures = self.run(program, words), True
         self.judge(code, f"cl{recipe.step.title()}Program", program)
+        return program
 
     def run(self, program: Reference, words: list[str]) -> int:
-        start = (program.handle, len(self.handles), self.handles, " ".join(words))
+        self.options = " ".join(words)
+        start = (program.handle, len(self.handles), self.handles, self.options)
         with keeping_signal_handlers():
             if self.recipe.step == "build":
                 code = invoke(cl.clBuildProgram, *start, None, None)
@@ -147,19 +162,12 @@ class Attempt:
         return BuildError(f"{self.recipe.title} did not {self.recipe.step}{why}{logs}", whole)
 
     def warnings(self) -> str:
+        if not any("warning" in log or "note" in log for log in self.logs.values()):
+            return ""
         found = (_logs.warnings_in(log) for log in self.explained().values())
         return "\n".join(filter(None, dict.fromkeys(found)))
-
-
-def is_executable(recipe: Recipe) -> bool:
-    return recipe.step in ("build", "link") and "-create-library" not in recipe.words
 
 
 def source_program(parent: Reference, sources: Sequence[Source]) -> Reference:
     handle = create(cl.clCreateProgramWithSource, parent.handle, 1, [_logs.joined(sources)], None)
     return Reference(handle, cl.clReleaseProgram, parent)
-
-
-def kernel_names(program: Reference) -> list[str]:
-    names: str = query(cl.clGetProgramInfo, program.handle, cl.CL_PROGRAM_KERNEL_NAMES)
-    return [name for name in names.split(";") if name]

@@ -2,9 +2,9 @@
 
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Callable
+from types import FrameType
 
 from . import _monitor
 from ._errors import BuildError, BuildWarning
@@ -64,7 +64,8 @@ class Job:
 
 
 def levels_to_the_user() -> int:
-    packages = (
-        frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe(1))
-    )
-    return next((level for level, name in enumerate(packages, 1) if name != __package__), 1)
+    level = 1
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    return 1 if frame is None else level

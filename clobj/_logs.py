@@ -3,16 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from . import _source
 from ._quirks import SOURCE_IN_LOG
 from ._source import Source
+from ._transcoding import ROOT_IN_LOG
 
 # A location, after PoCL's way or before clang's. NVIDIA's routine notes have none.
-DIAGNOSTIC = re.compile(r"(?:(?:error|warning|note): )?(.+?):(\d+):\d+:")
+DIAGNOSTIC = r"(?:(?:error|warning|note): )?(.+?):(\d+):\d+:"
 # PoCL gives both the use of a macro and its definition, where clang adds a note.
-IN_MACRO = re.compile(r" <Spelling=(.+?:\d+:\d+)>(:.*)")
+IN_MACRO = r" <Spelling=(.+?:\d+:\d+)>(:.*)"
 
 
 def joined(sources: Sequence[Source]) -> str:
@@ -33,7 +33,7 @@ def line_of(name: str, number: int, known: Sequence[Source]) -> str:
     text = next((s.text for s in known if name == s.name or name.endswith(f"/{s.name}")), "")
     if not text:
         with suppress(OSError, ValueError):
-            text = _source.load(Path(name)).text
+            text = _source.read(name)
     return "".join(text.split("\n")[number - 1 : number])
 
 
@@ -46,15 +46,16 @@ def explained(
         name, line = locate(sources, int(found[1]))
         return f"{name}:{line}:{found[2]}:"
 
-    log = IN_MACRO.sub(r"\2\nnote: \1: expanded from this macro", log)
+    log = re.sub(IN_MACRO, r"\2\nnote: \1: expanded from this macro", log)
     if sources:
-        log = SOURCE_IN_LOG.sub(in_users_terms, log)
+        log = re.sub(SOURCE_IN_LOG, in_users_terms, log)
     for path, folder in paths.items():
         log = log.replace(path, folder)
+    log = re.sub(ROOT_IN_LOG, "", log)
     lines, result = log.strip().split("\n"), []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         result.append(line)
-        if place := DIAGNOSTIC.match(line):
+        if place := re.match(DIAGNOSTIC, line):
             code = line_of(place[1], int(place[2]), [*sources, *headers])
             if code.strip() not in following:
                 result.append(f"{place[2]:>5} | {code}")
@@ -65,7 +66,7 @@ def warnings_in(log: str) -> str:
     """The warnings of an explained log, without a driver's routine chatter."""
     kept, is_warning = [], False
     for line in log.split("\n"):
-        if DIAGNOSTIC.match(line):
+        if re.match(DIAGNOSTIC, line):
             is_warning = bool(re.search(r"\b(warning|note): ", line))
             kept += [line] * is_warning
         elif is_warning and line[:1].isspace():

@@ -4,18 +4,19 @@ Drivers split their options at spaces, each with its own idea of quotes, and som
 that is no option. So no word that they get has a space, a quote or a backslash in it.
 """
 
+# pathlib takes longer to import than a cached program takes to load.
+# ruff: noqa: PTH118, PTH211
+
 import os
 import re
-import shlex
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
 from ._checks import kind_of
 from ._errors import BuildError
+from ._source import absolute, scratch_folder
 
 Options = str | Iterable[str]
 Defines = Mapping[str, object] | None
@@ -23,8 +24,11 @@ Folder = str | os.PathLike[str]
 Folders = Folder | Iterable[Folder]
 
 TAKE_A_VALUE = ("-D", "-I", "-U", "-x", "-include")
-AWKWARD = re.compile(r"""[\s"'\\\0]""")
 QUOTE = "-DCLOBJ_QUOTE(text)=#text"
+
+
+def is_awkward(word: str) -> bool:
+    return any(letter.isspace() or letter in "\"'\\\0" for letter in word)
 
 
 def define(name: str, value: object) -> list[str]:
@@ -38,13 +42,15 @@ def define(name: str, value: object) -> list[str]:
     has_comment = re.search(r"/\s*[/*]", text.replace("/**/", ""))
     # To the preprocessor a comment is a space; but straight after a slash it would start another.
     text = re.sub(r"\s+", "/**/", re.sub(r"/\s+", "/", text))
-    if AWKWARD.search(text) or has_comment:
+    if is_awkward(text) or has_comment:
         raise BuildError(f"drivers would garble the value of {name}; #define it in the source")
     return [QUOTE] * bool(string) + [f"-D{name}={text}"]
 
 
 def split(options: Options) -> list[str]:
     if isinstance(options, str):
+        import shlex
+
         try:
             return shlex.split(options.replace("\\", "/") if os.name == "nt" else options)
         except ValueError as error:
@@ -78,24 +84,23 @@ def parse(
             raise BuildError(f"{word!r} is not a build option, or lacks its value")
     for name, definition in (defines or {}).items():
         words += define(name, definition)
-    if awkward := next(filter(AWKWARD.search, words), None):
+    if awkward := next(filter(is_awkward, words), None):
         raise BuildError(f"drivers would garble the option {awkward!r}")
     folders += [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
-    return tuple(words), tuple(str(Path(folder).absolute()) for folder in folders)
+    return tuple(words), tuple(map(absolute, folders))
 
 
 @contextmanager
 def plain_paths(folders: list[str]) -> Iterator[dict[str, str]]:
     """Map a path that any driver can take, a link if need be, to each folder."""
-    awkward = [f for f in folders if AWKWARD.search(Path(f).as_posix()) or not f.isascii()]
+    spelled = {folder: folder.replace(os.sep, "/") for folder in folders}
+    awkward = [folder for folder, path in spelled.items() if is_awkward(path) or not path.isascii()]
     if not awkward:
-        yield {Path(folder).as_posix(): folder for folder in folders}
+        yield {path: folder for folder, path in spelled.items()}
         return
-    with tempfile.TemporaryDirectory(prefix="clobj-") as scratch:
-        paths = {}
-        for index, folder in enumerate(folders):
-            path = Path(scratch, f"include{index}-") if folder in awkward else Path(folder)
-            if folder in awkward:
-                path.symlink_to(folder, target_is_directory=True)
-            paths[path.as_posix()] = folder
-        yield paths
+    with scratch_folder() as scratch:
+        for index, folder in enumerate(awkward):
+            link = os.path.join(scratch, f"include{index}-")
+            os.symlink(folder, link, target_is_directory=True)
+            spelled[folder] = link.replace(os.sep, "/")
+        yield {path: folder for folder, path in spelled.items()}

@@ -1,12 +1,13 @@
 """A kernel's signature, as the driver reports it or as the user declares it."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import clraw as cl
 
 from ._calls import query
 from ._errors import CLError
+from ._frozen import frozen_dataclass
 
 ADDRESS_SPACES = {
     cl.CL_KERNEL_ARG_ADDRESS_GLOBAL: "global",
@@ -22,9 +23,17 @@ QUALIFIERS = {
     *ADDRESS_SPACES.values(), *ACCESSES.values(),
     "private", "const", "volatile", "restrict", "pipe",
 }  # fmt: skip
+TOKENS = (
+    cl.CL_KERNEL_ARG_NAME,
+    cl.CL_KERNEL_ARG_TYPE_NAME,
+    cl.CL_KERNEL_ARG_ADDRESS_QUALIFIER,
+    cl.CL_KERNEL_ARG_ACCESS_QUALIFIER,
+    cl.CL_KERNEL_ARG_TYPE_QUALIFIER,
+)
+Answers = Sequence[Sequence[Any]]  # for each parameter, what the driver says to each of TOKENS
 
 
-@dataclass(frozen=True)
+@frozen_dataclass
 class Parameter:
     """One parameter of a kernel."""
 
@@ -37,6 +46,19 @@ class Parameter:
     """For an image or a pipe: "read_only", "write_only" or "read_write"."""
     const: bool = False
     pipe: bool = False
+
+    def __init__(
+        self,
+        name: str,
+        type: str,
+        address_space: str,
+        access: str | None = None,
+        const: bool = False,
+        pipe: bool = False,
+    ) -> None:
+        vars(self).update(
+            name=name, type=type, address_space=address_space, access=access, const=const, pipe=pipe
+        )
 
     def __str__(self) -> str:
         space = self.address_space * self.type.endswith("*")
@@ -53,7 +75,7 @@ def base_of(parameter: Parameter) -> str:
 
 def words_of(text: str) -> tuple[list[str], set[str]]:
     """The words of a declaration, and apart from them its qualifiers."""
-    words = re.findall(r"[^\s*]+|\*", text)
+    words = text.replace("*", " * ").split()
     qualifiers = {word.removeprefix("__") for word in words} & QUALIFIERS
     return [word for word in words if word.removeprefix("__") not in QUALIFIERS], qualifiers
 
@@ -62,17 +84,9 @@ def type_from(words: list[str]) -> str:
     return " ".join(words).replace(" *", "*")
 
 
-def read_parameter(kernel: cl.cl_kernel, index: int) -> Parameter:
-    name, type_name, space, access, qualifiers = (
-        query(cl.clGetKernelArgInfo, kernel, index, token)
-        for token in (
-            cl.CL_KERNEL_ARG_NAME,
-            cl.CL_KERNEL_ARG_TYPE_NAME,
-            cl.CL_KERNEL_ARG_ADDRESS_QUALIFIER,
-            cl.CL_KERNEL_ARG_ACCESS_QUALIFIER,
-            cl.CL_KERNEL_ARG_TYPE_QUALIFIER,
-        )
-    )
+def parameter_from(
+    name: str, type_name: str, space: int, access: int, qualifiers: int
+) -> Parameter:
     return Parameter(
         name,
         type_from(words_of(type_name)[0]),
@@ -83,16 +97,34 @@ def read_parameter(kernel: cl.cl_kernel, index: int) -> Parameter:
     )
 
 
-def read_parameters(kernel: cl.cl_kernel) -> tuple[Parameter, ...] | None:
-    """None if the driver does not know them."""
+def ask(kernel: cl.cl_kernel, index: int, token: int) -> Any:
+    # The cache asks about every parameter of a program, so save the call that gets the size.
+    answer = cl.Ref()
+    if cl.clGetKernelArgInfo(kernel, index, token, 256, answer, None) == cl.CL_SUCCESS:
+        return answer.value
+    return query(cl.clGetKernelArgInfo, kernel, index, token)
+
+
+def ask_all(kernel: cl.cl_kernel) -> Answers | None:
+    """None if the driver does not know."""
     count = query(cl.clGetKernelInfo, kernel, cl.CL_KERNEL_NUM_ARGS)
     try:
-        parameters = tuple(read_parameter(kernel, index) for index in range(count))
+        return [[ask(kernel, index, token) for token in TOKENS] for index in range(count)]
     except CLError as error:
         if error.code != cl.CL_KERNEL_ARG_INFO_NOT_AVAILABLE:
             raise
         return None
+
+
+def parameters_from(answers: Answers | None) -> tuple[Parameter, ...] | None:
+    if answers is None:
+        return None
+    parameters = tuple(parameter_from(*each) for each in answers)
     return parameters if all(parameter.type for parameter in parameters) else None
+
+
+def read_parameters(kernel: cl.cl_kernel) -> tuple[Parameter, ...] | None:
+    return parameters_from(ask_all(kernel))
 
 
 def parse_parameter(text: str) -> Parameter:

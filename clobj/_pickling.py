@@ -8,11 +8,11 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING, Any
 
-from ._building import Recipe
 from ._context import Context, shared_context
 from ._host import HostArray
+from ._recipe import Recipe
 from ._selection import default_device
-from ._source import Source
+from ._source import Source, absolute
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -35,7 +35,7 @@ def flattened(recipe: Recipe) -> tuple[Any, ...]:
         inputs = tuple(map(flattened, inputs))
     elif recipe.kind == "source":
         inputs = tuple((source.name, source.text) for source in inputs)
-    folders = (*recipe.folders, *(str(s.folder.absolute()) for s in recipe.sources if s.folder))
+    folders = (*recipe.folders, *(absolute(s.folder) for s in recipe.sources if s.folder))
     headers, files = (
         tuple((s.name, s.text) for s in each) for each in (recipe.headers, recipe.files)
     )
@@ -67,7 +67,7 @@ def portable(recipe: Recipe, context: Context) -> tuple[Any, ...]:
 
 
 def restore_program(flat: tuple[Any, ...], needs_driver: object) -> Program:
-    from ._program import follow  # which imports this module
+    from ._remaking import follow  # which imports this module
 
     context = shared_context(default_device())
     # Given another driver's binary, drivers crash.

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import clraw as cl
 
-from . import _host, _options, _pickling, _source
-from ._building import Attempt, Recipe, is_executable, kernel_names, source_program
+from . import _cache_store, _host, _options, _pickling, _restored, _source
+from ._building import Attempt, kernel_names, source_program
 from ._calls import create
 from ._checks import function, instance, instances
 from ._context import Context, context_of
@@ -23,6 +22,7 @@ from ._info import plain_query
 from ._job import Job
 from ._kernel import Kernel
 from ._options import Defines, Folders, Options
+from ._recipe import Recipe, is_executable
 from ._resource import Reference, Resource
 from ._signatures import Signatures
 from .generated.attributes import ProgramAttributes
@@ -86,6 +86,9 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         self._kernels: dict[str, Kernel] = {}
         self._signatures = Signatures()
         self._lock = threading.RLock()
+        # The cache may exchange the handle for another until someone has seen it.
+        self._is_pinned = False
+        self._exchanging = threading.RLock()  # not `_lock`, whose holder may wait for the build
 
     def _create(self, context: Context, recipe: Recipe) -> None:
         parent, devices = context._live(), context._usable.values()
@@ -116,6 +119,7 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         context = context_of(self._info_command, handle, cl.CL_PROGRAM_CONTEXT)
         self._set(context, Recipe("foreign"))
         self._retain(handle, context._live())
+        self._hold(_restored.recognised(self._live()))
         kinds = {d._address: self.info(cl.CL_PROGRAM_BINARY_TYPE, d) for d in self.devices}
         built = {d._address for d in self.devices if not self.info(cl.CL_PROGRAM_BUILD_STATUS, d)}
         if built:
@@ -125,7 +129,20 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
     def _twin(self, reference: Reference) -> Self:
         twin = super()._twin(reference)
         twin._kernels = {}
+        twin._drop_shortcuts()
         return twin
+
+    def _exchange(self, restored: Reference) -> bool:
+        with self._exchanging:
+            if self._is_pinned or self.released:
+                return False
+            self._hold(restored)
+            return True
+
+    def _pin(self) -> None:
+        if not self._is_pinned:
+            with self._exchanging:
+                self._is_pinned = True
 
     def _live(self) -> Reference:
         if self._job is not None:
@@ -133,6 +150,13 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
             if not hasattr(self, "_reference"):  # a link that failed
                 self._job.conclude()
         return super()._live()
+
+    @property
+    def handle(self) -> cl.cl_program:
+        """The clraw handle. Taken before `build()`, it makes that build from source."""
+        self._live()
+        self._pin()
+        return super().handle
 
     @property
     def context(self) -> Context:
@@ -155,7 +179,7 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         raises the error. `callback(program)` runs on clobj's dispatcher thread, either way.
         """
         words, folders = _options.parse(options, defines, include_dirs)
-        recipe = replace(self._recipe, step="build", words=words, folders=folders)
+        recipe = self._recipe._replace(step="build", words=words, folders=folders)
         return self._translate(recipe.with_files(), devices, background, callback)
 
     def compile(
@@ -175,7 +199,7 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
             _source.load(text, name)._replace(name=instance("a header's name", name, str))
             for name, text in (headers or {}).items()
         )
-        recipe = replace(self._recipe, step="compile", words=words, folders=folders, headers=named)
+        recipe = self._recipe._replace(step="compile", words=words, folders=folders, headers=named)
         return self._translate(recipe.with_files(), devices, background, callback)
 
     def _translate(
@@ -185,12 +209,18 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         background: bool,
         callback: Callback,
         again: bool = False,
+        cached: bool = True,
     ) -> Self:
+        cached = cached and (recipe.kind, recipe.step) == ("source", "build")
+        cached = cached and _cache_store.is_enabled()  # before the plan, as it may raise
         attempt = self._plan(recipe, devices, callback)
         program = self._live()
+        is_early = (background or callback is not None) and not again
 
         def work() -> str:
-            attempt.translate(program, again)
+            # A link takes its inputs' handles without waiting for them to be compiled.
+            is_fixed = self._is_pinned or (recipe.step == "compile" and is_early)
+            attempt.translate(program, None if is_fixed else self._exchange, again, cached)
             return attempt.warnings()
 
         return self._start(attempt, work, background, callback)
@@ -232,8 +262,11 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         return dict(self._attempt.logs)
 
     def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
-        if command != self._info_command:
-            return plain_query(command, handle, self._one_device(device).handle, token)
+        target = None if command == self._info_command else self._one_device(device)
+        if (stored := _restored.about_program(self._live(), token, target)) is not None:
+            return stored
+        if target is not None:
+            return plain_query(command, handle, target.handle, token)
         # Some drivers crash if they are asked for binaries that do not exist.
         has_none = not self._recipe.step and self._recipe.kind in ("source", "il")
         if token in (cl.CL_PROGRAM_BINARIES, cl.CL_PROGRAM_BINARY_SIZES) and (
@@ -255,19 +288,40 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         return program
 
     def __getitem__(self, name: str) -> Kernel:
-        kernel = self._kernels.get(instance("a kernel's name", name, str))
-        if kernel is None or kernel.released:
-            with self._lock:
-                kernel = self._kernels[name] = Kernel(self, name)
+        try:
+            return self._kernels[name]
+        except (KeyError, TypeError):
+            instance("a kernel's name", name, str)
+        with self._lock:
+            kernel = self._kernels.get(name) or Kernel(self, name)
+            kernel._kept_by = weakref.ref(self)
+            self._kernels[name] = kernel
+        if self.released:  # by another thread, meanwhile
+            self._kernels.clear()
         return kernel
 
     def __getattr__(self, name: str) -> Kernel:
         if name.startswith("_"):
             raise AttributeError(name)
         try:
-            return self[name]
+            kernel = self[name]
         except (KeyError, ValueError) as error:
             raise AttributeError(error.args[0]) from None
+        vars(self)[name] = kernel  # a shortcut: Python finds it there without calling this
+        if self._kernels.get(name) is not kernel:  # another thread has released one of the two
+            vars(self).pop(name, None)
+        return kernel
+
+    def _forget(self, kernel: Kernel) -> None:
+        """Let the next use of a released kernel's name make a new one."""
+        for kept in (self._kernels, vars(self)):
+            if kept.get(kernel.name) is kernel:
+                kept.pop(kernel.name, None)
+
+    def _drop_shortcuts(self) -> None:
+        for name, value in list(vars(self).items()):
+            if isinstance(value, Kernel) and value.name == name:
+                vars(self).pop(name, None)
 
     def __contains__(self, name: object) -> bool:
         return name in kernel_names(self._executable())
@@ -276,12 +330,15 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
 
     def release(self) -> None:
         """Let go of the program. Kernels that were taken from it go on working."""
-        super().release()
+        with self._exchanging:
+            super().release()
         self._kernels.clear()
+        self._drop_shortcuts()
 
     def __hash__(self) -> int:
         if not hasattr(self, "_address"):  # linked in the background
             self._live()
+        self._pin()
         return super().__hash__()
 
     def __repr__(self) -> str:
@@ -300,71 +357,10 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         return _pickling.restore_program, _pickling.portable(self._recipe, self._context)
 
 
-def link(
-    context: Context,
-    programs: Program | Iterable[Program],
-    options: Options = (),
-    *,
-    library: bool = False,
-    devices: Devices = None,
-    background: bool = False,
-    callback: Callback = None,
-) -> Program:
-    """Link compiled programs and libraries into a program, or with `library` into a library.
-
-    `background` and `callback` are as for `Program.build`.
-    """
-    parent, inputs = (
-        instance("context", context, Context)._live(),
-        instances("programs", programs, Program),
-    )
-    for each in inputs:
-        if each.context._address != context._address:
-            raise ValueError(f"{each!r} belongs to another context")
-        if is_executable(each._recipe) or (
-            not each._recipe.step and each._recipe.kind != "binaries"
-        ):
-            raise ValueError(f"{each!r} cannot be linked; call compile() on it, not build()")
-    if not inputs:
-        raise ValueError("programs must hold at least one Program")
-    words = (*_options.parse(options)[0], *["-create-library"] * bool(library))
-    recipe = Recipe("link", tuple(each._recipe for each in inputs), "link", words)
-    program = Program.__new__(Program)
-    program._set(context, Recipe("link"))
-    attempt = program._plan(recipe, devices, callback)
-    # Taken now, so that they may be released at once. One that is still being linked has none yet.
-    references = [each._reference if hasattr(each, "_reference") else None for each in inputs]
-
-    def work() -> str:
-        for each in inputs:
-            each.wait()
-        ready = [own or each._live() for each, own in zip(inputs, references, strict=True)]
-        linked = attempt.link(parent, ready)
-        if not hasattr(program, "_reference"):  # else it was released meanwhile
-            program._hold(linked)
-        return attempt.warnings()
-
-    return program._start(attempt, work, background, callback)
-
-
-def follow(context: Context, recipe: Recipe, devices: Devices = None) -> Program:
-    """Make a program again. Its warnings have been given once already."""
-    if recipe.kind == "link":
-        inputs = [follow(context, each, devices) for each in recipe.inputs]
-        program = link(context, inputs, recipe.words, devices=devices, background=True)
-    elif recipe.kind == "builtin" or not recipe.step:
-        return Program._made(context, recipe)
-    else:
-        program = Program._made(context, replace(recipe, step=""))
-        program._translate(recipe, devices, background=True, callback=None, again=True)
-    assert program._job is not None
-    program._job.join()
-    program._job.warnings = ""
-    return program.wait()
-
-
 def bytes_of(data: Any) -> bytes:
     if isinstance(data, os.PathLike):
+        from pathlib import Path  # slow to import
+
         data = Path(data).read_bytes()
     content = _host.as_array(data).tobytes()
     if not content:

@@ -1,7 +1,6 @@
 """The faults of particular drivers, each with the versions in which it was seen."""
 
 import ctypes
-import re
 import signal
 import sys
 import threading
@@ -70,7 +69,7 @@ BY_PLATFORM = {
 
 # What logs call the source that they were given: PoCL, Intel, Oclgrind and rusticl, NVIDIA, Apple
 # and AMD. NVIDIA's ignores #line, so a name cannot be given that way.
-SOURCE_IN_LOG = re.compile(
+SOURCE_IN_LOG = (
     r"(?:[^\s:][^:\n]*/(?:tempfile_\w+|program)\.cl|(?<![\w./:])\d+|(?<![\w./])input\.cl|<kernel>"
     r"|<program source>|\S*/input/CompileSource):(\d+):(\d+):"
 )

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import clraw as cl
 
-from ._building import Recipe, kernel_names
-from ._calls import create, query
+from ._calls import query
 from ._dtypes import LANES, SCALARS, Numeric, numeric
+from ._entry_points import kernel_names
+from ._entry_points import raw_kernel as raw_kernel
 from ._errors import BuildError, CLError
-from ._parameters import Parameter, base_of, read_parameters
+from ._parameters import Parameter, base_of, parameters_from, read_parameters
+from ._recipe import Recipe
 from ._resource import Reference
+from ._restored import Restored
 from ._source import Source
 
 if TYPE_CHECKING:
     from ._program import Program
 
-OPAQUE = re.compile(r"void|image\w+_t|sampler_t|queue_t|clk_event_t")
+OPAQUE = ("void", "sampler_t", "queue_t", "clk_event_t")
 CANDIDATES = [
     "sampler_t",
     "signed char",
@@ -47,7 +49,8 @@ def builtin(name: str) -> Meaning | None:
     )
     if kind := numeric(name):
         return Meaning(name, kind.size, kind.size)
-    return Meaning(name) if OPAQUE.fullmatch(name) else None
+    is_image = name.startswith("image") and re.fullmatch(r"image\w+_t", name)
+    return Meaning(name) if is_image or name in OPAQUE else None
 
 
 def type_to_resolve(parameter: Parameter) -> str:
@@ -77,38 +80,38 @@ def probe_source(names: list[str]) -> str:
     return "\n".join(lines)
 
 
-def raw_kernel(program: Reference, name: str) -> Reference:
-    return Reference(create(cl.clCreateKernel, program.handle, name), cl.clReleaseKernel, program)
-
-
-def parameters_of(program: Reference, name: str) -> tuple[Parameter, ...] | None:
-    kernel = raw_kernel(program, name)
-    return read_parameters(kernel.handle)
+def parameters_of(
+    program: Reference, name: str, kernel: cl.cl_kernel | None = None
+) -> tuple[Parameter, ...] | None:
+    """None if they are not known. `kernel` is the kernel of that name, if one is at hand."""
+    if isinstance(program, Restored) and name in program.origin.kernels:
+        return parameters_from(program.origin.kernels[name][1])
+    if kernel is None:
+        made = raw_kernel(program, name)
+        kernel = made.handle
+    return read_parameters(kernel)
 
 
 def with_source(recipe: Recipe, kernel: str, extra: Source) -> Recipe | None:
     """`recipe` with `extra` after the source that defines `kernel`; None if there is none."""
     if recipe.kind == "source":
-        return replace(recipe, inputs=(*recipe.inputs, extra))
+        return recipe._replace(inputs=(*recipe.inputs, extra))
     definition = re.compile(rf"\b{kernel}\s*\([^;{{]*\{{")
     for index, part in enumerate(recipe.inputs if recipe.kind == "link" else ()):
         defines_it = part.kind == "link" or any(definition.search(s.text) for s in part.sources)
         if defines_it and (changed := with_source(part, kernel, extra)):
-            return replace(
-                recipe, inputs=(*recipe.inputs[:index], changed, *recipe.inputs[index + 1 :])
+            return recipe._replace(
+                inputs=(*recipe.inputs[:index], changed, *recipe.inputs[index + 1 :])
             )
     return None
 
 
-def rebuilt(program: Program, recipe: Recipe | None) -> Program | None:
-    from ._program import follow  # which imports this module
+def rebuilt(program: Program, recipe: Recipe, cached: bool = False) -> Program:
+    from ._remaking import follow  # which imports this module
 
     context = program.context._twin(program._live().parent)
     devices = [context._usable[address] for address in program._targets]
-    try:
-        return None if recipe is None else follow(context, recipe, devices)
-    except (BuildError, CLError):
-        return None
+    return follow(context, recipe, devices, cached)
 
 
 class Signatures:
@@ -118,6 +121,7 @@ class Signatures:
         self.meanings: dict[str, Meaning] = {}
         self.examined: dict[str, Any] = {}  # what each Kernel of a name would find again
         self.stand_in: Reference | None = None
+        self.doubted: set[str] = set()  # names whose probe failed, perhaps only this time
 
     def described_by(self, program: Program) -> Reference:
         """The program to ask for signatures: itself, unless its build had to leave them out."""
@@ -126,15 +130,18 @@ class Signatures:
             # The same source, with a parameter for each kernel that has none.
             empty = [name for name in kernel_names(own) if parameters_of(own, name) == ()]
             words = (*program._recipe.words, *(f"-D{n}(...)={n}(int/**/unused)" for n in empty))
-            twin = rebuilt(program, replace(program._recipe, words=words))
-            self.stand_in = own if twin is None else twin._live()
+            try:
+                recipe = program._recipe._replace(words=words)
+                self.stand_in = rebuilt(program, recipe, cached=True)._live()
+            except (BuildError, CLError):
+                self.stand_in = own
         return self.stand_in or own
 
     def of(
         self, program: Program, name: str, kernel: cl.cl_kernel
     ) -> tuple[tuple[Parameter, ...] | None, list[Meaning]]:
         """A kernel's parameters, and what the type of each stands for."""
-        own = read_parameters(kernel)
+        own = parameters_of(program._live(), name, kernel)
         parameters = parameters_of(self.described_by(program), name) if own is None else own
         return parameters, self.resolve(program, name, map(type_to_resolve, parameters or ()))
 
@@ -144,6 +151,10 @@ class Signatures:
         # Each of the units that are linked has its own names.
         known = {} if program._recipe.kind == "link" else self.meanings
         unknown = {name for name in names if name not in known and builtin(name) is None}
+        slot = program._attempt.slot if unknown and program._attempt else None
+        if slot is not None:
+            known |= {name: Meaning(*each) for name, each in slot.meanings().items()}
+            unknown -= known.keys()
         if unknown and program._recipe.kind == "source":
             source = self.described_by(program)
             signatures = (parameters_of(source, name) or () for name in kernel_names(source))
@@ -151,15 +162,22 @@ class Signatures:
             unknown |= {name for name in others - known.keys() if builtin(name) is None}
         if unknown:
             known |= probe(program, kernel, sorted(unknown))
+            if slot is not None:
+                slot.save_meanings({name: known[name] for name in known.keys() - self.doubted})
         return [builtin(name) or known[name] for name in names]
 
 
 def probe(program: Program, kernel: str, names: list[str]) -> dict[str, Meaning]:
     recipe = with_source(program._recipe, kernel, Source("<probe>", probe_source(names)))
-    answers = rebuilt(program, recipe)
-    if answers is None:
-        if recipe is None or len(names) == 1:
-            return dict.fromkeys(names, Meaning())
+    if recipe is None:
+        return dict.fromkeys(names, Meaning())
+    try:
+        answers = rebuilt(program, recipe)
+    except (BuildError, CLError) as error:
+        if len(names) == 1:
+            if "incomplete type" not in str(error):
+                program._signatures.doubted.update(names)
+            return {names[0]: Meaning()}
         # One type that has no size, such as a struct that is only declared, fails them all.
         halves = (names[: len(names) // 2], names[len(names) // 2 :])
         return probe(program, kernel, halves[0]) | probe(program, kernel, halves[1])

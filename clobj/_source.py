@@ -1,12 +1,12 @@
 """OpenCL C source, read as people save it."""
 
+# pathlib takes longer to import than a cached program takes to load.
+# ruff: noqa: PTH103, PTH120, PTH123
+
 import codecs
 import os
-import re
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from ._checks import kind_of
@@ -20,13 +20,10 @@ MARKS = (
 )
 
 
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
-
-
 class Source(NamedTuple):
     name: str  # what messages call it
     text: str
-    folder: Path | None = None  # where its own #include "..." look first
+    folder: str | None = None  # where its own #include "..." look first
 
 
 def decode(content: bytes) -> str:
@@ -53,13 +50,26 @@ def normalised(name: str, text: str) -> str:
     return text
 
 
+def read(path: str) -> str:
+    with open(path, "rb") as file:
+        return normalised(path, decode(file.read()))
+
+
+def write(path: str, content: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as file:
+        file.write(content)
+
+
 def load(source: object, name: str = "<source>") -> Source:
     """A str is source text, and a PathLike a file."""
     if isinstance(source, str):
         return Source(name, normalised(name, source))
     if isinstance(source, os.PathLike):
+        from pathlib import Path  # slow to import
+
         path = Path(os.fsdecode(source))
-        return Source(str(path), normalised(str(path), decode(path.read_bytes())), path.parent)
+        return Source(str(path), read(str(path)), str(path.parent))
     raise TypeError(f"source must be a str of code or a pathlib.Path, not {kind_of(source)}")
 
 
@@ -72,33 +82,13 @@ def load_all(sources: object) -> tuple[Source, ...]:
     return loaded
 
 
-def included(sources: Iterable[Source], folders: list[str]) -> tuple[Source, ...]:
-    """The files that `sources` include by name, directly or not, named from their folder."""
-    found: dict[Path, str] = {}
-    pending = [(Path(), source.text) for source in sources]
-    while pending:
-        inside, text = pending.pop()
-        for name in INCLUDE.findall(text):
-            places = ((Path(f), n) for n in (inside / name, Path(name)) for f in folders)
-            folder, relative = next(
-                ((f, n) for f, n in places if (f / n).is_file()), (None, inside)
-            )
-            if folder is None or relative in found or relative.anchor or ".." in relative.parts:
-                continue
-            with suppress(OSError, ValueError):  # the compiler will say what is wrong with it
-                found[relative] = load(folder / relative).text
-                pending.append((relative.parent, found[relative]))
-    return tuple(Source(name.as_posix(), text) for name, text in found.items())
+def absolute(folder: str | os.PathLike[str]) -> str:
+    from pathlib import Path  # slow to import
+
+    return str(Path(folder).absolute())
 
 
-@contextmanager
-def written(files: tuple[Source, ...]) -> Iterator[list[str]]:
-    """A folder that holds `files`, if there are any."""
-    if not files:
-        yield []
-        return
-    with tempfile.TemporaryDirectory(prefix="clobj-") as folder:
-        for file in files:
-            Path(folder, file.name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, file.name).write_text(file.text, encoding="utf-8")
-        yield [folder]
+def scratch_folder() -> AbstractContextManager[str]:
+    import tempfile  # slow to import
+
+    return tempfile.TemporaryDirectory(prefix="clobj-")

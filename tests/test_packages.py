@@ -12,7 +12,7 @@ from .drivers import ROOT, run
 
 MAY_IMPORT = {
     "clraw": {"_cffi_backend"},
-    "clobj": {"clraw", "numpy"},
+    "clobj": {"clraw", "numpy", "platformdirs"},
     "codegen": {"cffi", "jinja2", "lxml"},
 }
 

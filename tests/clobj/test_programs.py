@@ -1,10 +1,12 @@
 """Making, building and linking programs."""
 
+import dataclasses
 import pickle
 import shutil
 import subprocess
 import threading
 import warnings
+import weakref
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -142,6 +144,11 @@ def test_a_program_is_built_once(queue):
     assert result_of(queue, program) == 7
 
 
+def test_an_empty_source_has_no_kernels(context):
+    with pytest.raises(KeyError, match="there are: none"):
+        build(context, "")["k"]
+
+
 def test_kernels_by_name(queue):
     program = build(queue.context, GOOD + "kernel void build() {} kernel void source(int a) {}")
     assert program.k is program["k"]
@@ -152,6 +159,43 @@ def test_kernels_by_name(queue):
     with pytest.raises(KeyError, match="there are: .*build"):
         program["other"]
     assert not hasattr(program, "other")
+
+
+def test_a_kernel_is_kept_until_it_or_its_program_is_released(queue):
+    program = build(queue.context, GOOD)
+    first = program.k
+    assert vars(program)["k"] is first  # so the next use runs no Python
+    first.release()
+    second = program["k"]
+    first.release()
+    assert (program.k is second, second.released) == (True, False)
+    with pytest.raises(TypeError, match="a kernel's name"):
+        program[["k"]]
+    program.release()
+    for use in (lambda: program.k, lambda: program["k"]):
+        with pytest.raises(clobj.ReleasedError):
+            use()
+    assert result_of(queue, {"k": second}) == 7
+    dropped = build(queue.context, GOOD)
+    kernel, alive = dropped.k, weakref.ref(dropped)
+    del dropped
+    assert (alive(), kernel.release()) == (None, None)
+
+
+def test_a_parameter_is_a_frozen_dataclass():
+    parameter = clobj.Parameter("x", "int*", address_space="global")
+    assert dataclasses.astuple(parameter) == ("x", "int*", "global", None, False, False)
+    assert dataclasses.fields(parameter)[-1].default is False
+    assert str(dataclasses.replace(parameter, const=True)) == "global const int* x"
+    assert {parameter, pickle.loads(pickle.dumps(parameter))} == {parameter}
+    assert parameter not in (dataclasses.astuple(parameter), clobj.Parameter("y", "int*", "global"))
+    assert repr(parameter).startswith("Parameter(name='x', type='int*', ")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        parameter.name = "y"
+    noted = dataclasses.make_dataclass(
+        "N", [("note", str, "")], bases=(clobj.Parameter,), frozen=True
+    )
+    assert noted("x", "int", "private", note="n").note == "n"
 
 
 def test_compile_with_headers_and_link_a_library(queue):

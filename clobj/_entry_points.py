@@ -1,0 +1,22 @@
+"""The kernels of a program that is held only by its Reference."""
+
+import clraw as cl
+
+from ._calls import create, query
+from ._errors import CLError
+from ._resource import Reference
+
+
+def kernel_names(program: Reference) -> list[str]:
+    """Of a program that has been built."""
+    try:
+        names: str = query(cl.clGetProgramInfo, program.handle, cl.CL_PROGRAM_KERNEL_NAMES)
+    except CLError as error:
+        if error.code != cl.CL_INVALID_PROGRAM_EXECUTABLE:  # Intel's (2026.2) way to say "none"
+            raise
+        return []
+    return [name for name in names.split(";") if name]
+
+
+def raw_kernel(program: Reference, name: str) -> Reference:
+    return Reference(create(cl.clCreateKernel, program.handle, name), cl.clReleaseKernel, program)
