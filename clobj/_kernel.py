@@ -12,7 +12,7 @@ import numpy as np
 
 import clraw as cl
 
-from . import _pickling
+from . import _pickling, _restored
 from ._accelerator import with_shortcut
 from ._arguments import Plan, Way, convert_unknown, way_of
 from ._binding import Binding
@@ -52,6 +52,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
     # A launch pops a Binding, or makes another, so threads need no lock. This is None once other
     # code has the handle, and may set arguments too.
     _idle: list[Binding] | None
+    _kept_by: weakref.ref[Program] | None = None  # the Program that gives it out by name
 
     def __init__(self, program: Program, name: str) -> None:
         parent = program._executable()
@@ -126,6 +127,8 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
 
     def release(self) -> None:
         """Let go of the kernel. Its pending launches still run; this does not wait for them."""
+        if self._kept_by is not None and (program := self._kept_by()) is not None:
+            program._forget(self)
         super().release()
         self._idle = None
 
@@ -188,6 +191,8 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         return int(self.info(cl.CL_KERNEL_WORK_GROUP_SIZE, device))
 
     def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
+        if (stored := _restored.about_kernel(self._live(), token, subject)) is not None:
+            return stored
         if command == "clGetKernelArgInfo":
             return plain_query(command, handle, count("subject", subject), token)
         if command == self._info_command:
