@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 import clraw as cl
@@ -96,6 +97,8 @@ class Attempt:
                 program = other if exchange(other) else program
             self.paths = paths | copied.originals
             words = [*recipe.words, *(f"-I{path}" for path in paths)]
+            if quirks.cache_ignores_headers and (survey.files or not survey.is_complete):
+                words.append(f"-DCLOBJ_BUILD_{os.urandom(8).hex()}")  # options it has never seen
             code = self.run(program, [*words, SIGNATURES] if recipe.kind == "source" else words)
             mark = quirks.empty_signature_error
             if code and mark and any(mark in log for log in self.logs.values()):

@@ -34,6 +34,7 @@ class Quirks(NamedTuple):
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error: str | None = None
     binaries_worth_keeping: bool = True  # else the cache neither asks for them nor offers them
+    cache_ignores_headers: bool = False  # its own cache is stale after one is edited
     settings_file: tuple[str, str] | None = None  # a library, and a file beside it that it obeys
 
 
@@ -51,7 +52,7 @@ BY_PLATFORM = {
         binaries_worth_keeping=False,
     ),
     # rusticl 22.3
-    "rusticl": Quirks(logs_only_failures=True),
+    "rusticl": Quirks(logs_only_failures=True, cache_ignores_headers=True),
     # Oclgrind 21.10. Its reports quote a kernel's source, which a binary lacks.
     "Oclgrind": Quirks(serial=True, links_lazily=True, binaries_worth_keeping=False),
     # Intel's CPU driver 2026.2

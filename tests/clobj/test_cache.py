@@ -107,6 +107,8 @@ def portrait(context):
 
 
 def test_a_hit_answers_as_the_build_did_and_compiles_nothing(keeping, compiled):
+    if keeping.context._quirks.logs_only_failures:
+        cannot_run("the driver gives no warnings")
     built = portrait(keeping.context)
     assert compiled
     compiled.clear()
@@ -175,13 +177,13 @@ def test_several_devices_and_some_of_them(keeping, compiled):
     assert one.info(cl.CL_PROGRAM_BUILD_STATUS, parts[1]) == cl.CL_BUILD_NONE
 
 
-@pytest.mark.parametrize("directive", ['#include "n.h"', '#define H "n.h"\n#include H'])
+@pytest.mark.parametrize("directive", ['#include "{}"', '#define H "{}"\n#include H'])
 def test_an_edited_header_is_never_stale(queue, tmp_path, directive):
     header = tmp_path / "n.h"
     for value in (1, 2):
         header.write_text(f"#define N {value}\n")
         os.utime(header, ns=(0, 0))
-        assert result(queue, f"{directive}\n{USES_N}", include_dirs=tmp_path) == value
+        assert result(queue, f"{directive.format(header)}\n{USES_N}") == value
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import clobj
 import clraw as cl
 from clobj._includes import DEEPEST, scan, survey
 
+from ..drivers import cannot_run
 from .support import build
 from .test_programs import BAD, USES_N, build_error, result_of
 
@@ -104,10 +105,13 @@ def test_a_wide_header_may_include_by_a_macro_and_is_named_in_errors(context, tm
 def test_a_wide_header_may_be_in_the_working_directory_or_named_in_full(
     queue, tmp_path, monkeypatch
 ):
+    if queue.context._quirks.logs_only_failures:
+        cannot_run("the driver gives no warnings")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "full.h").write_text("#define M 3\n#warning careful\n", "utf-16")
     (tmp_path / "n.h").write_text(f'#include "{tmp_path}/full.h"\n#define N M + 4\n', "utf-16")
-    source = f'#include "n.h"\n{USES_N}'
+    # PoCL's own cache would repeat the log of an earlier run of the same code.
+    source = f'#include "n.h"\nconstant char where[] = "{tmp_path}";\n{USES_N}'
     for _ in range(2):  # the second may come from the cache
         with pytest.warns(clobj.BuildWarning, match=f"(^| ){tmp_path}/full.h:2:2:"):
             program = build(queue.context, source)
