@@ -102,7 +102,8 @@ def rows(queue: clobj.Queue) -> Iterator[Row]:
         ]
         ours, *peer = map(min, zip(*warm[1:], strict=True))
         work = f"Build {KERNELS} kernels and get a result, in a later process"
-        yield Row(work, ours, min(peer), "ms")
+        is_pocl = device.platform.name == "Portable Computing Language"
+        yield Row(work, ours, min(peer), "ms", target=1 if is_pocl else 0.5)
         cold = [
             (
                 times(OURS, device, folder / f"on{turn}")[1],
@@ -111,4 +112,4 @@ def rows(queue: clobj.Queue) -> Iterator[Row]:
             for turn in range(COLD_REPEATS)
         ]
         on, off = map(min, zip(*cold, strict=True))
-        yield Row("The same with every cache cold, to exit; against `CLOBJ_CACHE=0`", on, off, "ms")
+        yield Row("The same with every cache cold, to exit", on, off, "ms", "`CLOBJ_CACHE=0`", 1.2)

@@ -100,7 +100,7 @@ def rows(queue: clobj.Queue) -> Iterator[Row]:
             exec(statement, names)
             confirm(names.pop("code") == cl.CL_SUCCESS, f"{work} failed")
         ours, bare = (1e9 * time / CALLS for time in times)
-        yield Row(work, ours, bare, "ns")
+        yield Row(f"clraw's {work}", ours, bare, "ns", "bare cffi", 2)
     cl.clReleaseKernel(kernel)
     launches = 4 * ((REPEATS + 1) * CALLS + 1)
     confirm(total.numpy()[0] == launches, "some launches did not reach the driver")

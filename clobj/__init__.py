@@ -35,6 +35,7 @@ from ._sampler import Sampler
 from ._selection import default_device, devices
 from ._struct import Struct, struct
 from ._svm import SVM
+from ._timeline import timeline
 
 __all__ = [
     "NULL",
@@ -77,6 +78,7 @@ __all__ = [
     "pinned_empty",
     "platforms",
     "struct",
+    "timeline",
     "wait",
     "zeros",
 ]

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _host, _pickling, _strided
 from ._buffer import Buffer
 from ._checks import Shape, count, counts, instance, one_of
 from ._context import Context
+from ._dtypes import DTypeLike
 from ._errors import ReleasedError
 from ._event import Event, WaitFor
 from ._host import HostArray

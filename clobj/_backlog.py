@@ -27,14 +27,15 @@ class Backlog:
     """Any thread may append to `commands`. Only a sweep removes any."""
 
     __slots__ = (
-        "__weakref__", "barriers", "commands", "failed", "gates", "home", "in_order", "is_shared",
-        "is_sweeping", "lock", "queue", "sweep_at",
+        "__weakref__", "barriers", "commands", "dropped", "failed", "gates", "home", "in_order",
+        "is_shared", "is_sweeping", "lock", "queue", "sweep_at",
     )  # fmt: skip
 
     def __init__(self, queue: int, home: int, in_order: bool) -> None:
         self.queue, self.home = queue, home  # the addresses of the queue and of its context
         self.in_order = in_order
         self.commands: list[Command] = []
+        self.dropped = 0  # how many have left it from the front
         self.gates: tuple[Gate, ...] = ()  # the user events that hold up every later command
         self.barriers: tuple[Command, ...] = ()  # kept only when out of order
         self.is_shared = False  # whether other code has the queue's handle
@@ -91,6 +92,7 @@ class Backlog:
             elif status and (self.failed is None or self.failed.reported):
                 self.failed = command
             seen += 1
+        self.dropped += commands.index(pending[0]) if pending else seen
         commands[:seen] = pending
         # Sweeping less often as it grows keeps the cost of each enqueue flat.
         left = len(commands)
@@ -100,17 +102,21 @@ class Backlog:
             if commands:  # another thread has just added one
                 busy.add(self)
 
-    def last(self) -> list[Command]:
-        """The commands whose end means the end of all."""
-        return self.commands[-1:] if self.in_order else self.commands.copy()
+    def end(self) -> int:
+        """A place that is after every command so far."""
+        return len(self.commands) + self.dropped  # in this order, a sweep can only make it later
+
+    def has_passed(self, place: int) -> bool:
+        return self.dropped >= place or self.sweep() or self.dropped >= place
 
     def push(self) -> None:
         """Make sure that every command will run without further calls."""
-        for command in reversed(self.snapshot()):
-            command.push()
-            # A flush covers the whole queue, and in order the last command covers the rest.
-            if command.pushed and (self.in_order or command.driver.runner is None):
-                break
+        for commands in (self.commands[-1:], self.commands):
+            for command in commands[::-1]:
+                command.push()
+                # A flush covers the whole queue, and in order the last command covers the rest.
+                if command.pushed and (self.in_order or command.driver.runner is None):
+                    return
 
     def drain(self) -> bool:
         """Sweep, in a way that leads to True in the end."""
@@ -125,13 +131,9 @@ class Backlog:
             raise failed.error()
 
 
-def last_commands(home: int) -> list[Command]:
-    """The commands whose end means the end of all that is pending in a context."""
-    commands = []
-    for backlog in busy.copy():
-        if backlog.home == home:
-            commands += backlog.last()
-    return commands
+def ends_in(home: int) -> list[tuple[Backlog, int]]:
+    """The places that each queue of a context passes once all that is pending now is done."""
+    return [(each, each.end()) for each in busy.copy() if each.home == home]
 
 
 def nothing_can_run() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import clraw as cl
@@ -10,7 +11,7 @@ import clraw as cl
 from ._resource import Reference
 
 if TYPE_CHECKING:
-    from ._command import Command
+    from ._backlog import Backlog
     from ._pool import Pool
 
 HANDLE_SIZE = cl.sizeof(cl.cl_mem)
@@ -24,7 +25,7 @@ def as_argument(handle: Any) -> bytes:
 class Block(Reference):
     """The driver keeps such memory for the commands that use it, so they need not hold this."""
 
-    __slots__ = ("argument", "home", "last_users", "nbytes", "pool")
+    __slots__ = ("argument", "free_at", "home", "nbytes", "pool")
 
     def __init__(
         self, handle: Any, parent: Reference, home: int, nbytes: int, argument: bytes = b""
@@ -35,7 +36,7 @@ class Block(Reference):
         self.home = home  # its context's address, or 0 to keep it off the fast paths
         self.nbytes = nbytes
         self.pool: Pool | None = None  # where it goes instead of back to the driver
-        self.last_users: list[Command] | None = None  # while it is in a pool
+        self.free_at: Sequence[tuple[Backlog, int]] = ()  # while it is in a pool
 
     def __del__(self, release: Any = Reference.__del__) -> None:
         try:

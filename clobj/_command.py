@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import clraw as cl
@@ -24,8 +25,8 @@ class Command:
     """The one reference to an event, as a Reference is to other objects."""
 
     __slots__ = (
-        "address", "driver", "gates", "holds", "name", "outcome", "parent", "pushed", "reported",
-        "subject",
+        "address", "driver", "earlier", "gates", "holds", "name", "outcome", "parent", "pushed",
+        "reported", "subject",
     )  # fmt: skip
 
     def __init__(
@@ -45,6 +46,7 @@ class Command:
         self.subject = subject  # such as a kernel's name
         self.holds = holds
         self.gates = gates  # the user events, unset when it was enqueued, that it comes after
+        self.earlier: Sequence[Command] = ()  # its wait list, to explain a timeout by
         self.outcome: int | None = None  # CL_COMPLETE or an error, once there is one
         self.pushed = self.reported = False
 
@@ -82,7 +84,7 @@ class Command:
             result = DEPENDENCY_FAILED
         if self.outcome is None:
             self.outcome = result
-        self.holds, self.gates = None, ()
+        self.holds, self.gates, self.earlier = None, (), ()
         return self.outcome
 
     @property

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ._array import Array
 from ._checks import Shape, instance
+from ._dtypes import DTypeLike
 from ._queue import Queue
 
 

@@ -2,9 +2,14 @@
 
 import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike as DTypeLike
+else:
+    DTypeLike = Any  # numpy.typing is slow to import
 
 SCALARS = {
     "char": "i1",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -69,6 +70,8 @@ class Event(Resource[cl.cl_event], EventAttributes):
     def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
         if token == cl.CL_EVENT_COMMAND_EXECUTION_STATUS:
             return self.status
+        if token == cl.CL_EVENT_COMMAND_QUEUE and self._backlog is not None:
+            return cl.cl_command_queue(self._backlog.queue)  # not a timeline's twin of it
         return super()._ask(command, handle, token, device, subject)
 
     @property
@@ -162,7 +165,9 @@ class UserEvent(Event):
     def __init__(self, context: Context) -> None:
         parent = instance("context", context, Context)._live()
         handle = create(cl.clCreateUserEvent, parent.handle)
-        self._attach(Gate(int(handle), parent, context._driver), context)
+        caller = sys._getframe(1)
+        origin = f"{caller.f_code.co_filename}:{caller.f_lineno}"
+        self._attach(Gate(int(handle), parent, context._driver, origin), context)
 
     def complete(self) -> None:
         """Let the commands that wait for it run."""
@@ -196,9 +201,9 @@ def wait_for_commands(commands: list[Command], timeout: float | None) -> None:
         return not pending
 
     if pending and not wait_until(all_are_done, limit, pending[0].driver.spin_s):
-        last = pending[-1]
-        gated = ", behind a user event that is not set" if last.is_gated else ""
-        raise TimeoutError(f"{last.subject or last.name} is still pending after {limit:g} s{gated}")
+        from ._pending import report  # late, as few programs get here
+
+        raise TimeoutError(report(pending, limit))
 
 
 def wait(events: Event | Iterable[Event], timeout: float | None = None) -> None:

@@ -16,16 +16,19 @@ GRACE_S = 5.0
 stranded: list[object] = []
 
 
+def grace() -> float:
+    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
+    return 0.0 if interrupted else GRACE_S
+
+
 @atexit.register
 def drain() -> None:
     if state.forked:
         return
-    interrupted = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
-    grace = 0.0 if interrupted else GRACE_S
     try:
         with suppress(Error):
-            wait_until(nothing_can_run, grace)
-        _monitor.settle(grace)
+            wait_until(nothing_can_run, grace())
+        _monitor.settle(grace())
     finally:
         if busy or stranded:
             # A driver may yet use this memory, or hang in a release, so neither is let go.

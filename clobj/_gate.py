@@ -31,11 +31,11 @@ gate_lock = threading.RLock()
 class Gate(Command):
     """Its `parent` is the reference to its context."""
 
-    __slots__ = ("backlogs", "is_chain", "is_undelivered")
+    __slots__ = ("backlogs", "is_chain", "is_undelivered", "origin")
 
-    def __init__(self, address: int, parent: Reference, driver: Driver) -> None:
+    def __init__(self, address: int, parent: Reference, driver: Driver, origin: str = "") -> None:
         super().__init__(address, parent, driver, "clSetUserEventStatus", "a user event")
-        self.pushed = True
+        self.origin, self.pushed = origin, True  # the file and line that made it
         self.backlogs: weakref.WeakSet[Backlog] = weakref.WeakSet()  # those that it holds up
         self.is_chain = True
         self.is_undelivered = False

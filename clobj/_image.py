@@ -6,7 +6,6 @@ import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 import clraw as cl
 
@@ -15,6 +14,7 @@ from ._buffer import Buffer
 from ._calls import create
 from ._checks import Shape, counts, instance
 from ._context import Context
+from ._dtypes import DTypeLike
 from ._errors import CLError
 from ._event import Event, WaitFor
 from ._formats import ORDERS, Format

@@ -6,9 +6,9 @@ It polls. Drivers' own callbacks are skipped after some failures, and crash some
 import sys
 import threading
 import time
+from _queue import Empty, SimpleQueue  # `queue` is slow to import
 from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from ._waiting import nap_after
 

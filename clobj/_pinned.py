@@ -6,13 +6,13 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 import clraw as cl
 
 from . import _host
 from ._buffer import Buffer
 from ._checks import Shape, counts, instance
+from ._dtypes import DTypeLike
 from ._host import HostArray
 
 if TYPE_CHECKING:

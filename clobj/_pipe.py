@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 import clraw as cl
 
 from ._calls import create
 from ._checks import count, instance
 from ._context import Context
+from ._dtypes import DTypeLike
 from ._errors import CLError
 from ._host import plain_dtype
 from ._memory import Memory

@@ -5,9 +5,7 @@ from __future__ import annotations
 import weakref
 from collections import deque
 
-import clraw as cl
-
-from ._backlog import last_commands, nothing_can_run
+from ._backlog import ends_in, nothing_can_run
 from ._block import Block
 from ._deferral import PATIENCE_S
 from ._process import state
@@ -61,8 +59,8 @@ class Pool:
             shelf.is_in_use = True
             block = Block(None, dying.parent, dying.home, dying.nbytes, dying.argument)
             block.handle, dying.handle = dying.handle, None
-            # Nothing can be enqueued on it any more, so whatever uses it ends before these do.
-            block.last_users = last_commands(dying.home)
+            # Nothing can be enqueued on it any more, so only what is pending now may use it.
+            block.free_at = ends_in(dying.home)
             shelf.put(block)
             while shelf.nbytes > self.limit or shelf.count > MOST_BLOCKS:
                 shelf.take_oldest(next(iter(shelf.by_size)))
@@ -77,17 +75,15 @@ class Pool:
             return None
         try:
             shelf.is_in_use = True
-            is_sound = True
-            for command in shelf.by_size[nbytes][0].last_users or ():
-                if (status := command.poll()) > cl.CL_COMPLETE:
-                    command.push()
+            for backlog, place in shelf.by_size[nbytes][0].free_at:
+                if not backlog.has_passed(place):
+                    backlog.push()
                     return None
-                is_sound &= status == cl.CL_COMPLETE  # a failure may overtake earlier commands
             block = shelf.take_oldest(nbytes)
         finally:
             shelf.is_in_use = False
-        block.last_users = None
-        return block if is_sound else None
+        block.free_at = ()
+        return block
 
     def empty(self) -> bool:
         """Give everything back to the driver. Return whether there was anything."""

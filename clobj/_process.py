@@ -11,11 +11,13 @@ from ._errors import ForkError
 if TYPE_CHECKING:
     from ._deferral import Deferral
     from ._quirks import SerialDriver
+    from ._recorder import Recorder
 
 
 class State:
     __slots__ = (
-        "deferral", "environment", "forked", "frozen", "is_plain", "reclaim", "serial", "started",
+        "deferral", "environment", "forked", "frozen", "is_plain", "on_start", "reclaim",
+        "recorders", "serial", "started",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -25,9 +27,15 @@ class State:
         self.frozen = False  # handles are no longer released
         self.is_plain = True  # whether a call may go straight to the driver
         self.reclaim: Callable[[], bool] = bool  # frees memory, and says whether it found any
+        self.recorders: tuple[Recorder, ...] = ()  # of the timelines that are open
+        self.on_start: Callable[[], object] = bool
         # Each of these is set once a driver that needs it is in use.
         self.serial: SerialDriver | None = None
         self.deferral: Deferral | None = None
+
+    def record(self, recorders: tuple[Recorder, ...]) -> None:
+        self.recorders = recorders
+        self.is_plain = not (recorders or self.frozen or self.serial)
 
     def freeze(self) -> None:
         self.frozen, self.is_plain = True, False
@@ -47,6 +55,7 @@ def start() -> None:
     """Call before anything that can wake a driver with no object in hand."""
     if state.forked:
         raise fork_error()
+    state.on_start()
     if not state.started:
         state.environment = dict(os.environ)
     state.started = True

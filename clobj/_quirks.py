@@ -4,9 +4,9 @@ import ctypes
 import signal
 import sys
 import threading
+from _queue import SimpleQueue  # `queue` is slow to import
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from ._process import state

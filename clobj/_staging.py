@@ -9,9 +9,9 @@ from __future__ import annotations
 import os
 import threading
 import weakref
+from _queue import SimpleQueue  # `queue` is slow to import
 from collections.abc import Callable, Iterator
 from functools import partial
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

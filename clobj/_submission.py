@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
 import clraw as cl
@@ -32,6 +32,14 @@ if TYPE_CHECKING:
     from ._binding import Binding
 
 LAUNCH = "clEnqueueNDRangeKernel"
+
+
+@contextmanager
+def ordering() -> Iterator[None]:
+    """Keep other threads from changing what a command has to wait for."""
+    # In this order, so that a user event can be set while a serial driver is busy.
+    with state.serial.lock if state.serial else nullcontext(), gate_lock:
+        yield
 
 
 class Submitter(Resource[cl.cl_command_queue], Sink):
@@ -64,6 +72,9 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
     def handle(self) -> cl.cl_command_queue:
         """The clraw handle, which is valid for as long as this object is."""
         self._backlog.is_shared = True
+        for recorder in state.recorders[:1]:
+            with ordering():
+                recorder.detours.end(self._backlog)
         return super().handle
 
     def marker(self, *, wait_for: WaitFor = None) -> Event:
@@ -88,9 +99,12 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         """Wait for every command so far, and raise if one failed or `timeout` seconds pass."""
         deadline, backlog = time.perf_counter() + checked_timeout(timeout), self._backlog
         self.flush()
-        wait_for_commands(last := backlog.last(), timeout)
-        if backlog.in_order and last and last[0].outcome:  # a failure may overtake the others
-            wait_for_commands(backlog.snapshot(), max(deadline - time.perf_counter(), 0))
+        last, end = backlog.commands[-1:] if backlog.in_order else backlog.snapshot(), backlog.end()
+        wait_for_commands(last, timeout)
+        # Threads, and failures, can make the list's order differ from the driver's.
+        if backlog.in_order and not backlog.has_passed(end):
+            rest = backlog.commands[: max(end - backlog.dropped, 0)]
+            wait_for_commands(rest, max(deadline - time.perf_counter(), 0))
         backlog.raise_failure()
         if backlog.is_shared:  # so others may have enqueued commands that it does not list
             marker = self._submit(cl.clEnqueueMarkerWithWaitList, (), None)
@@ -148,8 +162,7 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         if not (named or backlog.gates) and backlog.in_order:
             event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
         else:
-            # In this order, so that a user event can be set while a serial driver is busy.
-            with state.serial.lock if state.serial else nullcontext(), gate_lock:
+            with ordering():
                 earlier, gates = self._order(queue, named, joins)
                 event = self._enqueue(queue, enqueue, arguments, earlier, gates, uses, subject)
                 if backlog.in_order:
@@ -214,20 +227,49 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         uses: Uses,
         subject: str,
     ) -> Event:
-        event, handles = cl.Ref(), [command.handle for command in earlier] or None
         holds = [each for each in uses if type(each) is not Block] or None
         command = Command(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
+        command.earlier = earlier
+        if state.recorders:
+            self._send_on_record(command, enqueue, arguments, uses)
+        else:
+            self._send(command, enqueue, arguments, uses, earlier)
+        return Event.__new__(Event)._attach(command, self._context, self._backlog)
+
+    def _send(
+        self,
+        command: Command,
+        enqueue: Callable[..., int],
+        arguments: tuple[Any, ...],
+        uses: Uses,
+        earlier: Sequence[Command],
+    ) -> None:
+        event, handles = cl.Ref(), [each.handle for each in earlier] or None
         try:
-            call(enqueue, queue.handle, *arguments, len(earlier), handles, event)
+            call(enqueue, command.parent.handle, *arguments, len(earlier), handles, event)
             command.address = int(event.value)
             self._backlog.add(command)
         except CLError:
             raise
         except BaseException:
             command.address = event.value and int(event.value)
-            self._cover(queue, uses, gates)
+            self._cover(command.parent, uses, command.gates)
             raise
-        return Event.__new__(Event)._attach(command, self._context, self._backlog)
+
+    def _send_on_record(
+        self, command: Command, enqueue: Callable[..., int], arguments: tuple[Any, ...], uses: Uses
+    ) -> None:
+        with ordering():
+            earlier, recorders = command.earlier, state.recorders
+            for recorder in recorders[:1]:
+                with recorder.muting():
+                    command.parent, strays = recorder.detours.route(self, command.parent)
+                earlier = [*earlier, *strays]
+            before = time.perf_counter_ns()
+            self._send(command, enqueue, arguments, uses, earlier)
+            after = time.perf_counter_ns()
+            for recorder in recorders:
+                recorder.note(self, command, arguments, before, after)
 
     def _cover(self, queue: Reference, uses: Uses, gates: tuple[Gate, ...] = ()) -> None:
         """Follow commands that may have been enqueued, but have no event, with one that has."""

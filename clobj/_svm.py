@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 import clraw as cl
 
@@ -16,6 +15,7 @@ from ._buffer import PATTERN_SIZES, Buffer
 from ._calls import invoke
 from ._checks import Shape, counts, instance
 from ._context import Context
+from ._dtypes import DTypeLike
 from ._errors import CLError
 from ._event import Event, WaitFor
 from ._host import HostArray

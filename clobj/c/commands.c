@@ -41,6 +41,7 @@ static int32_t settle(PyObject *command, int32_t status) {
         if (!outcome) return PyErr_Clear(), 1; /* the next poll will try again */
         Py_SETREF(SLOT(command, Command, outcome), outcome);
         SET(command, Command, holds, Py_None);
+        SET(command, Command, earlier, linked.empty_tuple);
     }
     return is_pending(command) ? status : (int32_t)PyLong_AsLong(SLOT(command, Command, outcome));
 }
@@ -190,6 +191,12 @@ static int drop_first(PyObject *commands, Py_ssize_t done) {
     return result;
 }
 
+static int store_number(PyObject **slot, long long value) {
+    PyObject *number = PyLong_FromLongLong(value);
+    if (number) Py_SETREF(*slot, number);
+    return number != NULL;
+}
+
 SHORTCUT(drop_finished) {
     PyObject *backlog = args[0];
     if (!IS(backlog, Backlog) || SLOT(backlog, Backlog, in_order) != Py_True) return DECLINE;
@@ -197,11 +204,12 @@ SHORTCUT(drop_finished) {
     Py_ssize_t done = count_complete(commands);
     if (done < 0) return DECLINE;
     release_forgotten(commands, done);
+    long long dropped = PyLong_AsLongLong(SLOT(backlog, Backlog, dropped)) + done;
+    if (!store_number(&SLOT(backlog, Backlog, dropped), dropped)) return NULL;
     if (drop_first(commands, done) < 0) return NULL;
     Py_ssize_t left = PyList_GET_SIZE(commands);
-    PyObject *sweep_at = PyLong_FromSsize_t(PyLong_AsSsize_t(linked.sweep_every) + left + left / 8);
-    if (!sweep_at) return NULL;
-    Py_SETREF(SLOT(backlog, Backlog, sweep_at), sweep_at);
+    long long sweep_at = PyLong_AsLongLong(linked.sweep_every) + left + left / 8;
+    if (!store_number(&SLOT(backlog, Backlog, sweep_at), sweep_at)) return NULL;
     if (!left && PySet_Discard(linked.busy, backlog) < 0) return NULL;
     Py_RETURN_NONE;
 }
@@ -210,17 +218,18 @@ SHORTCUT(drop_finished) {
 static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wait_for) {
     int is_several = PyList_CheckExact(wait_for) || PyTuple_CheckExact(wait_for);
     Py_ssize_t size = is_several ? PySequence_Fast_GET_SIZE(wait_for) : 1;
+    if (size > MOST_WAITS || !(submission->earlier = PyTuple_New(size))) return 0;
+    if (is_several && size != PySequence_Fast_GET_SIZE(wait_for)) return 0; /* by a finalizer */
     PyObject **events = is_several ? PySequence_Fast_ITEMS(wait_for) : &wait_for;
-    if (size > MOST_WAITS) return 0;
     for (Py_ssize_t i = 0; i < size; i++) {
         PyObject *command = IS(events[i], Event) ? SLOT(events[i], Event, _reference) : NULL;
         if (!is_ordinary(command)) return 0;
         if (SLOT(events[i], Event, _context) != SLOT(queue, Queue, _context)) return 0;
-        submission->earlier[i] = Py_NewRef(command);
+        PyTuple_SET_ITEM(submission->earlier, i, Py_NewRef(command));
         submission->wait_list[submission->waits++] = event_of(command);
     }
     for (Py_ssize_t i = 0; i < size; i++) {
-        PyObject *command = submission->earlier[i];
+        PyObject *command = PyTuple_GET_ITEM(submission->earlier, i);
         if (SLOT(command, Command, parent) != SLOT(queue, Queue, _reference)) {
             PyObject *result = PyObject_CallMethodNoArgs(command, names.push);
             if (!result) return 0;
@@ -232,7 +241,7 @@ static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wai
 }
 
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
-    submission->event = submission->command = NULL;
+    submission->event = submission->command = submission->earlier = NULL;
     submission->made = NULL;
     submission->waits = 0;
     if (!IS_A(queue, Queue) || !IS(SLOT(queue, Queue, _backlog), Backlog)) return 0;
@@ -258,6 +267,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     FILL(command, Command, subject, linked.empty_text);
     FILL(command, Command, holds, Py_None);
     FILL(command, Command, gates, linked.empty_tuple);
+    FILL(command, Command, earlier, submission->waits ? submission->earlier : linked.empty_tuple);
     FILL(command, Command, outcome, Py_None);
     FILL(command, Command, pushed, Py_False);
     FILL(command, Command, reported, Py_False);
@@ -270,7 +280,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 PyObject *abandon_submission(Submission *submission) {
     Py_XDECREF(submission->event);
     Py_XDECREF(submission->command);
-    while (submission->waits) Py_DECREF(submission->earlier[--submission->waits]);
+    Py_XDECREF(submission->earlier);
     return DECLINE;
 }
 

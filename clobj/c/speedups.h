@@ -58,7 +58,7 @@ typedef struct {
 #define COMMAND_SLOTS(X) \
     X(Command, address) X(Command, driver) X(Command, gates) X(Command, holds) X(Command, name) \
     X(Command, outcome) X(Command, parent) X(Command, pushed) X(Command, reported) \
-    X(Command, subject)
+    X(Command, subject) X(Command, earlier)
 
 #define SLOTS(X) \
     COMMAND_SLOTS(X) \
@@ -66,6 +66,7 @@ typedef struct {
     X(Array, _is_dense) X(Array, _layout) X(Array, _suits) \
     X(Backlog, barriers) X(Backlog, commands) X(Backlog, gates) X(Backlog, home) \
     X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, queue) X(Backlog, sweep_at) \
+    X(Backlog, dropped) \
     X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
     X(Binding, tokens) \
     X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
@@ -114,7 +115,7 @@ static inline int read_count(PyObject *value, long long most, size_t *count) {
 /* A command on its way to the driver. It owns all that it refers to. */
 #define MOST_WAITS 8
 typedef struct {
-    PyObject *event, *command, *backlog, *earlier[MOST_WAITS];
+    PyObject *event, *command, *backlog, *earlier;
     void *queue, *wait_list[MOST_WAITS], *made;
     uint32_t waits;
     const Calls *calls;

@@ -8,7 +8,7 @@ import time
 import platformdirs
 import pytest
 
-from clobj import _cache_cli, _cache_store
+from clobj import _cache_store, _cli_cache
 from clobj._cache_store import Store
 
 from ..drivers import output_of
@@ -120,7 +120,7 @@ def test_the_default_folder_is_that_of_platformdirs(monkeypatch, base):
 def test_the_command_shows_and_clears(folder, capsys, monkeypatch):
     def command(*words):
         parser = argparse.ArgumentParser()
-        _cache_cli.add_parser(parser.add_subparsers())
+        _cli_cache.add_parser(parser.add_subparsers())
         arguments = parser.parse_args(["cache", *words])
         return arguments.run(arguments), "".join(capsys.readouterr())
 

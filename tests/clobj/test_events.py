@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import re
+import sys
 import threading
 from queue import SimpleQueue
 
@@ -284,3 +286,41 @@ def test_wrong_waits(queue):
         queue.marker(wait_for=[None])
     with pytest.raises(TypeError, match="cannot be made directly"):
         clobj.Event()
+
+
+def test_a_timeout_says_what_is_pending_and_what_that_waits_for(queue):
+    kernel = build(queue.context, "kernel void k(global int *a) {}").k
+    other, bystander = clobj.Queue(queue.context), clobj.Queue(queue.context)
+    data = clobj.zeros(queue, 1, "i4")
+    queue.finish()
+    gate, line = clobj.UserEvent(queue.context), sys._getframe().f_lineno
+    bystander.marker(wait_for=gate)
+    filled = other.fill(data, 1, wait_for=gate)
+    kernel(queue, 1, data, wait_for=filled)
+    for _ in range(20):
+        queue.marker()
+    with pytest.raises(TimeoutError) as timeout:
+        queue.finish(timeout=0.01)
+    gate.complete()
+    after = "  clEnqueueMarkerWithWaitList: waits for the command before it"
+    assert re.sub("CL_(QUEUED|SUBMITTED), ", "", str(timeout.value)).splitlines() == [
+        "clEnqueueMarkerWithWaitList is still pending after 0.01 s, behind a user event that is not"
+        " set",
+        f"Pending on the queue at {queue.int_ptr:#x}, oldest first:",
+        f"  kernel k: waits for clEnqueueFillBuffer on {other.int_ptr:#x}",
+        *[after] * 3,
+        "  ... 16 more",
+        after,
+        f"Pending on the queue at {other.int_ptr:#x}, oldest first:",
+        f"  clEnqueueFillBuffer: waits for a user event that is not set, made at {__file__}:{line}",
+    ]
+
+
+def test_finishing_waits_for_a_command_that_another_thread_listed_out_of_turn(queue):
+    first, gate = queue.marker(), clobj.UserEvent(queue.context)
+    queue.marker(wait_for=gate)
+    queue._backlog.commands.reverse()
+    with pytest.raises(TimeoutError):
+        queue.finish(timeout=0.05)
+    gate.complete()
+    assert first.wait() is None
