@@ -18,7 +18,7 @@ from .structs import Struct
 H = TypeVar("H", bound=Handle)
 S = TypeVar("S", bound=Struct)
 
-MAX_ITEMS = 2**32 - 1  # no count is wider than a cl_uint
+MAX_ITEMS = 2**24  # a range or a NumPy view can be far longer than memory could hold as a list
 NUMBER_FORMATS = frozenset("?bBhHiIlLqQefd")
 
 # The types seen to be buffers and nothing else, which need not be told from addresses and structs
@@ -73,10 +73,12 @@ def sequence(command: str, name: str, value: Any) -> list[Any]:
         if isinstance(value, str | bytes | bytearray | Mapping):
             raise TypeError
         if len(value) > MAX_ITEMS:
-            raise OverflowError(f"{command}: {name} is longer than any count can say")
+            raise OverflowError
         return [value[index] for index in range(len(value))]
-    except (TypeError, NotImplementedError):
+    except (TypeError, ValueError, LookupError, NotImplementedError):
         raise wrong_type(command, name, "a sequence or None", value) from None
+    except OverflowError:
+        raise OverflowError(f"{command}: {name} has over {MAX_ITEMS} items") from None
 
 
 def numbers(command: str, name: str, value: Any, kind: ScalarType) -> list[int]:
@@ -181,7 +183,7 @@ def is_pointer(buffer_format: str) -> bool:
 
 def address(command: str, name: str, value: Any) -> Any:
     """Memory that is only named, so that a NumPy integer cannot be meant as its contents."""
-    is_integer = getattr(value, "ndim", None) == 0 and hasattr(value, "__index__")
+    is_integer = hasattr(value, "__index__") and getattr(value, "ndim", None) == 0
     return memory(command, name, ADDRESS._accept(command, name, value) if is_integer else value)
 
 
@@ -198,7 +200,11 @@ def pointee(command: str, name: str, value: Any, wanted: str) -> Any:
             raise TypeError(f"{command}: {name} must be {wanted}, not {ffi.typeof(value).cname}")
         return value if value != ffi.NULL else None
     if isinstance(value, Struct):
-        if fault := value._fault():
+        try:
+            fault = value._fault()
+        except RecursionError:
+            fault = " leads to a struct that points to itself"
+        if fault:
             raise TypeError(f"{command}: {name}{fault}")
         return memoryview(value._pack())
     view = buffer(command, name, value, wanted)

@@ -3,6 +3,6 @@
 
 def wrong_type(owner: str, name: str, wanted: str, value: object, cure: str = "") -> TypeError:
     given = "None" if value is None else type(value).__name__
-    if type(value).__module__ == "numpy":
+    if getattr(type(value), "__module__", "") == "numpy":
         given = f"numpy.{given}"
     return TypeError(f"{owner}: {name} must be {wanted}, not {given}" + (cure and f"; {cure}"))
