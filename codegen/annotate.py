@@ -2,7 +2,7 @@
 
 import json
 import keyword
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 from .conditions import Inapplicable
@@ -137,4 +137,13 @@ def ordered_refusals(scope: Scope, own: dict[str, list[Refusal]]) -> list[Refusa
         if matches_any(scope.command.name, rule.commands):
             for refusal in rule_refusals(rule, scope):
                 placed.append(((max(passed[name] for name in refusal.needs), 2), refusal))
-    return [refusal for _, refusal in sorted(placed, key=lambda pair: pair[0])]
+    return list(reachable(refusal for _, refusal in sorted(placed, key=lambda pair: pair[0])))
+
+
+def reachable(refusals: Iterable[Refusal]) -> Iterator[Refusal]:
+    """Leave out each `a and b` that comes after a refusal of `b` alone."""
+    earlier: set[str] = set()
+    for refusal in refusals:
+        if " or " in refusal.condition or refusal.condition.rpartition(" and ")[2] not in earlier:
+            yield refusal
+        earlier.add(refusal.condition)

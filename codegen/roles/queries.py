@@ -36,7 +36,7 @@ class Query(Role):
         size = "param_value_size"
         text = f"{self.name} and {size}_ret are both None"
         yield self.refuse(f"_destination is None and {size}_ret is None", INVALID_VALUE, text)
-        if self.types:
+        if any(not c_type.endswith("[]") for c_type in self.types):
             text = f"{size} is {{{size}}}, but the result takes {{_result_type.size}} bytes"
             condition = f"_destination is not None and {size} < _result_type.size"
             condition += f" and not _queries.is_known_short(param_name, {size})"

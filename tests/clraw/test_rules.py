@@ -29,6 +29,10 @@ ONE_BUFFER = {"src_buffer": cl.cl_mem(8), "dst_buffer": cl.cl_mem(8)}
 FROM_BUFFER = cl.cl_image_desc(cl.CL_MEM_OBJECT_IMAGE2D, 4, 4, buffer=cl.cl_mem(8))
 NO_HOST = {"flags": 0, "host_ptr": None}
 DEVICE = cl.cl_device_id(8)
+GRALLOC = {"flags": cl.CL_MEM_USE_GRALLOC_PTR_IMG, "host_ptr": 0x1000}
+NO_HEADERS = {"num_input_headers": 0, "input_headers": None}
+NO_OBJECTS = {"num_mem_objects": 0, "mem_list": None}
+CONFIG = cl.cl_mutable_dispatch_config_khr
 
 # A command, its code, the parameter to vary, a value to refuse, one to accept, and other arguments.
 CASES = [
@@ -62,6 +66,12 @@ CASES = [
     ("clCreateBuffer", cl.CL_INVALID_HOST_PTR, "flags", 0, COPY, {}),
     ("clCreateBuffer", cl.CL_INVALID_BUFFER_SIZE, "size", 0, 1, {}),
     ("clCreateBufferWithProperties", cl.CL_INVALID_BUFFER_SIZE, "properties", None, ANDROID, {"size": 0}),
+    ("clCreateBuffer", cl.CL_INVALID_BUFFER_SIZE, "flags", COPY, GRALLOC["flags"], GRALLOC | {"size": 0}),
+    ("clCreateBufferWithProperties", cl.CL_INVALID_BUFFER_SIZE, "flags", COPY, GRALLOC["flags"], GRALLOC | {"size": 0}),
+    ("clCreateImage", cl.CL_INVALID_IMAGE_DESCRIPTOR, "flags", COPY, GRALLOC["flags"], GRALLOC | {"image_desc": None}),
+    ("clCreateImageWithProperties", cl.CL_INVALID_IMAGE_DESCRIPTOR, "flags", COPY, GRALLOC["flags"], GRALLOC | {"image_desc": None}),
+    ("clCreateBuffer", cl.CL_INVALID_HOST_PTR, "host_ptr", None, 0x1000, GRALLOC),
+    ("clCreateImage2D", cl.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "host_ptr", bytes(4096), 0x1000, {"image_format": cl.cl_image_format(7, 7)}),
     ("clCreateBufferWithProperties", PROPERTY, "properties", [FD, 3, DMA, 4, 0], [FD, 3, 0], {}),
     ("clCreateSubBuffer", VALUE, "flags", COPY, 0, {}),
     ("clCreateSubBuffer", VALUE, "buffer_create_type", 0, cl.CL_BUFFER_CREATE_TYPE_REGION, {}),
@@ -78,9 +88,10 @@ CASES = [
     ("clEnqueueCopyImage", VALUE, "region", [1, 1, 0], [1, 1, 1], {}),
     ("clEnqueueCopyImage", VALUE, "src_origin", [0] * 5, [0] * 4, {}),
     ("clEnqueueCopyBufferRect", VALUE, "src_origin", [0] * 4, [0] * 3, {}),
-    ("clEnqueueReadBufferRect", VALUE, "buffer_row_pitch", 1, 2, {}),
-    ("clEnqueueReadBufferRect", VALUE, "host_slice_pitch", 2, 4, {}),
-    ("clEnqueueCopyBufferRect", VALUE, "dst_slice_pitch", 5, 6, {}),
+    *((command, VALUE, f"{side}_{pitch}_pitch", bad, good, {})
+      for command, sides in [("clEnqueueReadBufferRect", ["buffer", "host"]), ("clEnqueueCopyBufferRect", ["src", "dst"])]
+      for side in sides
+      for pitch, bad, good in [("row", 1, 2), ("slice", 2, 4), ("slice", 5, 6)]),
     ("clEnqueueCopyBufferRect", VALUE, "dst_row_pitch", 4, 2, ONE_BUFFER | {"dst_origin": [0, 0, 9]}),
     ("clEnqueueCopyBufferRect", OVERLAP, "dst_origin", [1, 0, 0], [2, 0, 0], ONE_BUFFER | {"src_row_pitch": 4, "dst_row_pitch": 4}),
     ("clCreateImageWithProperties", cl.CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "properties", None, ANDROID, NO_HOST | {"image_format": None}),
@@ -106,6 +117,8 @@ CASES = [
     ("clCreateProgramWithBinary", VALUE, "lengths", [4, 0], [4, 1], {}),
     ("clCreateProgramWithIL", VALUE, "length", 0, 1, {}),
     ("clBuildProgram", VALUE, "device_list", [], None, {"num_devices": 0}),
+    ("clCompileProgram", VALUE, "header_include_names", [], None, NO_HEADERS),
+    ("clGetProgramInfo", VALUE, "param_value", [None], [None] * 8, {"param_name": cl.CL_PROGRAM_BINARIES}),
     ("clSetProgramSpecializationConstant", VALUE, "spec_size", 0, 1, {}),
     ("clSetKernelArg", cl.CL_INVALID_ARG_SIZE, "arg_size", 2, cl.sizeof(cl.cl_mem), {"arg_value": cl.cl_mem(8)}),
     ("clSetKernelExecInfo", VALUE, "param_value_size", 4, 0, {"param_value": None}),
@@ -119,17 +132,23 @@ CASES = [
     ("clGetKernelSuggestedLocalWorkSize", cl.CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size", [1, 0], [1, 1], {}),
     ("clEnqueueNativeKernel", VALUE, "args", None, bytes(64), {}),
     ("clEnqueueNativeKernel", VALUE, "args_mem_loc", [0, 61], [0, 56], {}),
+    ("clEnqueueNativeKernel", VALUE, "args_mem_loc", [], None, NO_OBJECTS),
+    ("clGetKernelSuggestedLocalWorkSize", cl.CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size", None, [1, 1], {}),
     ("clSetUserEventStatus", VALUE, "execution_status", 1, -1, {}),
     ("clSetEventCallback", VALUE, "command_exec_callback_type", cl.CL_QUEUED, cl.CL_RUNNING, {}),
     ("clWaitForEvents", cl.CL_INVALID_EVENT, "event_list", [None], [cl.cl_event(8)], {"num_events": 1}),
     ("clEnqueueWaitForEvents", VALUE, "event_list", None, [cl.cl_event(8)], {"num_events": 1}),
     ("clEnqueueMarker", VALUE, "event", None, cl.Ref(), {}),
     ("clGetGLContextInfoKHR", cl.CL_INVALID_OPERATION, "properties", [cl.CL_GLX_DISPLAY_KHR, 1, cl.CL_WGL_HDC_KHR, 1, 0], [cl.CL_GLX_DISPLAY_KHR, 1, cl.CL_WGL_HDC_KHR, 0, 0], {}),
+    ("clCreateFromD3D10BufferKHR", cl.CL_INVALID_D3D10_RESOURCE_KHR, "resource", None, 0x1000, {}),
+    ("clCreateFromD3D11Texture2DKHR", cl.CL_INVALID_D3D11_RESOURCE_KHR, "resource", None, 0x1000, {}),
     ("clCreateFromGLBuffer", cl.CL_INVALID_GL_OBJECT, "bufobj", 0, 1, {}),
     ("clCreateFromGLTexture", cl.CL_INVALID_MIP_LEVEL, "miplevel", -1, 0, {}),
     ("clCreateCommandBufferKHR", VALUE, "properties", [7, 1, 7, 1, 0], [7, 1, 0], {}),
     ("clCommandCopyBufferKHR", VALUE, "mutable_handle", cl.Ref(), None, {}),
     ("clCommandNDRangeKernelKHR", VALUE, "local_work_size", None, [1, 1], {"properties": NO_MORE_GROUPS}),
+    ("clUpdateMutableCommandsKHR", VALUE, "configs", [], None, {"num_configs": 0, "config_types": None}),
+    ("clUpdateMutableCommandsKHR", VALUE, "configs", [CONFIG(), CONFIG(num_args=1)], [CONFIG(), CONFIG()], {}),
     ("clRemapCommandBufferKHR", VALUE, "handles_ret", None, [None, None], {}),
     ("clCreateSemaphoreWithPropertiesKHR", VALUE, "sema_props", [0], [*BINARY, 0], {}),
     ("clCreateSemaphoreWithPropertiesKHR", PROPERTY, "sema_props", [*BINARY, *BINARY, 0], [*BINARY, 0], {}),

@@ -137,7 +137,7 @@ def clCreateBuffer(
             errcode_ret,
         )
         return None
-    if size == 0:
+    if size == 0 and not flags & CL_MEM_USE_GRALLOC_PTR_IMG:
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
         return None
     if (
@@ -159,6 +159,14 @@ def clCreateBuffer(
             _command,
             CL_INVALID_HOST_PTR,
             "host_ptr is None, but flags has CL_MEM_USE_HOST_PTR or _COPY_HOST_PTR",
+            errcode_ret,
+        )
+        return None
+    if host_ptr is None and flags & CL_MEM_USE_GRALLOC_PTR_IMG:
+        refuse(
+            _command,
+            CL_INVALID_HOST_PTR,
+            "host_ptr is None, but flags has CL_MEM_USE_GRALLOC_PTR_IMG",
             errcode_ret,
         )
         return None
@@ -298,6 +306,7 @@ def clCreateBufferWithProperties(
         return None
     if (
         size == 0
+        and not flags & CL_MEM_USE_GRALLOC_PTR_IMG
         and not _rules.has(properties, CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR)
     ):
         refuse(_command, CL_INVALID_BUFFER_SIZE, "size is 0", errcode_ret)
@@ -321,6 +330,14 @@ def clCreateBufferWithProperties(
             _command,
             CL_INVALID_HOST_PTR,
             "host_ptr is None, but flags has CL_MEM_USE_HOST_PTR or _COPY_HOST_PTR",
+            errcode_ret,
+        )
+        return None
+    if host_ptr is None and flags & CL_MEM_USE_GRALLOC_PTR_IMG:
+        refuse(
+            _command,
+            CL_INVALID_HOST_PTR,
+            "host_ptr is None, but flags has CL_MEM_USE_GRALLOC_PTR_IMG",
             errcode_ret,
         )
         return None

@@ -150,12 +150,10 @@ def clCreateImage(
     if image_format is None:
         refuse(_command, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is None", errcode_ret)
         return None
-    if image_desc is None:
-        refuse(_command, CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is None", errcode_ret)
-        return None
     if (
         flags & CL_MEM_IMMUTABLE_EXT
         and not flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)
+        and (image_desc is not None)
         and (image_desc.mem_object is None)
     ):
         refuse(
@@ -176,6 +174,9 @@ def clCreateImage(
             "flags has a HOST_PTR bit, but the memory comes from image_desc.mem_object",
             errcode_ret,
         )
+        return None
+    if image_desc is None and not flags & CL_MEM_USE_GRALLOC_PTR_IMG:
+        refuse(_command, CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is None", errcode_ret)
         return None
     if (
         type(host_ptr) is memoryview
@@ -210,6 +211,14 @@ def clCreateImage(
             errcode_ret,
         )
         return None
+    if host_ptr is None and flags & CL_MEM_USE_GRALLOC_PTR_IMG:
+        refuse(
+            _command,
+            CL_INVALID_HOST_PTR,
+            "host_ptr is None, but flags has CL_MEM_USE_GRALLOC_PTR_IMG",
+            errcode_ret,
+        )
+        return None
     if (
         host_ptr is not None
         and not flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR | CL_MEM_USE_GRALLOC_PTR_IMG)
@@ -229,7 +238,7 @@ def clCreateImage(
         return None
 
     c_image_format = _memory.pointer(image_format._pack())
-    c_image_desc = _memory.pointer(image_desc._pack())
+    c_image_desc = NULL if image_desc is None else _memory.pointer(image_desc._pack())
     c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
     _result = _function(
@@ -372,6 +381,7 @@ def clCreateImageWithProperties(
         return None
     if (
         image_desc is None
+        and not flags & CL_MEM_USE_GRALLOC_PTR_IMG
         and not _rules.has(properties, CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR)
     ):
         refuse(_command, CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is None", errcode_ret)
@@ -406,6 +416,14 @@ def clCreateImageWithProperties(
             _command,
             CL_INVALID_HOST_PTR,
             "host_ptr is None, but flags has CL_MEM_USE_HOST_PTR or _COPY_HOST_PTR",
+            errcode_ret,
+        )
+        return None
+    if host_ptr is None and flags & CL_MEM_USE_GRALLOC_PTR_IMG:
+        refuse(
+            _command,
+            CL_INVALID_HOST_PTR,
+            "host_ptr is None, but flags has CL_MEM_USE_GRALLOC_PTR_IMG",
             errcode_ret,
         )
         return None

@@ -191,11 +191,6 @@ def clCreateProgramWithBinary(
             errcode_ret,
         )
         return None
-    if lengths is not None and num_devices == 0:
-        refuse(
-            _command, CL_INVALID_VALUE, "lengths must be None when num_devices is 0", errcode_ret
-        )
-        return None
     if lengths is not None and len(lengths) != num_devices:
         refuse(
             _command,
@@ -213,11 +208,6 @@ def clCreateProgramWithBinary(
             CL_INVALID_VALUE,
             f"binaries is None, but num_devices is {num_devices}",
             errcode_ret,
-        )
-        return None
-    if binaries is not None and num_devices == 0:
-        refuse(
-            _command, CL_INVALID_VALUE, "binaries must be None when num_devices is 0", errcode_ret
         )
         return None
     if binaries is not None and len(binaries) != num_devices:

@@ -22,6 +22,7 @@ from ..._runtime.refusals import refusals, refuse, thread
 from ..constants import (
     CL_INVALID_COMMAND_QUEUE,
     CL_INVALID_CONTEXT,
+    CL_INVALID_D3D10_RESOURCE_KHR,
     CL_INVALID_EVENT_WAIT_LIST,
     CL_INVALID_MEM_OBJECT,
     CL_INVALID_OPERATION,
@@ -150,11 +151,11 @@ def clCreateFromD3D10BufferKHR(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if resource is None:
-        refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
-        return None
     if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
+        return None
+    if resource is None:
+        refuse(_command, CL_INVALID_D3D10_RESOURCE_KHR, "resource is None", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
@@ -163,7 +164,7 @@ def clCreateFromD3D10BufferKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource or NULL
     c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, c_errcode_ret)
     if refusals:
@@ -207,11 +208,11 @@ def clCreateFromD3D10Texture2DKHR(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if resource is None:
-        refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
-        return None
     if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
+        return None
+    if resource is None:
+        refuse(_command, CL_INVALID_D3D10_RESOURCE_KHR, "resource is None", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
@@ -220,7 +221,7 @@ def clCreateFromD3D10Texture2DKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource or NULL
     c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, subresource, c_errcode_ret)
     if refusals:
@@ -264,11 +265,11 @@ def clCreateFromD3D10Texture3DKHR(
     if context is None:
         refuse(_command, CL_INVALID_CONTEXT, "context is None", errcode_ret)
         return None
-    if resource is None:
-        refuse(_command, CL_INVALID_VALUE, "resource is None", errcode_ret)
-        return None
     if type(resource) is memoryview and (_fault := _memory.fault(resource, 0)):
         refuse(_command, CL_INVALID_VALUE, f"resource{_fault}", errcode_ret)
+        return None
+    if resource is None:
+        refuse(_command, CL_INVALID_D3D10_RESOURCE_KHR, "resource is None", errcode_ret)
         return None
 
     _platform = context._platform or _platforms.of(context)
@@ -277,7 +278,7 @@ def clCreateFromD3D10Texture3DKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = from_buffer(resource) if type(resource) is memoryview else resource
+    c_resource = from_buffer(resource) if type(resource) is memoryview else resource or NULL
     c_errcode_ret = allocate("cl_int*")
     _result = _function(context._address, flags, c_resource, subresource, c_errcode_ret)
     if refusals:

@@ -111,10 +111,6 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
             CL_INVALID_VALUE,
             f"media_adapters is None, but num_media_adapters is {num_media_adapters}",
         )
-    if media_adapters is not None and num_media_adapters == 0:
-        return refuse(
-            _command, CL_INVALID_VALUE, "media_adapters must be None when num_media_adapters is 0"
-        )
     if media_adapters is not None and len(media_adapters) != num_media_adapters:
         return refuse(
             _command,

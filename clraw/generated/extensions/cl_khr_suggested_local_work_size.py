@@ -73,18 +73,6 @@ def clGetKernelSuggestedLocalWorkSizeKHR(
             CL_INVALID_VALUE,
             f"len(global_work_offset) is {len(global_work_offset)}, but work_dim is {work_dim}",
         )
-    if global_work_size is None and work_dim:
-        return refuse(
-            _command,
-            CL_INVALID_GLOBAL_WORK_SIZE,
-            f"global_work_size is None, but work_dim is {work_dim}",
-        )
-    if global_work_size is not None and work_dim == 0:
-        return refuse(
-            _command,
-            CL_INVALID_GLOBAL_WORK_SIZE,
-            "global_work_size must be None when work_dim is 0",
-        )
     if global_work_size is not None and len(global_work_size) != work_dim:
         return refuse(
             _command,
@@ -100,8 +88,10 @@ def clGetKernelSuggestedLocalWorkSizeKHR(
             CL_INVALID_GLOBAL_OFFSET,
             "global_work_offset plus global_work_size does not fit in a size_t",
         )
-    if global_work_size is not None and 0 in global_work_size:
-        return refuse(_command, CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size holds a 0")
+    if global_work_size is None or 0 in global_work_size:
+        return refuse(
+            _command, CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is None, or holds a 0"
+        )
     if suggested_local_work_size is None:
         return refuse(_command, CL_INVALID_VALUE, "suggested_local_work_size is None")
     if len(suggested_local_work_size) < work_dim:

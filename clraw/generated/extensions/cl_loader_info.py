@@ -53,17 +53,6 @@ def clGetICDLoaderInfoOCLICD(
             _command, CL_INVALID_VALUE, "param_value and param_value_size_ret are both None"
         )
     if (
-        _destination is not None
-        and param_value_size < _result_type.size
-        and not _queries.is_known_short(param_name, param_value_size)
-    ):
-        return refuse(
-            _command,
-            CL_INVALID_VALUE,
-            f"param_value_size is {param_value_size}, "
-            f"but the result takes {_result_type.size} bytes",
-        )
-    if (
         type(_destination) is memoryview
         and (_fault := _memory.fault(_destination, param_value_size, writable=True))
     ):
