@@ -122,7 +122,9 @@ def region_size(image: cl_mem, region: Triple, row_pitch: int, slice_pitch: int)
     if kind == cl.CL_MEM_OBJECT_IMAGE1D_ARRAY:
         # Drivers differ on which pitch leads from one image of the array to the next.
         row_pitch = max(row_pitch, slice_pitch)
-    return rect_end((0, 0, 0), (row, region[1], region[2]), max(row, row_pitch), slice_pitch)
+    row_pitch = max(row, row_pitch)
+    other_planes = row_pitch * region[1] * EXTRA_PLANE_PERCENT.get(order, 0) // 100
+    return rect_end((0, 0, 0), (row, region[1], region[2]), row_pitch, slice_pitch) + other_planes
 
 
 def fill_color_size(image: cl_mem) -> int:
