@@ -43,11 +43,10 @@ def import_block(body: str, siblings: Mapping[str, str], depth: int) -> str:
     sources = {name: (module, name) for name, module in STANDARD.items()}
     sources |= {name: (f"{runtime}.{m}", name) for m, names in RUNTIME.items() for name in names}
     sources |= {f"_{module}": (runtime, f"{module} as _{module}") for module in RUNTIME_MODULES}
-    sources |= {name: (here + module, name) for name, module in siblings.items()}
     sources["_query_types"] = (here, "query_types as _query_types")
 
-    nodes = list(ast.walk(ast.parse(body)))
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    sources |= {name: (here + siblings[name], name) for name in used if name in siblings}
     wanted: dict[str, list[str]] = {}
     for name in sorted(used & sources.keys()):
         module, form = sources[name]

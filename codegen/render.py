@@ -100,13 +100,8 @@ class Renderer:
     def body(self, template: str, **values: Any) -> str:
         return self.environment.get_template(f"{template}.py.j2").render(**values).strip()
 
-    def module(self, summary: str, body: str, depth: int = 0, *, imports: tuple[str, ...]) -> str:
-        """A file that takes what it needs from the runtime, and from the siblings `imports`."""
-        defined = {
-            "constants": [*self.registry.constants],
-            "types": [*self.public_types, *map(self.types.python_name, BASIC)],
-        }
-        siblings = {name: module for module in imports for name in defined[module]}
+    def module(self, summary: str, body: str, depth: int = 0, *, siblings: dict[str, str]) -> str:
+        """A file that takes what it needs from the runtime, and each of `siblings` from its own."""
         return self.file(summary, body, import_block(body, siblings, depth))
 
     def command_modules(self) -> dict[str, list[Function]]:
@@ -140,7 +135,7 @@ class Renderer:
                 for struct in types.structs.values()
             ],
         )
-        return self.module("The scalar, handle and struct types.", body, imports=())
+        return self.module("The scalar, handle and struct types.", body, siblings={})
 
     def tables_file(self) -> str:
         constants = self.constants
@@ -216,6 +211,8 @@ class Renderer:
                 "# mypy: ignore-errors\n" + ffi_source(commands, self.types, self.constants),
             ),
         }
+        types = [*self.public_types, *map(self.types.python_name, BASIC)]
+        siblings = dict.fromkeys(registry.constants, "constants") | dict.fromkeys(types, "types")
         for module, functions in modules.items():
             folder, name = module.split(".")
             subject = f"Core commands: {name.replace('_', ' ')}."
@@ -223,7 +220,7 @@ class Renderer:
                 subject if folder == "core" else f"The commands of {name}.",
                 self.body("commands", functions=functions),
                 depth=1,
-                imports=("constants", "types"),
+                siblings=siblings,
             )
         return files
 
