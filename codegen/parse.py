@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lxml import etree
-
 from .declarations import IDENTIFIER, identifier, parse_declaration, parse_member
+from .document import Element, parse_xml
 from .errors import GeneratorError, excerpt
 from .model import Command, Constant, Extension, Macro, Registry, Struct, Version
 
-Element = etree._Element
-CURE = "use xml/cl.xml from KhronosGroup/OpenCL-Docs"
 DEFINE = re.compile(rf"#\s*define\s+({IDENTIFIER})(?:\(([^)]*)\))?\s+(.+)", re.DOTALL)
 CONDITIONAL = re.compile(r"#\s*if\s([^\n]+)\n\s*(#.+?)\s*#\s*else\s*(#.+?)\s*#\s*endif", re.DOTALL)
 COPYRIGHT = re.compile(r"Copyright (?:\(c\) )?[0-9][0-9, -]* The Khronos Group Inc\.")
+# Each is about ten times the most in cl.xml. Past them, work would grow faster than the input.
+MAX_CHARACTERS = 8192  # of a declaration or a value
+MAX_PARTS = 128  # a command's parameters, or a struct's members
 
 
 def parse_registry(content: bytes) -> Registry:
@@ -34,23 +34,6 @@ def parse_registry(content: bytes) -> Registry:
     return registry
 
 
-def parse_xml(content: bytes) -> Element:
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True
-    )
-    try:
-        root = etree.fromstring(content, parser)
-    except etree.XMLSyntaxError as error:
-        reason = " ".join(str(error.msg).split())
-        raise GeneratorError(f"not XML, or cut short ({reason}); {CURE}") from None
-    if root.getroottree().docinfo.doctype:
-        raise GeneratorError(f"it has a DOCTYPE, and entities are not read; {CURE}")
-    names = (name.text for name in root.iterfind("commands/command/proto/name"))
-    if root.tag != "registry" or "clGetPlatformIDs" not in names:
-        raise GeneratorError(f"not an OpenCL registry: it lacks clGetPlatformIDs; {CURE}")
-    return root
-
-
 @contextmanager
 def located(element: Element) -> Iterator[None]:
     try:
@@ -60,7 +43,20 @@ def located(element: Element) -> Iterator[None]:
 
 
 def text_of(element: Element) -> str:
-    return "".join(element.itertext())
+    return bounded("".join(element.itertext()))
+
+
+def bounded(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise GeneratorError(f"{excerpt(text)} is over {MAX_CHARACTERS} characters long")
+    return text
+
+
+def parts(element: Element, tag: str) -> list[Element]:
+    found = element.findall(tag)
+    if len(found) > MAX_PARTS:
+        raise GeneratorError(f"it has {len(found)} <{tag}>s, and at most {MAX_PARTS} are read")
+    return found
 
 
 def parse_version(text: str | None) -> Version:
@@ -84,17 +80,18 @@ def read_enum(element: Element, registry: Registry) -> None:
         value = hex(1 << int(bit)) + "ULL"
     parent = element.getparent()
     group = "" if parent is None else parent.get("name", "")
-    add_constant(Constant(name, value, re.sub(r"[^A-Za-z0-9_.]", "", group)), registry)
+    add_constant(Constant(name, bounded(value), re.sub(r"[^A-Za-z0-9_.]", "", group)), registry)
     # A group with a range holds whatever was allotted there, despite its name.
     if parent is not None and parent.get("start") is None:
         registry.groups.setdefault(group.strip(), []).append(name)
 
 
 def read_type(element: Element, registry: Registry) -> None:
-    category, text = element.get("category"), text_of(element).strip()
+    category = element.get("category")
+    text = "" if category == "struct" else text_of(element).strip()
     if category == "struct":
         name = identifier(element.get("name"), "the struct")
-        members = tuple(parse_member(text_of(member)) for member in element.iterfind("member"))
+        members = tuple(parse_member(text_of(member)) for member in parts(element, "member"))
         if not members:
             raise GeneratorError(f"the struct {name} has no members")
         registry.structs[name] = Struct(name, members)
@@ -127,7 +124,7 @@ def read_command(element: Element, registry: Registry) -> None:
     if prototype is None:
         raise GeneratorError("a command lacks its <proto>")
     result = parse_declaration(text_of(prototype))
-    texts = [text_of(parameter) for parameter in element.iterfind("param")]
+    texts = [text_of(parameter) for parameter in parts(element, "param")]
     parameters = tuple(parse_declaration(text) for text in texts if text.strip() != "void")
     if result.name in registry.commands:
         raise GeneratorError(f"{result.name} is defined twice")
@@ -147,7 +144,7 @@ def read_required_enums(element: Element, origin: str, registry: Registry) -> No
         names = [enum.get("name", "") for enum in block.iterfind("enum")]
         registry.origins |= {name: origin for name in names if name not in registry.origins}
         # Only this free text says which type the enums are values of.
-        for type_name in re.findall(r"\bcl_\w+", block.get("comment", "")):
+        for type_name in re.findall(r"\bcl_\w+", bounded(block.get("comment", ""))):
             registry.groups.setdefault(type_name, []).extend(names)
 
 

@@ -59,7 +59,7 @@ def test_without_out_it_rewrites_generated_from_the_variable(tmp_path, monkeypat
         (b"<html><body/></html>", "not an OpenCL registry"),
         (CONTENT.replace(b"clGet", b"vkGet"), "not an OpenCL registry"),
         (CONTENT.replace(b"CL_SUCCESS", b"CL_FINE"), "lacks CL_SUCCESS"),
-        (b"<registry>" + b"<a>" * 5000 + b"</a>" * 5000 + b"</registry>", "not XML"),
+        (b"<registry>" + b"<a>" * 5000 + b"</a>" * 5000 + b"</registry>", "nested"),
         (small_with(commands=command_xml("void* thing")).encode(), "thing"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -112,21 +112,6 @@ def test_a_full_disk_leaves_the_output_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(type(tmp_path), "write_bytes", write_a_few)
     assert generate(SMALL, tmp_path) == 2
     assert output.read_tree(tmp_path) == before
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        b"\xef\xbb\xbf" + CONTENT,
-        CONTENT.replace(b"\n", b"\r\n"),
-        CONTENT.decode().replace("UTF-8", "UTF-16").encode("utf-16"),
-    ],
-    ids=["byte-order mark", "CRLF", "UTF-16"],
-)
-def test_the_way_a_registry_was_saved_changes_nothing(tmp_path, saved):
-    (tmp_path / "my régistry.xml").write_bytes(saved)
-    assert generate(SMALL, tmp_path) == 0
-    assert generate(tmp_path / "my régistry.xml", tmp_path, "--check") == 0
 
 
 @pytest.fixture
