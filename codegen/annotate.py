@@ -39,9 +39,10 @@ def python_name(name: str) -> str:
 def annotate(command: Command, types: TypeSystem, constants: Constants, facts: Facts) -> Annotated:
     renamed = tuple(
         replace(parameter, name=python_name(parameter.name) + "_" * (parameter.name in types.kinds))
-        for parameter in command.parameters
+        for parameter in map(types.unaliased, command.parameters)
     )
-    scope = Scope(replace(command, parameters=renamed), types, constants, facts)
+    result = types.unaliased(command.result)
+    scope = Scope(replace(command, parameters=renamed, result=result), types, constants, facts)
     if len(set(scope.names)) != len(renamed):
         raise GeneratorError(f"{command.name} has two parameters of one name")
     written = facts.about_parameters(command.name)

@@ -83,7 +83,10 @@ def result_forms(scope: Scope, has_errcode: bool) -> tuple[str, str | None]:
         return f"{result.base} | None", scope.from_c(result, "_result")
     if result.base == "cl_int" and not has_errcode:
         return "int", "_result"
-    raise GeneratorError(f"{result.name} returns {result.c_type}, which cannot show a refusal")
+    if kind is Kind.NUMBER:  # no error code, so None shows a refusal
+        number = "float" if scope.types.arithmetic(result.base).kind == "float" else "int"
+        return f"{number} | None", f"{number}(_result)"
+    raise GeneratorError(f"{result.name} returns {result.c_type} by value, which cannot be bound")
 
 
 def refusal_lines(refusal: Refusal, result_hint: str, has_errcode: bool) -> list[str]:

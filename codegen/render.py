@@ -77,7 +77,7 @@ class Renderer:
             name: annotate(command, self.types, self.constants, facts)
             for name, command in registry.commands.items()
         }
-        self.public_types = ["intptr_t", "size_t"] + [
+        self.public_types = ["intptr_t", "size_t", *self.types.aliases] + [
             name for kind in Kind if kind is not Kind.OPAQUE for name in self.types.named(kind)
         ]
         self.environment = jinja2.Environment(
@@ -128,6 +128,7 @@ class Renderer:
                 (types.python_name(name), name, types.arithmetic(name).kind)
                 for name in (*BASIC, *types.named(Kind.NUMBER))
             ],
+            aliases=types.aliases,
             addresses=types.named(Kind.ADDRESS),
             handles={name: name in handles for name in types.named(Kind.HANDLE)},
             structs=[

@@ -1,5 +1,6 @@
 """Sorts the registry's types into numbers, handles, structs and opaque pointers."""
 
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -43,11 +44,15 @@ class TypeSystem:
         self.structs = dict(registry.structs)
         self.kinds = dict.fromkeys(BASIC, Kind.NUMBER) | {"void": Kind.OPAQUE}
         self.basic = {name: name for name in BASIC}  # each number's type at the end of its typedefs
+        self.aliases: dict[str, str] = {}  # other names for handles and structs
         for name in sorted(registry.foreign):
             self.define_foreign(name, facts.foreign_types.get(name))
         self.kinds |= dict.fromkeys(self.structs, Kind.STRUCT)
         for name in self.typedefs:
             self.classify(name, ())
+        for name, struct in self.structs.items():
+            members = tuple(tuple(map(self.unaliased, member)) for member in struct.members)
+            self.structs[name] = Struct(name, members)
         self.structs = inner_first(self.structs)
 
     def define_foreign(self, name: str, definition: str | list[str] | None) -> None:
@@ -71,12 +76,20 @@ class TypeSystem:
             kind = Kind.OPAQUE
         else:
             kind = self.classify(typedef.base, (*through, name))
-            if kind in (Kind.STRUCT, Kind.HANDLE) or typedef.extent is not None:
-                raise GeneratorError(f"cannot bind {name}: it renames a struct, handle or array")
+            if typedef.extent is not None:
+                raise GeneratorError(f"cannot bind {name}: it is a typedef of an array")
+            if kind in (Kind.STRUCT, Kind.HANDLE):
+                self.aliases[name] = self.aliases.get(typedef.base, typedef.base)
             if kind is Kind.NUMBER:
                 self.basic[name] = self.basic[typedef.base]
         self.kinds[name] = kind
         return kind
+
+    def unaliased(self, declaration: Declaration) -> Declaration:
+        """With each handle and struct under the name of its class."""
+        callback = declaration.callback and tuple(map(self.unaliased, declaration.callback))
+        base = self.aliases.get(declaration.base, declaration.base)
+        return replace(declaration, base=base, callback=callback)
 
     def kind(self, declaration: Declaration) -> Kind:
         """The kind of the type that `declaration` holds or points to."""
@@ -90,7 +103,8 @@ class TypeSystem:
 
     def named(self, kind: Kind) -> list[str]:
         """The types of one kind that the registry defines, in its order."""
-        return [name for name in (*self.typedefs, *self.structs) if self.kinds[name] is kind]
+        names = (name for name in (*self.typedefs, *self.structs) if name not in self.aliases)
+        return [name for name in names if self.kinds[name] is kind]
 
     def is_arithmetic(self, name: str) -> bool:
         return name in self.basic

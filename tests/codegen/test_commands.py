@@ -158,7 +158,7 @@ def test_an_unsettled_pointer_stops_generation_with_a_line_that_settles_it(param
         (command_xml("cl_label label"), "by value"),
         (command_xml("cl_uint a", "cl_uint a"), "two parameters"),
         (command_xml("void (*notify)(cl_int code)"), "user_data"),
-        (command_xml(result="size_t"), "returns size_t"),
+        (command_xml(result="cl_label"), "returns cl_label"),
         (command_xml(name="CL_SUCCESS"), "taken"),
         (command_xml(name="refuse"), "refuse"),
         (command_xml(name="clGetDeviceIDs"), "twice"),
@@ -220,6 +220,44 @@ def test_unusual_but_conventional_forms_bind(tmp_path):
         cl.clNew(cl.sizeof(cl.cl_outer), bytearray(4), print, "mine")
     """
     assert output_of(code, cwd=tmp_path) == "4 mine"
+
+
+def test_another_name_for_a_handle_or_a_struct_is_the_same_class(tmp_path):
+    types = "".join(
+        f'<type category="define">typedef {old} <name>{new}</name>;</type>'
+        for old, new in [("cl_gizmo", "cl_toy"), ("cl_widget", "cl_gizmo"), ("cl_label", "cl_tag")]
+    )
+    types += '<type category="struct" name="cl_box"><member>cl_tag tag</member></type>'
+    notify = "void (*notify)(cl_toy toy, void* user_data)"
+    command = command_xml(
+        "cl_toy toy", "const cl_tag* tag", notify, "void* user_data", result="cl_gizmo"
+    )
+    generate(tmp_path, small_with(types=types, commands=command))
+    code = """
+        import clraw as cl
+        from clraw._runtime import dispatch, library
+        library._chosen = dispatch.Dispatcher()
+        library._chosen.functions["clNew"] = lambda toy, tag, notify, key: notify(toy, key) or 16
+        print(cl.clNew(cl.cl_toy(8), cl.cl_box(cl.cl_tag("hi")).tag, print, "mine"))
+        print(cl.cl_toy is cl.cl_gizmo is cl.cl_widget, cl.cl_tag is cl.cl_label)
+    """
+    lines = output_of(code, cwd=tmp_path).splitlines()
+    assert lines == ["cl_widget(0x8) mine", "cl_widget(0x10)", "True True"]
+
+
+@pytest.mark.parametrize(("result", "value"), [("size_t", 2**32 - 1), ("cl_float", 0.5)])
+def test_a_command_that_returns_a_number_gives_none_for_a_refusal(tmp_path, result, value):
+    generate(tmp_path, small_with(commands=command_xml("cl_widget widget", result=result)))
+    code = f"""
+        import clraw as cl
+        from clraw._runtime import dispatch, library
+        from clraw._runtime.c import ffi
+        library._chosen = dispatch.Dispatcher()
+        library._chosen.functions["clNew"] = ffi.callback("clNew_fn", lambda widget: {value})
+        print(cl.clNew(cl.cl_widget(8)), cl.clNew(None), cl.last_refusal())
+    """
+    expected = f"{value} None clNew: widget is None (CL_INVALID_WIDGET)"
+    assert output_of(code, cwd=tmp_path) == expected
 
 
 PAYLOAD = "x&quot;&quot;&quot;&#10;injected()&#10;#"
