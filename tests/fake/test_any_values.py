@@ -73,7 +73,7 @@ def test_every_odd_value_in_every_kind_of_parameter(api, loaded):
         uses = uses_of(api, command)
         for each in api.commands[command].parameters * (command not in STOP_AT_THE_LOADER):
             use = uses[each.name]
-            shape = (use.kind, api.limits(each.type), use.extent.isdigit())
+            shape = (use.kind, api.limits(each.type), use.extent.isdigit() and use.extent)
             examples.setdefault(use if use.kind in MEMORY else shape, (command, each.name))
     recipes = [Recipe(form, source) for source in ODD_SOURCES for form in ("{}", "[{0}, {0}]")]
     for command, name in examples.values():

@@ -1,5 +1,6 @@
 """Every command, called through the system's loader, as the driver's C code sees it."""
 
+import ctypes
 import gc
 import inspect
 import re
@@ -11,8 +12,10 @@ import pytest
 import clraw as cl
 
 from .calls import ROOM, valid_call
+from .child import Child
 from .comparison import MEMORY, as_number, exchange, same, same_value
 from .guarded import guarded
+from .source import slots
 
 COMMANDS = sorted(name for name in cl.__all__ if re.fullmatch("cl[A-Z].*", name))
 CALLING_BACK = [
@@ -200,3 +203,31 @@ def check_results_that_hold_pointers(driver):
 
 def test_results_that_hold_pointers_come_back(loaded):
     loaded(check_results_that_hold_pointers)
+
+
+def check_empty_slots(driver):
+    names = slots(driver.api)
+    table = (ctypes.c_void_p * len(names)).from_address(driver.objects[0].dispatch)
+    cl.clGetPlatformIDs(0, None, cl.Ref())
+    # No platform can be examined without these.
+    needed = re.compile("clGet(Platform|Device)(IDs|Info)|clGetExtensionFunctionAddress.*")
+    for slot, command in enumerate(names):
+        if needed.fullmatch(command) or command in STOP_AT_THE_LOADER:
+            continue
+        arguments = valid_call(driver, command)
+        if command in ("clEnqueueReadImage", "clEnqueueWriteImage"):
+            arguments["ptr"] = 8  # a buffer would need the queries that were just found missing
+        function, table[slot] = table[slot], None
+        reached = exchange(driver, command, arguments)
+        table[slot] = function
+        # An extension's command can also be asked of the driver by name.
+        if not reached or command in driver.api.core:
+            assert "(CL_INVALID_OPERATION)" in str(cl.last_refusal()), command
+
+
+def test_an_empty_slot_of_the_dispatch_table_is_never_jumped_through(variables):
+    child = Child(variables)  # a new one, since clraw looks each command up once
+    try:
+        child(check_empty_slots)
+    finally:
+        child.stop()
