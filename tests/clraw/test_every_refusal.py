@@ -84,7 +84,7 @@ def spoilings(value, hint):
     if hint.startswith("str"):
         yield "a\0b"
     if "Memory" in hint or "Value" in hint:
-        yield STRIDED
+        yield from (STRIDED, b"x")
     if isinstance(value, cl.cl_mem):
         yield cl.cl_mem(BUFFER_ADDRESS)
     if hint == "object":
