@@ -43,12 +43,13 @@ def located(element: Element) -> Iterator[None]:
 
 
 def text_of(element: Element) -> str:
-    return bounded("".join(element.itertext()))
+    text = "".join(element.itertext())
+    return bounded(text, element.findtext("name") or text)
 
 
-def bounded(text: str) -> str:
+def bounded(text: str, name: str) -> str:
     if len(text) > MAX_CHARACTERS:
-        raise GeneratorError(f"{excerpt(text)} is over {MAX_CHARACTERS} characters long")
+        raise GeneratorError(f"{excerpt(name)} is over {MAX_CHARACTERS} characters long")
     return text
 
 
@@ -80,7 +81,9 @@ def read_enum(element: Element, registry: Registry) -> None:
         value = hex(1 << int(bit)) + "ULL"
     parent = element.getparent()
     group = "" if parent is None else parent.get("name", "")
-    add_constant(Constant(name, bounded(value), re.sub(r"[^A-Za-z0-9_.]", "", group)), registry)
+    add_constant(
+        Constant(name, bounded(value, name), re.sub(r"[^A-Za-z0-9_.]", "", group)), registry
+    )
     # A group with a range holds whatever was allotted there, despite its name.
     if parent is not None and parent.get("start") is None:
         registry.groups.setdefault(group.strip(), []).append(name)
@@ -144,7 +147,8 @@ def read_required_enums(element: Element, origin: str, registry: Registry) -> No
         names = [enum.get("name", "") for enum in block.iterfind("enum")]
         registry.origins |= {name: origin for name in names if name not in registry.origins}
         # Only this free text says which type the enums are values of.
-        for type_name in re.findall(r"\bcl_\w+", bounded(block.get("comment", ""))):
+        comment = block.get("comment", "")
+        for type_name in re.findall(r"\bcl_\w+", bounded(comment, comment)):
             registry.groups.setdefault(type_name, []).extend(names)
 
 
