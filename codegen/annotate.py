@@ -2,7 +2,7 @@
 
 import json
 import keyword
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 from .conditions import Inapplicable
@@ -39,9 +39,10 @@ def python_name(name: str) -> str:
 def annotate(command: Command, types: TypeSystem, constants: Constants, facts: Facts) -> Annotated:
     renamed = tuple(
         replace(parameter, name=python_name(parameter.name) + "_" * (parameter.name in types.kinds))
-        for parameter in command.parameters
+        for parameter in map(types.unaliased, command.parameters)
     )
-    scope = Scope(replace(command, parameters=renamed), types, constants, facts)
+    result = types.unaliased(command.result)
+    scope = Scope(replace(command, parameters=renamed, result=result), types, constants, facts)
     if len(set(scope.names)) != len(renamed):
         raise GeneratorError(f"{command.name} has two parameters of one name")
     written = facts.about_parameters(command.name)
@@ -137,4 +138,13 @@ def ordered_refusals(scope: Scope, own: dict[str, list[Refusal]]) -> list[Refusa
         if matches_any(scope.command.name, rule.commands):
             for refusal in rule_refusals(rule, scope):
                 placed.append(((max(passed[name] for name in refusal.needs), 2), refusal))
-    return [refusal for _, refusal in sorted(placed, key=lambda pair: pair[0])]
+    return list(reachable(refusal for _, refusal in sorted(placed, key=lambda pair: pair[0])))
+
+
+def reachable(refusals: Iterable[Refusal]) -> Iterator[Refusal]:
+    """Leave out each `a and b` that comes after a refusal of `b` alone."""
+    earlier: set[str] = set()
+    for refusal in refusals:
+        if " or " in refusal.condition or refusal.condition.rpartition(" and ")[2] not in earlier:
+            yield refusal
+        earlier.add(refusal.condition)
