@@ -1,6 +1,6 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
-from . import _linkage
+from . import _exit, _linkage  # noqa: F401 - the first registers its handler
 from ._accelerator import accelerated
 from ._array import Array, array
 from ._buffer import Buffer

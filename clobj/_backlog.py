@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ._accelerator import with_shortcut
 from ._command import COMPLETE, Command
 from ._driver import allocate
+from ._errors import CLError
 from ._process import state
 from ._waiting import wait_until
 
@@ -120,7 +122,8 @@ class Backlog:
 
     def drain(self) -> bool:
         """Sweep, in a way that leads to True in the end."""
-        self.push()
+        with suppress(CLError):  # the next try may succeed
+            self.push()
         return self.sweep()
 
     def raise_failure(self) -> None:
@@ -139,6 +142,6 @@ def ends_in(home: int) -> list[tuple[Backlog, int]]:
 def nothing_can_run() -> bool:
     """Whether every command of every queue is done, or behind a user event."""
     return all(
-        backlog.drain() or all(c.is_gated or c.is_done() for c in backlog.snapshot()[::-1])
+        backlog.drain() or all(c.is_gated or c.has_ended() for c in backlog.snapshot()[::-1])
         for backlog in busy.copy()
     )

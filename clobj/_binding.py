@@ -64,26 +64,28 @@ class Binding:
                 elif value is current[index]:
                     continue
                 elif pack := self.plan.packers[index]:
-                    data, current[index] = pack(value), UNSET
+                    data = pack(value)
                     if code := set_argument(self.address, index, len(data), data):
                         raise CLError(code, "clSetKernelArg")
-                    if type(value) is float or type(value) is int:
-                        current[index] = value
+                    current[index] = value if type(value) is float or type(value) is int else UNSET
                     continue
                 else:
                     buffer = value if type(value) is Buffer and self.kinds[index] == "*" else None
-                if buffer and type(block := buffer._reference) is Block and block.home == home:
+                block = None if buffer is None else buffer._reference
+                if type(block) is Block and block.home == home:
                     keep.append(block)
                     if (data := block.argument) is not current[index]:
-                        current[index] = UNSET
                         if code := set_argument(self.address, index, HANDLE_SIZE, data):
                             raise CLError(code, "clSetKernelArg")
                         current[index] = data
                     continue
                 launch = launch or Launch(queue, keep)
                 launch.arguments[index] = self.plan.converters[index](value, launch)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise type(error)(f"{self.subject}: {self.plan.name_of(index)} {error}") from None
+        except BaseException as error:
+            current[:] = [UNSET] * len(current)  # one may or may not have been set
+            if isinstance(error, TypeError | ValueError | OverflowError):
+                raise type(error)(f"{self.subject}: {self.plan.name_of(index)} {error}") from None
+            raise
 
         last = self.request
         try:

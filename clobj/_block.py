@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import clraw as cl
 
+from ._process import State, state
 from ._resource import Reference
 
 if TYPE_CHECKING:
@@ -38,10 +39,11 @@ class Block(Reference):
         self.pool: Pool | None = None  # where it goes instead of back to the driver
         self.free_at: Sequence[tuple[Backlog, int]] = ()  # while it is in a pool
 
-    def __del__(self, release: Any = Reference.__del__) -> None:
+    def __del__(self, state: State = state, release: Any = Reference.__del__) -> None:
         try:
-            if self.pool is not None and self.pool.keeps(self):
-                return
+            if self.pool is None or not self.pool.keeps(self):
+                release(self)
+        except KeyboardInterrupt:
+            _ = [*state.interrupts()]
         except Exception:  # as in Reference
             pass
-        release(self)

@@ -20,13 +20,16 @@ if TYPE_CHECKING:
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
 STATUS, COMPLETE = cl.CL_EVENT_COMMAND_EXECUTION_STATUS, cl.CL_COMPLETE
 
+# The memory of commands whose end cannot be known, which a driver may yet use.
+stranded: list[object] = []
+
 
 class Command:
     """The one reference to an event, as a Reference is to other objects."""
 
     __slots__ = (
-        "address", "driver", "earlier", "gates", "holds", "name", "outcome", "parent", "pushed",
-        "reported", "subject",
+        "address", "driver", "earlier", "gates", "holds", "is_in_turn", "name", "outcome", "parent",
+        "pushed", "reported", "subject",
     )  # fmt: skip
 
     def __init__(
@@ -49,6 +52,8 @@ class Command:
         self.earlier: Sequence[Command] = ()  # its wait list, to explain a timeout by
         self.outcome: int | None = None  # CL_COMPLETE or an error, once there is one
         self.pushed = self.reported = False
+        # For the accelerator: a launch that the driver got after all that are listed before it.
+        self.is_in_turn = False
 
     @with_shortcut("release_event")
     def __del__(self, state: State = state) -> None:
@@ -60,6 +65,8 @@ class Command:
                 self.driver.clReleaseEvent(address)
             else:
                 state.serial.soon(self.driver.clReleaseEvent, address, self.parent)
+        except KeyboardInterrupt:
+            _ = [*state.interrupts()]
         except Exception:  # as in Reference
             pass
 
@@ -76,7 +83,7 @@ class Command:
         if self.address is None:  # finalized in a cycle, which another finalizer can still reach
             return cl.CL_INVALID_EVENT
         code = self.driver.clGetEventInfo(self.address, STATUS, 4, status, NO_POINTER)
-        result: int = code or status[0]
+        result: int = self.ask_again(status) if code else status[0]
         if result > COMPLETE:
             return result
         # Drivers disagree here: Intel's calls a command that it skipped complete.
@@ -86,6 +93,16 @@ class Command:
             self.outcome = result
         self.holds, self.gates, self.earlier = None, (), ()
         return self.outcome
+
+    def ask_again(self, status: Any) -> int:
+        """A question that fails does not show that the command has ended."""
+        for _ in range(3):
+            code: int = self.driver.clGetEventInfo(self.address, STATUS, 4, status, NO_POINTER)
+            if not code:
+                return int(status[0])
+        if self.holds is not None:
+            stranded.append(self.holds)
+        return code
 
     @property
     def is_gated(self) -> bool:
@@ -119,6 +136,13 @@ class Command:
             gate.deliver()
         self.push()
         return self.poll() <= COMPLETE
+
+    def has_ended(self) -> bool:
+        """`is_done` for the dispatcher, which has nobody to raise to, and so tries again."""
+        try:
+            return self.is_done()
+        except CLError:
+            return self.poll() <= COMPLETE
 
     def error(self) -> CLError:
         """The exception for a command that has failed."""

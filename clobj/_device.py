@@ -125,13 +125,21 @@ class Device(Resource[cl.cl_device_id], DeviceAttributes):
                 f"each part needs at least 1 compute unit, and {self.name} has"
                 f" {self.max_compute_units} in all; got {', '.join(map(str, sizes))}"
             )
+        references: list[Reference] = []
+
+        def split(device: Any, properties: Any, room: int, found: Any, total: Any) -> int:
+            try:
+                return cl.clCreateSubDevices(device, properties, room, found, total)
+            finally:  # after Ctrl-C too
+                references.extend(Reference(h, cl.clReleaseDevice, whole) for h in found or () if h)
+
         try:
-            handles = enumerate_all(cl.clCreateSubDevices, whole.handle, [scheme, *values, 0])
+            enumerate_all(split, whole.handle, [scheme, *values, 0])
         except CLError as error:
             raise self._cannot_split(f"{SCHEMES[scheme]} in this way", error.code) from None
-        parts = [Device.__new__(Device) for _ in handles]
-        for part, handle in zip(parts, handles, strict=True):
-            part._own(handle, whole)
+        parts = [Device.__new__(Device) for _ in references]
+        for part, reference in zip(parts, references, strict=True):
+            part._hold(reference)
             part._parent = self
         for part in parts:
             part._identify()

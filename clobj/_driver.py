@@ -28,10 +28,10 @@ allocate = cl.FunctionTable.ffi.new
 
 
 class Driver(cl.FunctionTable):
-    __slots__ = ("address", "largest_prompt_transfer", "runner", "spin_s")
+    __slots__ = ("address", "failures_spread", "largest_prompt_transfer", "runner", "spin_s")
 
     def __init__(self, device: Device, quirks: Quirks, runner: SerialDriver | None) -> None:
         super().__init__(device.handle, COMMANDS)
         self.spin_s = SPIN_FOR_A_GPU_S if device._has_own_memory else SPIN_S
-        self.runner = runner
+        self.runner, self.failures_spread = runner, quirks.failures_spread
         self.largest_prompt_transfer = quirks.largest_prompt_transfer

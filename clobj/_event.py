@@ -122,7 +122,7 @@ class Event(Resource[cl.cl_event], EventAttributes):
         command.push()
 
         def call_when_done() -> bool:
-            if command.is_done():
+            if command.has_ended():
                 fn(self)
                 return True
             return False
@@ -140,7 +140,7 @@ class Event(Resource[cl.cl_event], EventAttributes):
                 ended.set_result(None)
 
         def wake_when_done() -> bool:
-            if not (ended.cancelled() or command.is_done()):
+            if not (ended.cancelled() or command.has_ended()):
                 return False
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(wake)

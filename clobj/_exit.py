@@ -6,14 +6,12 @@ from contextlib import suppress
 
 from . import _monitor
 from ._backlog import busy, nothing_can_run
+from ._command import stranded
 from ._errors import Error
 from ._process import state
 from ._waiting import wait_until
 
 GRACE_S = 5.0
-
-# The memory of commands whose enqueue was interrupted, where their end cannot be known.
-stranded: list[object] = []
 
 
 def grace() -> float:

@@ -74,17 +74,10 @@ class Limits(NamedTuple):
             )
         if not work_items:
             return None
-        local = local or self.usual_group(sizes)
+        if local is None and sizes[0] <= self.usual_group_size:
+            local = (sizes[0], 1, 1)[: len(sizes)]
         for_c = (len(sizes), in_c(offset), in_c(sizes), in_c(local))
         return Geometry((len(sizes), offset, sizes, local), for_c)
-
-    def usual_group(self, sizes: Sizes) -> Sizes | None:
-        """What the driver would pick, where that is known."""
-        most = self.usual_group_size
-        for width in range(min(sizes[0], most), min(sizes[0] - 1, most // 4), -1):
-            if not sizes[0] % width:
-                return (width, 1, 1)[: len(sizes)]
-        return None
 
     def check_local(self, local: Sizes, sizes: Sizes) -> None:
         if not 1 <= math.prod(local) <= self.work_group_size:

@@ -34,6 +34,8 @@ UNPREDICTABLE = (
     "??=", "??/", "__has_include", "__has_embed", "__DATE__", "__TIME__", "__TIMESTAMP__",
     ".incbin", ".include", "GCC dependency", "clang module",
 )  # fmt: skip
+# With none of these, every #include in a file counts, each time that the file is included.
+CONDITIONAL = ("if", "ragma", "/*", '"#', "\\")
 
 
 class File(NamedTuple):
@@ -77,9 +79,11 @@ def survey(texts: Iterable[str], folders: list[str], copies: str = "") -> Survey
     files: dict[str, File] = {}
     matches: list[tuple[str, str]] = []
     is_complete = True
-    pending = deque((text, os.curdir, 0) for text in texts)
+    pending = deque((text, "", 0) for text in texts)
+    always: dict[str, list[str]] = {}  # what each file includes whatever the macros are
     while pending:
-        text, beside, depth = pending.popleft()
+        text, own_path, depth = pending.popleft()
+        beside = os.path.dirname(own_path) or os.curdir
         names, is_certain = scan(text)
         is_complete &= is_certain
         for name in names:
@@ -93,11 +97,15 @@ def survey(texts: Iterable[str], folders: list[str], copies: str = "") -> Survey
                     if path not in files:
                         check_depth(path, depth + 1)
                         files[path] = examine(path)
-                        pending.append((files[path].text, os.path.dirname(path), depth + 1))
+                        pending.append((files[path].text, path, depth + 1))
                     matches.append((place, path))
                 except (OSError, ValueError):  # the compiler will say what is wrong with it
                     is_complete = False
             is_complete &= len(matches) > count  # else only the driver knows where it is, if used
+            meant = {path for _, path in matches[count:]}
+            if own_path and len(meant) == 1 and not any(mark in text for mark in CONDITIONAL):
+                always.setdefault(own_path, []).extend(meant)
+    check_cycles(always)
     return Survey(folders, copies, files, matches, is_complete)
 
 
@@ -117,6 +125,17 @@ def check_depth(path: str, depth: int) -> None:
         raise BuildError(
             f"#include is nested more than {DEEPEST} deep, at {path}; include some of these files"
             " from nearer the top"
+        )
+
+
+def check_cycles(always: dict[str, list[str]]) -> None:
+    """NVIDIA's compiler (580) goes on after too deep an #include, so two in a cycle hang it."""
+    while ends := [path for path, paths in always.items() if not any(map(always.get, paths))]:
+        always = {path: paths for path, paths in always.items() if path not in ends}
+    if always:
+        raise BuildError(
+            f"#include is nested too deeply: {next(reversed(always))} leads back to itself; give it"
+            " an include guard"
         )
 
 

@@ -18,7 +18,7 @@ from ._launches import Launches
 from ._placeholders import NULL, Local
 from ._process import State, state
 from ._queue import Queue
-from ._staging import Staging
+from ._staging import Staging, is_alone
 
 CLASSES = (
     Array, Backlog, Binding, Block, Buffer, Command, Driver, Event, Kernel, Launches, Local, Queue,
@@ -28,6 +28,8 @@ CLASSES = (
 
 def link() -> None:
     if speedups is not None:
-        named = {each.__name__: each for each in (*CLASSES, is_mapped, raise_unless_freed)}
+        named = {
+            each.__name__: each for each in (*CLASSES, is_alone, is_mapped, raise_unless_freed)
+        }
         values = {"busy": busy, "null": NULL, "state": state, "unset": UNSET}
         speedups.link(named | values | {"sweep_every": SWEEP_EVERY})

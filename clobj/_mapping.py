@@ -75,12 +75,15 @@ class MappedRegion:
             self.unmap()
 
     def __del__(self, state: State = state) -> None:
-        if state.frozen:
-            return
-        if state.serial is None:
-            self.unmap_quietly()
-        else:
-            state.serial.soon(type(self).unmap_quietly, self, None)
+        try:
+            if state.frozen:
+                return
+            if state.serial is None:
+                self.unmap_quietly()
+            else:
+                state.serial.soon(type(self).unmap_quietly, self, None)
+        except KeyboardInterrupt:
+            _ = [*state.interrupts()]
 
 
 class Mapping:

@@ -17,6 +17,7 @@ Task = Callable[[], bool]  # called until it returns True
 _inbox: SimpleQueue[Task] = SimpleQueue()
 _starting = threading.Lock()
 _thread: threading.Thread | None = None
+_has_tasks = False
 
 
 def start() -> None:
@@ -49,6 +50,10 @@ def settle(timeout: float) -> None:
         tried.wait(timeout)
 
 
+def is_idle() -> bool:
+    return _inbox.empty() and not _has_tasks
+
+
 def _is_finished(task: Task) -> bool:
     try:
         return task()
@@ -60,12 +65,14 @@ def _is_finished(task: Task) -> bool:
 
 
 def _serve() -> None:
+    global _has_tasks
     tasks: list[Task] = []
     nap = last_news = 0.0
     while not sys.is_finalizing():
+        _has_tasks = bool(tasks)
         with suppress(Empty):
             tasks.append(_inbox.get(timeout=nap if tasks else None))
-            last_news = time.perf_counter()
+            _has_tasks, last_news = True, time.perf_counter()
             for _ in range(_inbox.qsize()):
                 tasks.append(_inbox.get_nowait())
         began = time.perf_counter()

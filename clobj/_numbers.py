@@ -34,7 +34,7 @@ def scalar_packer(dtype: np.dtype[Any]) -> Packer:
             if not isinstance(value, numbers.Real):
                 raise TypeError(f"takes a real number, not {kind_of(value)}")
         try:
-            return pack(float(value))
+            return pack(value if type(value) is float else float(value))
         except OverflowError:
             raise OverflowError(f"holds at most {np.finfo(dtype).max}, not {value}") from None
 

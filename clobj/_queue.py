@@ -63,6 +63,13 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
         if context._member(device)._has_own_memory and not bits:
             self._staging = context._aids.setdefault(("staging", device._address), Staging())
 
+    def _adopt(self, handle: cl.cl_command_queue) -> None:
+        context = context_of(self._info_command, handle, cl.CL_QUEUE_CONTEXT)
+        self._retain(handle, context._live())
+        in_order = not self.properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        self._prepare(context, self.info(cl.CL_QUEUE_DEVICE), in_order)
+        self._backlog.is_shared = True
+
     def _prepare(self, context: Context, device: Device, in_order: bool) -> None:
         super()._prepare(context, device, in_order)
         self._staging = None
@@ -82,16 +89,6 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
             aside = Queue(context, context._member(self._device))
             aside._staging, self._context._aids[key] = None, aside
         return aside
-
-    def _is_idle(self) -> bool:
-        return not self._backlog.is_shared and self._backlog.sweep()
-
-    def _adopt(self, handle: cl.cl_command_queue) -> None:
-        context = context_of(self._info_command, handle, cl.CL_QUEUE_CONTEXT)
-        self._retain(handle, context._live())
-        in_order = not self.properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
-        self._prepare(context, self.info(cl.CL_QUEUE_DEVICE), in_order)
-        self._backlog.is_shared = True
 
     @with_shortcut("write")
     def write(

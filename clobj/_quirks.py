@@ -27,9 +27,10 @@ class Quirks(NamedTuple):
     migrates: bool = True  # else migrating behind a user event crashes
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
     largest_prompt_transfer: int = sys.maxsize
-    # Given no local size, it takes longer to pick one than to launch. It picks the largest divisor
-    # of the first dimension up to this, and so clobj does.
+    # Given no local size, it searches down from this for a divisor of the first dimension, which
+    # for a small launch takes as long as the launch. So there clobj gives it the answer.
     usual_group_size: int = 0
+    failures_spread: bool = False  # after a launch fails on the device, every later one does
     replays_faster: bool = False  # from a command buffer than from a loop; Intel's does not
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error: str | None = None
@@ -64,6 +65,7 @@ BY_PLATFORM = {
         migrates=False,
         largest_prompt_transfer=2**24,
         usual_group_size=256,
+        failures_spread=True,
         empty_signature_error="Parsing error near '}'",
     ),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import clraw as cl
@@ -10,7 +11,7 @@ import clraw as cl
 from . import _info, _process
 from ._calls import call
 from ._checks import count
-from ._errors import ReleasedError
+from ._errors import Error, ReleasedError
 from ._process import State, fork_error, state
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Reference:
                 self.give_back(handle)
             else:
                 state.serial.soon(self.give_back, handle, self.parent)
+        except KeyboardInterrupt:
+            _ = [*state.interrupts()]
         except Exception:  # a half-made object, or an interpreter that is half gone
             pass
 
@@ -188,7 +191,10 @@ class Resource(Generic[H]):
         elif getattr(self, "_reference", None) is None:
             details = "released"
         else:
-            details = f"{self._describe()} at {self._address:#x}".lstrip()
+            details = f"at {self._address:#x}"
+            # An error's message may name an object that is half made, or that cannot be asked.
+            with suppress(AttributeError, Error):
+                details = f"{self._describe()} {details}".lstrip()
         return f"<clobj.{type(self).__name__} {details}>"
 
     def __copy__(self) -> Self:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _host
+from . import _host, _monitor
 from ._buffer import Buffer
 from ._errors import CLError
 from ._event import Event, WaitFor
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from ._queue import Queue
 
 KIB, MIB = 2**10, 2**20
-LANE_BYTES, MOST_LANES = 4 * MIB, min(os.cpu_count() or 1, 8)
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+LANE_BYTES, MOST_LANES = 4 * MIB, min(CORES, 12)
 SMALLEST_PIECE = 2 * MIB
 # Pinning a lane takes about 2 ms, so that waits until the driver's way has lost about as much.
 BYTES_PER_LANE, LEAST_LOSS = 16 * MIB, 128 * KIB
@@ -37,51 +38,37 @@ BYTES_PER_LANE, LEAST_LOSS = 16 * MIB, 128 * KIB
 class Staging:
     """For one device of one context."""
 
-    __slots__ = (
-        "alive",
-        "idle",
-        "largest_bounce",
-        "lost",
-        "pinning",
-        "smallest_shared_write",
-        "smallest_write",
-    )
+    __slots__ = ("alive", "idle", "largest_bounce", "lost", "pinning", "smallest_shared")
 
     def __init__(self) -> None:
         self.idle: list[HostArray] = []  # lanes; whoever pops one has it to themselves
         self.alive: weakref.WeakValueDictionary[int, HostArray] = weakref.WeakValueDictionary()
         self.pinning = threading.RLock()
         self.lost = 0  # in bytes
-        # Waking threads takes as long as copying a few MiB does. The driver is as quick as one
-        # thread at small writes, and at those that do not fit a lane.
-        self.smallest_write, self.smallest_shared_write = 32 * KIB, 12 * MIB
-        self.largest_bounce = LANE_BYTES
+        self.largest_bounce = 1 * MIB  # a read this small is quicker through one lane
+        self.smallest_shared = 8 * MIB  # below this, waking threads takes longer than it saves
 
     def transfer(
         self, queue: Queue, mem: DeviceData, host: HostArray, part: Part, after: WaitFor, up: bool
     ) -> Event | None:
         """Do a blocking transfer, or return None if the driver had better do it."""
-        is_small = host.nbytes <= self.largest_bounce
-        smallest = self.smallest_write if is_small else self.smallest_shared_write
-        if host.nbytes < (smallest if up else 1) or _host.is_mapped(host):
+        nbytes = host.nbytes
+        is_shared = nbytes >= self.smallest_shared
+        if not (is_shared or (not up and 0 < nbytes <= self.largest_bounce)):
             return None
-        if (place := mem._place_of(host, part)) is None:
+        if (place := mem._place_of(host, part)) is None or _host.is_mapped(host):
             return None
-        if is_small and up and not (after is None and queue._is_idle()):
-            return None  # an earlier command may still be writing to `host`
-        lanes = self.take_lanes(
-            queue, host.nbytes, 1 if is_small else host.nbytes // SMALLEST_PIECE
-        )
+        lanes = self.take_lanes(queue, nbytes, nbytes // SMALLEST_PIECE if is_shared else 1)
         if not lanes:
             return None
         (buffer, offset), data = place, host.reshape(-1).view(np.uint8)
-        if is_small:
-            event = through(lanes[0], queue, buffer, offset, data, after, up)
-        else:
+        if is_shared:
             # One byte takes the usual way, which keeps the queue's order and gives the Event.
             move = buffer._write if up else buffer._read
             event = queue._conclude(move(queue, data[:1], Part(offset), after), blocking=True)
             in_pieces(lanes, queue._aside(), buffer._twin(buffer._live()), offset, data, up)
+        else:
+            event = through(lanes[0], queue, buffer, offset, data, after, up)
         self.idle += lanes  # not after an exception, when a command may still be using one
         return event
 
@@ -143,6 +130,11 @@ def in_pieces(
 
 _jobs: SimpleQueue[tuple[Callable[[], None], SimpleQueue[Any]]] = SimpleQueue()
 _workers: list[threading.Thread] = []
+
+
+def is_alone() -> bool:
+    """Whether no other thread can enqueue a command."""
+    return threading.active_count() <= 2 + len(_workers) and _monitor.is_idle()
 
 
 def work() -> None:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import clraw as cl
 
-from . import _exit, _monitor
+from . import _monitor
 from ._backlog import Backlog, busy
 from ._block import Block
 from ._calls import call, invoke, raise_unless_freed
 from ._checks import instances
-from ._command import Command
+from ._command import Command, stranded
 from ._context import Context
 from ._device import Device
 from ._driver import NO_POINTER
@@ -273,13 +273,13 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
 
     def _cover(self, queue: Reference, uses: Uses, gates: tuple[Gate, ...] = ()) -> None:
         """Follow commands that may have been enqueued, but have no event, with one that has."""
-        _exit.stranded.append(uses)
+        stranded.append(uses)
         event, name = cl.Ref(), "clEnqueueMarkerWithWaitList"
         if not invoke(cl.clEnqueueMarkerWithWaitList, queue.handle, 0, None, event):
             marker = Command(int(event.value), queue, self._driver, name, "", uses, gates)
             self._backlog.add(marker)
-            _monitor.watch(marker.is_done)
-            _exit.stranded[:] = [each for each in _exit.stranded if each is not uses]
+            _monitor.watch(marker.has_ended)
+            stranded[:] = [each for each in stranded if each is not uses]
 
     def _conclude(self, event: Event, blocking: bool = False) -> Event:
         command = event._command()
@@ -288,5 +288,5 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
                 event.wait()
         finally:
             if command.holds is not None:
-                _monitor.watch(command.is_done)
+                _monitor.watch(command.has_ended)
         return event

@@ -37,7 +37,7 @@ def _raise(
     *,
     when: Literal["before", "after"] = "before",
 ) -> AbstractContextManager[Fault]:
-    """Raise `error` once, as a signal would, just before or after the call that follows `after`.
+    """Raise `error` once, as a signal would, around this thread's call that follows `after`.
 
     Compiled code cannot be stopped, so its call is made, and the error is raised when Python runs.
     """

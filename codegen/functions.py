@@ -1,13 +1,26 @@
 """Assembles the parts of one generated function, ready for its template."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .annotate import Annotated
+from .effects import effect
 from .errors import GeneratorError
 from .facts import Facts
 from .model import Command, Version
-from .roles import ErrorCode, Handle, InArray, Properties, Query, Refusal, Role, Scope
+from .roles import (
+    ErrorCode,
+    Handle,
+    InArray,
+    OutArray,
+    OutValue,
+    Properties,
+    Query,
+    Refusal,
+    Role,
+    Scope,
+)
 from .typesystem import Kind
 
 SHADOWABLE_BUILTINS = ("abs", "all", "any", "isinstance", "len", "type")
@@ -97,20 +110,48 @@ def refusal_lines(refusal: Refusal, result_hint: str, has_errcode: bool) -> list
     return [f"if {refusal.condition}:", f"    refuse({listed})", f"    {leave}"]
 
 
-def call_lines(roles: list[Role], result_hint: str, value: str | None) -> list[str]:
+def giving_back(annotated: Annotated, releasers: Mapping[str, str]) -> str | None:
+    """Source that releases the reference that the call returns or retains, if it takes one."""
+    result, first = annotated.scope.command.result, annotated.roles[:1]
+    if effect(annotated) == "retain" and (release := releasers.get(first[0].parameter.base)):
+        return f'_platform.give_back("{release}", not _result and {first[0].argument})'
+    if not result.pointers and (release := releasers.get(result.base)):
+        return f'_platform.give_back("{release}", _result)'
+    return None
+
+
+def indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def call_lines(
+    annotated: Annotated, result_hint: str, value: str | None, releasers: Mapping[str, str]
+) -> list[str]:
+    """Ctrl-C during a call is raised as soon as the call returns, and must lose no reference."""
+    roles = annotated.roles
     query = next((role for role in roles if isinstance(role, Query)), None)
-    call = f"_function({', '.join(role.argument for role in roles)})"
+    arguments = ", ".join(role.argument for role in roles)
+    call = query.call(roles) if query else f"_function({arguments})"
+    give_back = giving_back(annotated, releasers)
     if query:
-        call = query.call(roles)
         roles = roles[:-1]  # the query fills param_value_size_ret too
-    lines = [line for role in roles for line in role.convert()]
-    if value is None:
-        lines.append(call)
-    else:
-        lines.append(f"_result{': int' * (result_hint == 'int')} = {call}")
-    lines += ["if refusals:", "    thread.refusal = None"]
-    lines += [line for role in roles for line in role.collect()]
-    return lines if value is None else [*lines, f"return {value}"]
+    before = [line for role in roles for line in role.convert()]
+    cleared = ["if refusals:", "    thread.refusal = None"]
+    after = [line for role in roles for line in role.collect()]
+    if give_back:
+        # Unpacking stores the result before Python looks for signals, which a call's end does.
+        call = f"[_result] = starmap(_function, [({arguments}{',' * (len(roles) == 1)})])"
+        leave = "return int(_result)" if value == "_result" else f"return {value}"
+        rescue = ["except BaseException:", *indented([give_back, "raise"])]
+        return [*before, call, "try:", *indented([*cleared, *after, leave]), *rescue]
+    if value is not None:
+        call = f"_result{': int' * (result_hint == 'int')} = {call}"
+    leaving = [] if value is None else [f"return {value}"]
+    made = OutValue | OutArray if effect(annotated) == "create" else OutValue
+    if any(isinstance(role, made) and role.parameter.base in releasers for role in roles):
+        delivery = ["finally:", *indented([*cleared, *after])]
+        return [*before, "try:", *indented([call]), *delivery, *leaving]
+    return [*before, call, *cleared, *after, *leaving]
 
 
 def unshadowed(lines: list[str], parameters: list[str]) -> list[str]:
@@ -121,7 +162,9 @@ def unshadowed(lines: list[str], parameters: list[str]) -> list[str]:
     return [re.sub(rf'(?<![\w."])({hidden})\(', r"builtins.\1(", line) for line in lines]
 
 
-def build_function(annotated: Annotated, original: Command) -> Function:
+def build_function(
+    annotated: Annotated, original: Command, releasers: Mapping[str, str]
+) -> Function:
     scope, roles = annotated.scope, annotated.roles
     platform, is_certain = find_platform(roles)
     scope.owner = "_platform" if is_certain else "None"
@@ -141,7 +184,7 @@ def build_function(annotated: Annotated, original: Command) -> Function:
             "_function = _platform.found[_command]",
             *refusal_lines(absent, result_hint, has_errcode),
         ],
-        call_lines(roles, result_hint, value),
+        call_lines(annotated, result_hint, value, releasers),
     )
     return Function(
         original.name,

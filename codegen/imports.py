@@ -8,6 +8,7 @@ from .layout import fold
 STANDARD = {
     "Callable": "collections.abc",
     "Sequence": "collections.abc",
+    "starmap": "itertools",
     "Any": "typing",
     "Final": "typing",
 }

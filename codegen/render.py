@@ -14,6 +14,7 @@ from .attributes import Attributes
 from .cdef import ffi_source
 from .constants import Constants
 from .dispatch import entry_point
+from .effects import releasers
 from .errors import GeneratorError
 from .facts import Facts, matches_any
 from .functions import Function, build_function
@@ -106,8 +107,9 @@ class Renderer:
 
     def command_modules(self) -> dict[str, list[Function]]:
         modules: dict[str, list[Function]] = {}
+        released_by = releasers(self.annotated.values())
         for name, command in self.registry.commands.items():
-            function = build_function(self.annotated[name], command)
+            function = build_function(self.annotated[name], command, released_by)
             modules.setdefault(module_of(command, self.facts), []).append(function)
         return dict(sorted(modules.items()))
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from .annotate import Annotated
 from .constants import Constants
+from .effects import ROLE_NAMES, effect, releasers
 from .facts import Facts
 from .model import Declaration, Registry
 from .queries import BLOBS
-from .roles import ROLES, Role
+from .roles import Role
 from .typesystem import Kind, TypeSystem
 
 # The form in which each role is shown, where that is not as a number or an address.
@@ -26,7 +27,6 @@ FORMS = {
     "query": "query",
     "callback": "callback",
 }
-ROLE_NAMES = {role: name for name, role in ROLES.items()}
 # Types whose values are tokens, whether or not cl.xml lists them.
 TOKEN_TYPE = re.compile(r"_(info|propert(y|ies)|type|set)(_[a-z]+)?$")
 PLAIN_TYPE = re.compile(r"cl_u?(char|short|int|long)")
@@ -68,27 +68,13 @@ class Signatures:
             values.pop()
         return f"P({', '.join(map(repr, values))})".replace("'", '"')
 
-    def effect(self, annotated: Annotated) -> str:
-        """What a command does to the count of an object, by the conventions of its name."""
-        command = annotated.scope.command
-        roles = [ROLE_NAMES[type(role)] for role in annotated.roles]
-        for verb in ("retain", "release"):
-            if command.name.startswith(f"cl{verb.title()}") and roles == ["handle"]:
-                return verb
-        if "Alloc" in command.name and command.result.pointers:
-            return "allocate"
-        if "Free" in command.name and {"memory", "pointer_array"} & set(roles):
-            return "free"
-        return "create" if command.name.startswith("clCreate") else ""
-
     def command(self, annotated: Annotated) -> tuple[str, str, list[str]]:
         result = annotated.scope.command.result
         shown = "void" if result.c_type == "void" else self.shown_type(result)
-        return shown, self.effect(annotated), [self.parameter(role) for role in annotated.roles]
+        return shown, effect(annotated), [self.parameter(role) for role in annotated.roles]
 
     def counted(self, commands: list[Annotated]) -> list[str]:
-        released = (each for each in commands if self.effect(each) == "release")
-        return sorted({each.roles[0].parameter.base for each in released})
+        return sorted(releasers(commands))
 
     def structs(self) -> Iterator[tuple[str, list[tuple[str, str]]]]:
         for name, struct in self.types.structs.items():

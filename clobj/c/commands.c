@@ -10,6 +10,7 @@
 #endif
 
 #define EXECUTION_STATUS 0x11D3
+#define UNANSWERED INT32_MAX /* in the place of a status: Python knows what to do then */
 #define BATCH 128
 
 /* Blank Commands. Using them again saves a quarter of a launch's time. */
@@ -19,7 +20,7 @@ static int spare_count;
 static int32_t ask_status(const Calls *calls, void *event) {
     int32_t status = 0;
     int32_t code = calls->event_info(event, EXECUTION_STATUS, sizeof status, &status, NULL);
-    return code ? code : status;
+    return code ? UNANSWERED : status;
 }
 
 /* Whether it has an event, and no user event decides its outcome. */
@@ -29,7 +30,7 @@ static int is_ordinary(PyObject *command) {
 }
 
 static void *event_of(PyObject *command) {
-    return PyLong_AsVoidPtr(SLOT(command, Command, address));
+    return pointer_in(SLOT(command, Command, address));
 }
 
 static int is_pending(PyObject *command) { return SLOT(command, Command, outcome) == Py_None; }
@@ -59,7 +60,8 @@ static int32_t poll_command(PyObject *command) {
 }
 
 SHORTCUT(poll) {
-    return is_ordinary(args[0]) ? PyLong_FromLong(poll_command(args[0])) : DECLINE;
+    int32_t status = is_ordinary(args[0]) ? poll_command(args[0]) : UNANSWERED;
+    return status == UNANSWERED ? DECLINE : PyLong_FromLong(status);
 }
 
 SHORTCUT(release_event) {
@@ -92,36 +94,63 @@ static double now(void) {
 static int32_t spin(const Calls *calls, void *event, double spin_s) {
     double start = now(), elapsed = 0;
     int32_t status;
-    while ((status = ask_status(calls, event)) > 0 && elapsed >= 0 && elapsed < spin_s) {
+    while ((status = ask_status(calls, event)) > 0 && status != UNANSWERED) {
+        if (elapsed < 0 || elapsed >= spin_s) break;
         sched_yield();
         elapsed = now() - start;
     }
     return status;
 }
 
-SHORTCUT(wait) {
-    PyObject *event = args[0], *result = DECLINE;
-    if (count > 1 || keywords || !IS(event, Event)) return DECLINE;
+static int drop_first(PyObject *backlog, Py_ssize_t done);
+
+int wait_briefly(PyObject *event) {
     PyObject *command = SLOT(event, Event, _reference), *backlog = SLOT(event, Event, _backlog);
-    if (!is_ordinary(command) || !IS(backlog, Backlog)) return DECLINE;
+    if (!is_ordinary(command) || !IS(backlog, Backlog)) return 0;
     Py_INCREF(command);
     int32_t code = 0, status = 1;
     if (is_pending(command)) {
-        const Calls *calls = calls_of(SLOT(command, Command, driver));
-        void *handle = event_of(command), *queue = PyLong_AsVoidPtr(SLOT(backlog, Backlog, queue));
-        double spin_s = PyFloat_AS_DOUBLE(SLOT(SLOT(command, Command, driver), Driver, spin_s));
+        PyObject *driver = SLOT(command, Command, driver);
+        const Calls *calls = calls_of(driver);
+        void *handle = event_of(command), *queue = pointer_in(SLOT(backlog, Backlog, queue));
+        double spin_s = PyFloat_AS_DOUBLE(SLOT(driver, Driver, spin_s));
         int is_pushed = SLOT(command, Command, pushed) == Py_True;
         Py_BEGIN_ALLOW_THREADS
         code = is_pushed ? 0 : calls->flush(queue);
         if (!code) status = spin(calls, handle, spin_s);
         Py_END_ALLOW_THREADS
-        if (!code) SET(command, Command, pushed, Py_True);
+        if (code) fail(code, names.clFlush);
+        else SET(command, Command, pushed, Py_True);
     }
-    if (code) fail(code, names.clFlush);
-    else if (settle(command, status) <= 0)
-        result = PyObject_CallMethodOneArg(event, names._raise_failure, command);
+    int is_over = !code && !settle(command, status);
+    /* Dropping it needs no lock while nobody is sweeping, since the GIL is not let go before. */
+    PyObject *commands = SLOT(backlog, Backlog, commands);
+    is_over = is_over && PyList_GET_SIZE(commands) == 1 && PyList_GET_ITEM(commands, 0) == command
+        && SLOT(backlog, Backlog, is_sweeping) == Py_False
+        && SLOT(backlog, Backlog, failed) == Py_None && drop_first(backlog, 1);
     Py_DECREF(command);
-    return result;
+    return is_over;
+}
+
+SHORTCUT(wait) {
+    return count == 1 && !keywords && IS(args[0], Event) && wait_briefly(args[0])
+        ? Py_NewRef(Py_None) : DECLINE;
+}
+
+/* Asking NVIDIA's driver takes a fifth as long as a launch. But there one launch that is complete
+ * vouches for those just before it. Returns how many from `first` on are known in this way. */
+static int count_vouched(PyObject *commands, Py_ssize_t first, void *const *events, int size) {
+    PyObject **listed = PySequence_Fast_ITEMS(commands) + first;
+    PyObject *driver = SLOT(listed[0], Command, driver);
+    int launches = 0;
+    if (SLOT(driver, Driver, failures_spread) != Py_True) return 0;
+    while (launches < size && SLOT(listed[launches], Command, is_in_turn) == Py_True) launches++;
+    const Calls *calls = calls_of(driver);
+    Py_BEGIN_ALLOW_THREADS
+    for (int step = 4; launches > 0 && ask_status(calls, events[launches - 1]); step *= 4)
+        launches -= step;
+    Py_END_ALLOW_THREADS
+    return launches < 0 ? 0 : launches;
 }
 
 /* How many of a backlog's first commands are complete, or -1 if Python must judge one. The caller
@@ -145,11 +174,13 @@ static Py_ssize_t count_complete(PyObject *commands) {
             events[size] = event_of(command);
         }
         const Calls *calls = calls_of(SLOT(first, Command, driver));
+        complete = count_vouched(commands, done, events, size);
         Py_BEGIN_ALLOW_THREADS
         while (complete < size && !(status = ask_status(calls, events[complete]))) complete++;
         Py_END_ALLOW_THREADS
         while (complete--)
             if (settle(PyList_GET_ITEM(commands, done++), 0)) return -1;
+        if (status == UNANSWERED) return -1;
         if (status) return settle(PyList_GET_ITEM(commands, done), status) < 0 ? -1 : done;
     }
     return done;
@@ -175,8 +206,17 @@ static void release_forgotten(PyObject *commands, Py_ssize_t done) {
     }
 }
 
-static int drop_first(PyObject *commands, Py_ssize_t done) {
-    PyObject *dropped[BATCH];
+static int store_number(PyObject **slot, long long value) {
+    PyObject *number = PyLong_FromLongLong(value);
+    if (number) Py_SETREF(*slot, number);
+    return number != NULL;
+}
+
+/* The end of Backlog.drop_finished. Returns 0 after an error. */
+static int drop_first(PyObject *backlog, Py_ssize_t done) {
+    PyObject *dropped[BATCH], *commands = SLOT(backlog, Backlog, commands);
+    PyObject **total = &SLOT(backlog, Backlog, dropped);
+    if (!store_number(total, PyLong_AsLongLong(*total) + done)) return 0;
     int size = done < BATCH ? (int)done : BATCH;
     for (int i = 0; i < size; i++) dropped[i] = Py_NewRef(PyList_GET_ITEM(commands, i));
     int result = PyList_SetSlice(commands, 0, done, NULL);
@@ -188,13 +228,10 @@ static int drop_first(PyObject *commands, Py_ssize_t done) {
         if (is_spare && spare_count < BATCH) spares[spare_count++] = command;
         else Py_DECREF(command);
     }
-    return result;
-}
-
-static int store_number(PyObject **slot, long long value) {
-    PyObject *number = PyLong_FromLongLong(value);
-    if (number) Py_SETREF(*slot, number);
-    return number != NULL;
+    Py_ssize_t left = PyList_GET_SIZE(commands);
+    long long sweep_at = PyLong_AsLongLong(linked.sweep_every) + left + left / 8;
+    return result == 0 && store_number(&SLOT(backlog, Backlog, sweep_at), sweep_at)
+        && (left || PySet_Discard(linked.busy, backlog) >= 0);
 }
 
 SHORTCUT(drop_finished) {
@@ -204,14 +241,7 @@ SHORTCUT(drop_finished) {
     Py_ssize_t done = count_complete(commands);
     if (done < 0) return DECLINE;
     release_forgotten(commands, done);
-    long long dropped = PyLong_AsLongLong(SLOT(backlog, Backlog, dropped)) + done;
-    if (!store_number(&SLOT(backlog, Backlog, dropped), dropped)) return NULL;
-    if (drop_first(commands, done) < 0) return NULL;
-    Py_ssize_t left = PyList_GET_SIZE(commands);
-    long long sweep_at = PyLong_AsLongLong(linked.sweep_every) + left + left / 8;
-    if (!store_number(&SLOT(backlog, Backlog, sweep_at), sweep_at)) return NULL;
-    if (!left && PySet_Discard(linked.busy, backlog) < 0) return NULL;
-    Py_RETURN_NONE;
+    return drop_first(backlog, done) ? Py_NewRef(Py_None) : NULL;
 }
 
 /* Submitter._dependencies and _order, for events that have nothing to do with user events. */
@@ -235,9 +265,15 @@ static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wai
             if (!result) return 0;
             Py_DECREF(result);
         }
-        if (poll_command(command) < 0) return 0;
+        int32_t status = poll_command(command);
+        if (status < 0 || status == UNANSWERED) return 0;
     }
     return 1;
+}
+
+static long long end_of(PyObject *backlog) {
+    return PyLong_AsLongLong(SLOT(backlog, Backlog, dropped))
+        + PyList_GET_SIZE(SLOT(backlog, Backlog, commands));
 }
 
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
@@ -257,8 +293,9 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     if (parent == Py_None || !is_empty(SLOT(backlog, Backlog, gates))) return 0;
     if (!is_empty(SLOT(backlog, Backlog, barriers))) return 0;
     submission->backlog = backlog;
-    submission->queue = PyLong_AsVoidPtr(SLOT(backlog, Backlog, queue));
+    submission->queue = pointer_in(SLOT(backlog, Backlog, queue));
     submission->calls = calls_of(driver);
+    submission->end = SLOT(backlog, Backlog, is_sweeping) == Py_False ? end_of(backlog) : -1;
 #define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value)
     FILL(command, Command, address, Py_None);
     FILL(command, Command, parent, parent);
@@ -269,6 +306,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     FILL(command, Command, gates, linked.empty_tuple);
     FILL(command, Command, earlier, submission->waits ? submission->earlier : linked.empty_tuple);
     FILL(command, Command, outcome, Py_None);
+    FILL(command, Command, is_in_turn, Py_False);
     FILL(command, Command, pushed, Py_False);
     FILL(command, Command, reported, Py_False);
     FILL(event, Event, _reference, command);
@@ -290,6 +328,10 @@ static int record(Submission *submission) {
     if (!address) return 0;
     SLOT(submission->event, Event, _address) = address;
     SET(submission->command, Command, address, address);
+    int is_in_turn = SLOT(submission->command, Command, name) == names.clEnqueueNDRangeKernel
+        && !submission->waits && SLOT(backlog, Backlog, is_sweeping) == Py_False
+        && submission->end == end_of(backlog);
+    if (is_in_turn) SET(submission->command, Command, is_in_turn, Py_True);
     if (PyList_Append(commands, submission->command) < 0) return 0;
     if (PyList_GET_SIZE(commands) == 1 && PySet_Add(linked.busy, backlog) < 0) return 0;
     if (PyList_GET_SIZE(commands) < PyLong_AsSsize_t(SLOT(backlog, Backlog, sweep_at))) return 1;

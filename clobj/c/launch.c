@@ -36,17 +36,6 @@ static int fits_local(const Limits *limits, const Launch *launch) {
     return items <= limits->work_group_size;
 }
 
-static void pick_usual_group(size_t most, Launch *launch) {
-    size_t whole = launch->global[0];
-    for (size_t width = whole < most ? whole : most; width == whole || width > most / 4; width--) {
-        if (whole % width == 0) {
-            launch->local[0] = width;
-            launch->local[1] = launch->local[2] = 1;
-            return;
-        }
-    }
-}
-
 /* Limits.geometry. Returns 0 for all that it would refuse, and for a launch with nothing to do. */
 static int measure(
     const Limits *limits, PyObject *global, PyObject *local, PyObject *offset, Launch *launch
@@ -63,7 +52,10 @@ static int measure(
     }
     if (items + furthest > limits->most_work_items || items > limits->most_work_groups) return 0;
     if (local != Py_None || limits->required[0]) return fits_local(limits, launch);
-    pick_usual_group((size_t)limits->usual_group_size, launch);
+    if (launch->global[0] <= limits->usual_group_size) {
+        launch->local[0] = launch->global[0];
+        launch->local[1] = launch->local[2] = 1;
+    }
     return 1;
 }
 
@@ -197,7 +189,7 @@ static PyObject *run(
     int32_t code = 0;
     Py_INCREF(idle);
     Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
-    launch->kernel = PyLong_AsVoidPtr(SLOT(binding, Binding, address));
+    launch->kernel = pointer_in(SLOT(binding, Binding, address));
     SET(submission->command, Command, subject, SLOT(binding, Binding, subject));
     for (Py_ssize_t i = 0; i < count; i++) {
         Py_XINCREF(arguments[i].block);
@@ -258,7 +250,7 @@ SHORTCUT(loop) {
     const Launch *launch = (const Launch *)PyBytes_AS_STRING(packed);
     const Launch *end = launch + PyBytes_GET_SIZE(packed) / sizeof *launch;
     const Calls *calls = calls_of(SLOT(args[0], Launches, driver));
-    void *queue = PyLong_AsVoidPtr(SLOT(args[0], Launches, queue));
+    void *queue = pointer_in(SLOT(args[0], Launches, queue));
     int32_t code = 0;
     Py_BEGIN_ALLOW_THREADS
     while (launch < end && !code) code = enqueue(calls, queue, launch++, 0, NULL, NULL);

@@ -93,6 +93,20 @@ static int find_slot(PyObject *kind, const char *name, Py_ssize_t *offset) {
     return is_slot;
 }
 
+/* `kernel(...)` gets here, which saves Python's search for `__call__` and a copy of the arguments.
+ * Python puts its own function back if `Kernel.__call__` is ever replaced. */
+static PyObject *kernel_shortcut;
+static ternaryfunc call_by_name;
+
+static PyObject *call_kernel(PyObject *self, PyObject *args, PyObject *keywords) {
+    PyObject *stack[32];
+    stack[0] = self;
+    Py_ssize_t count = PyTuple_GET_SIZE(args);
+    if (keywords || count >= 32) return call_by_name(self, args, keywords);
+    for (Py_ssize_t i = 0; i < count; i++) stack[i + 1] = PyTuple_GET_ITEM(args, i);
+    return call(kernel_shortcut, stack, (size_t)count + 1, NULL);
+}
+
 /* What is linked is kept for good. */
 static PyObject *link_objects(PyObject *module, PyObject *objects) {
     is_linked = 0;
@@ -104,6 +118,11 @@ static PyObject *link_objects(PyObject *module, PyObject *objects) {
     NAMES(INTERN)
     if (!(linked.empty_text = PyUnicode_New(0, 0)) || !(linked.empty_tuple = PyTuple_New(0)))
         return NULL;
+    if (!(kernel_shortcut = PyObject_GetAttrString(linked.Kernel, "__call__"))) return NULL;
+    if (Py_IS_TYPE(kernel_shortcut, &ShortcutType) && TYPE(Kernel)->tp_call != call_kernel) {
+        call_by_name = TYPE(Kernel)->tp_call;
+        TYPE(Kernel)->tp_call = call_kernel;
+    }
     is_linked = 1;
     Py_RETURN_NONE;
 }

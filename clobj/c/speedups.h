@@ -53,12 +53,12 @@ typedef struct {
 #define OBJECTS(X) \
     X(Array) X(Backlog) X(Binding) X(Block) X(Buffer) X(Command) X(Driver) X(Event) X(Kernel) \
     X(Launches) X(Local) X(Queue) X(Staging) X(State) X(ndarray) X(integer) X(busy) X(is_mapped) \
-    X(null) X(raise_unless_freed) X(state) X(sweep_every) X(unset)
+    X(is_alone) X(null) X(raise_unless_freed) X(state) X(sweep_every) X(unset)
 
 #define COMMAND_SLOTS(X) \
     X(Command, address) X(Command, driver) X(Command, gates) X(Command, holds) X(Command, name) \
     X(Command, outcome) X(Command, parent) X(Command, pushed) X(Command, reported) \
-    X(Command, subject) X(Command, earlier)
+    X(Command, subject) X(Command, earlier) X(Command, is_in_turn)
 
 #define SLOTS(X) \
     COMMAND_SLOTS(X) \
@@ -66,21 +66,21 @@ typedef struct {
     X(Array, _is_dense) X(Array, _layout) X(Array, _suits) \
     X(Backlog, barriers) X(Backlog, commands) X(Backlog, gates) X(Backlog, home) \
     X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, queue) X(Backlog, sweep_at) \
-    X(Backlog, dropped) \
+    X(Backlog, dropped) X(Backlog, failed) X(Backlog, is_sweeping) \
     X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
     X(Binding, tokens) \
     X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
     X(Driver, address) X(Driver, largest_prompt_transfer) X(Driver, spin_s) \
+    X(Driver, failures_spread) \
     X(Event, _address) X(Event, _backlog) X(Event, _context) X(Event, _reference) \
     X(Kernel, _idle) X(Kernel, _packed_limits) \
     X(Launches, driver) X(Launches, packed) X(Launches, queue) X(Local, _count) X(Local, _nbytes) \
     X(Queue, _backlog) X(Queue, _context) X(Queue, _driver) X(Queue, _place) X(Queue, _reference) \
     X(Queue, _staging) \
-    X(Staging, idle) X(Staging, largest_bounce) X(Staging, smallest_shared_write) \
-    X(Staging, smallest_write) X(State, is_plain)
+    X(Staging, idle) X(Staging, largest_bounce) X(Staging, smallest_shared) X(State, is_plain)
 
 #define NAMES(X) \
-    X(_conclude) X(_raise_failure) X(blocking) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) \
+    X(_conclude) X(blocking) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) \
     X(clEnqueueWriteBuffer) X(clFlush) X(clSetKernelArg) X(dtype) X(global_offset) X(local_size) \
     X(offset) X(push) X(trim) X(wait_for)
 
@@ -99,8 +99,11 @@ extern struct Offsets { SLOTS(DECLARE_SLOT) } offsets;
 
 static inline int is_empty(PyObject *tuple) { return tuple == linked.empty_tuple; }
 
+/* Quicker than PyLong_AsVoidPtr. */
+static inline void *pointer_in(PyObject *address) { return (void *)PyLong_AsSize_t(address); }
+
 static inline const Calls *calls_of(PyObject *driver) {
-    return PyLong_AsVoidPtr(SLOT(driver, Driver, address));
+    return pointer_in(SLOT(driver, Driver, address));
 }
 
 /* Whether `value` is an int from 0 to `most`. */
@@ -118,6 +121,7 @@ typedef struct {
     PyObject *event, *command, *backlog, *earlier;
     void *queue, *wait_list[MOST_WAITS], *made;
     uint32_t waits;
+    long long end; /* of its backlog, as it began */
     const Calls *calls;
 } Submission;
 
@@ -129,12 +133,15 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 PyObject *abandon_submission(Submission *submission);
 PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_command);
 
+/* Event.wait, if that is soon over and has nothing to report. Returns 0 to leave it to Python. */
+int wait_briefly(PyObject *event);
+
 /* A Buffer's Block, borrowed, if it is plain memory of the submission's context. */
 static inline PyObject *block_of(PyObject *buffer, const Submission *submission) {
     PyObject *block = IS(buffer, Buffer) ? SLOT(buffer, Buffer, _reference) : NULL;
     if (!IS(block, Block) || SLOT(block, Block, handle) == Py_None) return NULL;
     PyObject *home = SLOT(block, Block, home), *wanted = SLOT(submission->backlog, Backlog, home);
-    return home == wanted || PyLong_AsVoidPtr(home) == PyLong_AsVoidPtr(wanted) ? block : NULL;
+    return home == wanted || pointer_in(home) == pointer_in(wanted) ? block : NULL;
 }
 
 /* Sets each of `values` whose keyword was given. Returns 0 if there is any other keyword. */

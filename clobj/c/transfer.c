@@ -5,8 +5,8 @@ enum { READ, WRITE }; /* as in Calls.transfer */
 enum { SHAPE, STRIDES, OFFSET }; /* the fields of a Layout */
 
 #define LARGE_COPY 65536 /* worth letting other threads run */
-#define SMALLEST_PIECE 262144
-#define MOST_PIECES 4
+#define SMALLEST_BLOCKING 131072
+#define TINY 4096 /* not worth asking whether it is pinned already */
 
 typedef struct {
     int direction;
@@ -63,11 +63,11 @@ static PyObject *locate(const Transfer *transfer, const Submission *submission, 
     return *offset + transfer->size <= size ? block : NULL;
 }
 
-/* Enqueues `size` bytes from `start`, between the device and the memoryview `carrier`. */
-static PyObject *submit(const Transfer *transfer, PyObject *carrier, size_t start, size_t size) {
+/* Enqueues it, between the device and the memoryview `carrier`. */
+static PyObject *submit(const Transfer *transfer, PyObject *carrier, uint32_t driver_waits) {
     int direction = transfer->direction;
     PyObject *name = direction == READ ? names.clEnqueueReadBuffer : names.clEnqueueWriteBuffer;
-    char *pointer = (char *)PyMemoryView_GET_BUFFER(carrier)->buf + start;
+    void *pointer = PyMemoryView_GET_BUFFER(carrier)->buf;
     Submission submission;
     size_t offset;
     void *memory;
@@ -78,64 +78,34 @@ static PyObject *submit(const Transfer *transfer, PyObject *carrier, size_t star
     if (!block) return abandon_submission(&submission);
     Py_INCREF(block);
     memcpy(&memory, PyBytes_AS_STRING(SLOT(block, Block, argument)), sizeof memory);
+    driver_waits &= !PySet_GET_SIZE(linked.busy); /* a finalizer may have enqueued something */
     SET(submission.command, Command, holds, carrier);
     Py_BEGIN_ALLOW_THREADS
     code = submission.calls->transfer[direction](
-        submission.queue, memory, 0, offset + start, size, pointer, WAIT_ARGUMENTS(&submission));
+        submission.queue, memory, driver_waits, offset, transfer->size, pointer,
+        WAIT_ARGUMENTS(&submission));
     Py_END_ALLOW_THREADS
     PyObject *event = end_submission(&submission, code, name);
     Py_DECREF(block);
     return event;
 }
 
-static int conclude(const Transfer *transfer, PyObject *event) {
-    PyObject *same = PyObject_CallMethodObjArgs(
-        transfer->queue, names._conclude, event, transfer->blocking, NULL);
-    Py_XDECREF(same);
-    return same != NULL;
-}
-
-static void copy(PyObject *to, PyObject *from, size_t start, size_t end) {
-    char *target = PyMemoryView_GET_BUFFER(to)->buf, *source = PyMemoryView_GET_BUFFER(from)->buf;
-    PyThreadState *thread = end - start < LARGE_COPY ? NULL : PyEval_SaveThread();
-    memcpy(target + start, source + start, end - start);
-    if (thread) PyEval_RestoreThread(thread);
-}
-
-/* The bus is about four times as quick as memcpy. So that it works while memcpy does, each piece
- * of a write is a quarter of the one before, and a read's are in the opposite order. */
-static int cut(const Transfer *transfer, size_t edges[MOST_PIECES + 1]) {
-    size_t whole = transfer->size, rest = whole;
-    int count = 1;
-    while (count < MOST_PIECES && rest >= SMALLEST_PIECE) count++, rest /= 4;
-    for (int i = 1; i < count; i++) {
-        int quarterings = transfer->direction == WRITE ? i : count - i;
-        size_t part = (whole >> 2 * quarterings) & ~(size_t)4095;
-        edges[i] = transfer->direction == WRITE ? whole - part : part;
+/* Submits and concludes it. */
+static PyObject *carry(const Transfer *transfer, PyObject *carrier, int driver_waits) {
+    PyObject *event = submit(transfer, carrier, (uint32_t)driver_waits), *kind, *error, *traceback;
+    if (!event || (transfer->blocking == Py_True && wait_briefly(event))) return event;
+    PyErr_Fetch(&kind, &error, &traceback); /* the host's memory must be let go even after one */
+    PyObject *blocking = kind ? Py_False : transfer->blocking;
+    Py_SETREF(
+        event, PyObject_CallMethodObjArgs(transfer->queue, names._conclude, event, blocking, NULL));
+    if (kind) {
+        Py_CLEAR(event);
+        PyErr_Restore(kind, error, traceback);
     }
-    edges[0] = 0;
-    edges[count] = whole;
-    return count;
-}
-
-/* `through` in _staging.py. Says whether a command may still be using the lane. */
-static PyObject *through(const Transfer *transfer, PyObject *lane, int *is_in_use) {
-    PyObject *events[MOST_PIECES];
-    size_t edges[MOST_PIECES + 1];
-    int count = cut(transfer, edges), begun = 0, ended = 0;
-    for (; begun < count; begun++) {
-        size_t start = edges[begun], end = edges[begun + 1];
-        if (transfer->direction == WRITE) copy(lane, transfer->held, start, end);
-        if (!(events[begun] = submit(transfer, lane, start, end - start))) break;
-    }
-    for (; begun == count && ended < count && conclude(transfer, events[ended]); ended++)
-        if (transfer->direction == READ) copy(transfer->held, lane, edges[ended], edges[ended + 1]);
-    *is_in_use = ended < begun || PyErr_Occurred();
-    PyObject *event = ended == count ? Py_NewRef(events[count - 1]) : DECLINE;
-    while (begun--) Py_DECREF(events[begun]);
     return event;
 }
 
+/* A read through a lane, as `through` in _staging.py. */
 static PyObject *bounce(const Transfer *transfer) {
     PyObject *staging = SLOT(transfer->queue, Queue, _staging), *event = DECLINE;
     if (!IS(staging, Staging) || !PyList_GET_SIZE(SLOT(staging, Staging, idle))) return DECLINE;
@@ -143,10 +113,16 @@ static PyObject *bounce(const Transfer *transfer) {
     PyObject *lane = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
     Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
     PyObject *view = PyMemoryView_FromObject(lane);
-    int is_in_use = !view;
     if (view && (size_t)PyMemoryView_GET_BUFFER(view)->len >= transfer->size)
-        event = through(transfer, view, &is_in_use);
-    if (!is_in_use && PyList_Append(idle, lane) < 0) PyErr_Clear();
+        event = carry(transfer, view, 0);
+    if (event) {
+        PyThreadState *thread = transfer->size < LARGE_COPY ? NULL : PyEval_SaveThread();
+        void *host = PyMemoryView_GET_BUFFER(transfer->held)->buf;
+        memcpy(host, PyMemoryView_GET_BUFFER(view)->buf, transfer->size);
+        if (thread) PyEval_RestoreThread(thread);
+    }
+    /* After an exception, a command may still be using the lane. */
+    if (!PyErr_Occurred() && PyList_Append(idle, lane) < 0) PyErr_Clear();
     Py_XDECREF(view);
     Py_DECREF(lane);
     Py_DECREF(idle);
@@ -155,26 +131,30 @@ static PyObject *bounce(const Transfer *transfer) {
 
 #define SETTING(owner, kind, name) PyLong_AsSize_t(SLOT(owner, kind, name))
 
-/* Staging.transfer's choice. */
-static enum { DIRECT, BOUNCED, IN_PYTHON } route_of(const Transfer *transfer) {
+typedef enum { IN_PYTHON, DIRECT, BLOCKING, BOUNCED } Route;
+
+static Route choose(PyObject *answer, Route if_true, Route if_false) {
+    Py_XDECREF(answer);
+    return !answer ? IN_PYTHON : answer == Py_True ? if_true : if_false;
+}
+
+/* Staging.transfer's choice. Between its sizes, a GPU's driver is quickest if it may block. That
+ * is deaf to Ctrl-C, so it is done only where nothing can come before these few MiB. */
+static Route route_of(const Transfer *transfer) {
     PyObject *queue = transfer->queue, *staging = SLOT(queue, Queue, _staging);
-    PyObject *backlog = SLOT(queue, Queue, _backlog);
     size_t size = transfer->size;
     if (size > SETTING(SLOT(queue, Queue, _driver), Driver, largest_prompt_transfer))
         return IN_PYTHON;
     if (transfer->blocking == Py_False || !IS(staging, Staging)) return DIRECT;
-    int is_small = size <= SETTING(staging, Staging, largest_bounce);
-    if (transfer->direction == WRITE && is_small) {
-        if (size < SETTING(staging, Staging, smallest_write)) return DIRECT;
-        if (transfer->wait_for != Py_None || SLOT(backlog, Backlog, is_shared) != Py_False
-            || PyList_GET_SIZE(SLOT(backlog, Backlog, commands)))
-            return DIRECT;
-    } else if (transfer->direction == WRITE) {
-        if (size < SETTING(staging, Staging, smallest_shared_write)) return DIRECT;
-    }
-    PyObject *is_mapped = PyObject_CallOneArg(linked.is_mapped, transfer->host);
-    Py_XDECREF(is_mapped);
-    return is_mapped == Py_True ? DIRECT : is_mapped && is_small ? BOUNCED : IN_PYTHON;
+    if (size >= SETTING(staging, Staging, smallest_shared))
+        return choose(PyObject_CallOneArg(linked.is_mapped, transfer->host), DIRECT, IN_PYTHON);
+    if (transfer->direction == READ && size <= SETTING(staging, Staging, largest_bounce))
+        return size < TINY ? BOUNCED
+            : choose(PyObject_CallOneArg(linked.is_mapped, transfer->host), DIRECT, BOUNCED);
+    if (size < SMALLEST_BLOCKING || transfer->wait_for != Py_None
+        || SLOT(SLOT(queue, Queue, _backlog), Backlog, is_shared) != Py_False)
+        return DIRECT;
+    return choose(PyObject_CallNoArgs(linked.is_alone), BLOCKING, DIRECT);
 }
 
 static PyObject *run(PyObject *const *args, Py_ssize_t count, PyObject *keywords, int direction) {
@@ -186,11 +166,9 @@ static PyObject *run(PyObject *const *args, Py_ssize_t count, PyObject *keywords
     if (options[0] && !read_count(options[0], LLONG_MAX, &transfer.offset)) return DECLINE;
     if (!PyBool_Check(options[1]) || !(transfer.held = view_of(args[2], direction))) return DECLINE;
     transfer.size = (size_t)PyMemoryView_GET_BUFFER(transfer.held)->len;
-    int route = route_of(&transfer);
+    Route route = route_of(&transfer);
     if (route == BOUNCED) event = bounce(&transfer);
-    if (route == DIRECT && (event = submit(&transfer, transfer.held, 0, transfer.size))
-        && !conclude(&transfer, event))
-        Py_CLEAR(event);
+    else if (route != IN_PYTHON) event = carry(&transfer, transfer.held, route == BLOCKING);
     Py_DECREF(transfer.held);
     return event;
 }

@@ -56,6 +56,11 @@ class Dispatcher:
     def _refresh(self) -> None:
         self.found = dict.fromkeys(ENTRY_POINTS)
 
+    def give_back(self, command: str, address: int) -> None:
+        """Release what a call has made, when an exception keeps it from the caller."""
+        if address and (release := self.own(command)):
+            release(address)
+
     def own(self, command: str) -> Any:
         """Like `look_up`, for a call that clraw makes for itself."""
         return hooks.unfailing(command, self.functions[command])
@@ -104,6 +109,11 @@ class Library(Dispatcher):
             return getattr(self.symbols, command)
         except (AttributeError, ffi.error):
             return NULL
+
+    def give_back(self, command: str, address: int) -> None:
+        """Release what a call has made, when an exception keeps it from the caller."""
+        if address and (release := self.own(command)):
+            release(address)
 
     def own(self, command: str) -> Any:
         return hooks.unfailing(command, self.exported(command))

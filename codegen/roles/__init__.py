@@ -33,6 +33,8 @@ __all__ = [
     "ErrorCode",
     "Handle",
     "InArray",
+    "OutArray",
+    "OutValue",
     "Properties",
     "Query",
     "Refusal",

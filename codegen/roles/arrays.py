@@ -116,12 +116,12 @@ class PointerArray(Counted):
         needs = [self.sizes] if self.sizes in self.scope.names else []
         yield self.refuse_entry_fault(f"{check}({self.name}, {self.sizes})", *needs)
 
-    def convert(self) -> Iterator[str]:
-        if self.struct:
-            yield self.convert_if_given(f"_structs.pointers({self.name})")
-        else:
-            function = "_memory.text_pointers" if self.is_text else "_memory.pointers"
-            yield self.convert_if_given(f"{function}({self.name})")
+    @property
+    def argument(self) -> str:
+        """Not in a variable, for the reason given in `Memory`."""
+        function = "_memory.text_pointers" if self.is_text else "_memory.pointers"
+        pointers = f"{'_structs.pointers' if self.struct else function}({self.name})"
+        return pointers if self.nonempty else f"NULL if {self.name} is None else {pointers}"
 
 
 @dataclass(kw_only=True)

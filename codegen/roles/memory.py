@@ -83,12 +83,18 @@ class Memory(Role):
         yield self.refuse_fault(is_buffer, f"_memory.fault({listed})", *needs)
 
     def convert(self) -> Iterator[str]:
+        if self.pad is not None:
+            yield f"{self.c_name} = _memory.private_copy({self.name}, {self.pad})"
+
+    @property
+    def argument(self) -> str:
+        # Never in a variable. Before 3.12.7, Python crashes on collecting a memoryview together
+        # with a pointer into it, as it would those of a frame that a traceback has kept.
         name = self.name
         if self.pad is not None:
-            yield f"{self.c_name} = _memory.private_copy({name}, {self.pad})"
-        elif self.addresses:
+            return self.c_name
+        if self.addresses:
             pointer = f"from_buffer({name}) if type({name}) is memoryview else {name}"
-            yield f"{self.c_name} = {pointer}" + " or NULL" * self.optional
-        else:
-            pointer = f"_memory.{'argument_pointer' if self.kinds else 'pointer'}({name})"
-            yield f"{self.c_name} = {name} if type({name}) is bytes else {pointer}"
+            return pointer + " or NULL" * self.optional
+        pointer = f"_memory.{'argument_pointer' if self.kinds else 'pointer'}({name})"
+        return f"{name} if type({name}) is bytes else {pointer}"

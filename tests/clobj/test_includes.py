@@ -133,3 +133,11 @@ def test_a_header_that_includes_itself_is_an_error(context, tmp_path):
     (tmp_path / "self.h").write_text('#include "self.h"\n' * 2)
     error = build_error(context, '#include "self.h"', include_dirs=tmp_path)
     assert "nested too deeply" in str(error)
+    (tmp_path / "self.h").write_text('#include "other.h"\n' * 2)
+    (tmp_path / "other.h").write_text('#include "self.h"\n')
+    error = build_error(context, '#include "self.h"', include_dirs=tmp_path)
+    assert "other.h leads back to itself; give it an include guard" in str(error)
+    (tmp_path / "other.h").write_text('#pragma once\n#include "self.h"\n')
+    assert "k" in build(
+        context, '#include "self.h"\nkernel void k(int n) {}', include_dirs=tmp_path
+    )

@@ -9,7 +9,8 @@ import clobj
 import clraw as cl
 from clobj import _backlog
 
-from .support import build, recording, replacing
+from ..drivers import cannot_run, output_of
+from .support import CHILD, build, recording, replacing
 
 STORE = "kernel void store(global float *out, float value) { out[get_global_id(0)] = value; }"
 COUNT = "kernel void count(global int *total) { total[0]++; }"
@@ -172,3 +173,45 @@ def test_threads_that_share_a_kernel_while_its_handle_is_taken(queue):
     for thread in threads:
         thread.join()
     assert wrong == []
+
+
+@pytest.mark.parametrize("fault", ["a wild store", "no room, behind a slow transfer"])
+def test_where_failures_spread_one_among_many_launches_is_still_reported(queue, fault):
+    """The accelerator asks such a driver only about the last of a run of launches."""
+    if not queue.context._quirks.failures_spread:
+        cannot_run("every launch on this driver is asked about")
+    code = f"""
+        source = "kernel void k(global int *a, long at) {{ a[at] = 1; }}"
+        kernel, data = clobj.Program(context, source).build().k, clobj.zeros(queue, 1, "i4")
+        culprit = (data, 2**44)
+        if {fault != "a wild store"}:
+            size, held = queue.device.global_mem_size // 5, []
+            with pytest.raises(clobj.CLError):
+                while True:
+                    held.append(clobj.zeros(queue, size, "u1"))
+                    queue.finish()
+            culprit = (clobj.Buffer(context, size), 0)
+            queue.read(held[0][: 2**30], np.empty(2**30, "u1"), blocking=False)
+        with pytest.raises(clobj.CLError):
+            for arguments in [(data, 0)] * 20 + [culprit] + [(data, 0)] * 20:
+                kernel(queue, 1, *arguments)
+            queue.finish()
+        print("reported", flush=True)
+        os._exit(0)
+    """
+    assert output_of(CHILD, code) == "reported"
+
+
+def test_a_launch_vouches_only_for_the_launches_just_before_it(device):
+    queue = clobj.Queue(clobj.Context(device))
+    kernel, total = build(queue.context, COUNT).count, clobj.zeros(queue, 1, "i4")
+    queue.finish()
+    queue.context._driver.failures_spread = True
+    events = [queue.marker() if turn == 10 else kernel(queue, 1, total) for turn in range(20)]
+    cl.clFinish(queue.handle)
+    with recording(queue.context, "clGetEventInfo") as calls:
+        assert queue._backlog.sweep()
+    asked = {int(arguments[0]) for _, arguments in calls}
+    assert {events[9].int_ptr, events[10].int_ptr, events[19].int_ptr} <= asked
+    is_quick = clobj.accelerated and queue.context._driver.runner is None
+    assert ((events[0].int_ptr not in asked), int(total)) == (is_quick, 19)

@@ -10,7 +10,8 @@ import clobj
 import clraw as cl
 from clobj import _staging
 
-from .support import eventually, recording
+from ..drivers import output_of
+from .support import CHILD, eventually, recording
 
 LANE = 8192
 
@@ -21,7 +22,7 @@ def queue(device, monkeypatch):
         monkeypatch.setattr(_staging, name, value)
     queue = clobj.Queue(clobj.Context(device))
     staging = queue._staging = _staging.Staging()
-    staging.lost, staging.smallest_write, staging.smallest_shared_write = 2**40, 16, 2 * LANE
+    staging.lost, staging.largest_bounce, staging.smallest_shared = 2**40, LANE, LANE + 1
     return queue
 
 
@@ -160,7 +161,7 @@ def test_pinned_arrays_of_odd_shapes_and_bad_ones(queue):
         clobj.pinned_empty(queue, 2**50, "u1")
 
 
-@pytest.mark.parametrize("nbytes", [2**18 - 1, 2**20 + 3, 2**22, 2**22 + 1, 13 * 2**20 + 5])
+@pytest.mark.parametrize("nbytes", [2**17, 2**20, 2**20 + 3, 2**23 - 1, 13 * 2**20 + 5])
 def test_sizes_around_the_real_thresholds(device, nbytes):
     queue = clobj.Queue(device=device)
     queue._staging = _staging.Staging()
@@ -168,3 +169,30 @@ def test_sizes_around_the_real_thresholds(device, nbytes):
     for seed in range(2):
         queue.write(array, data := noise(nbytes, seed))
         assert (array.numpy() == data).all()
+
+
+def test_the_driver_is_never_left_to_wait_behind_another_command(device):
+    code = """
+        from clobj._staging import Staging
+        from tests.clobj.support import recording
+        queue._staging = Staging()
+        host = np.ones(2**18, "u1")
+        array, gate = clobj.array(queue, host), clobj.UserEvent(context)
+
+        def blocks():
+            clobj._monitor.settle(10)
+            time.sleep(0.05)
+            with recording(context, "clEnqueueWriteBuffer") as calls:
+                queue.write(array, host)
+            return calls[0][1][2]
+
+        print(blocks() == (clobj.accelerated and context._driver.runner is None))
+        held_up = clobj.Queue(context)
+        held_up.marker(wait_for=gate)
+        print(blocks())
+        gate.complete()
+        held_up.finish()
+        threading.Thread(target=time.sleep, args=(60,), daemon=True).start()
+        print(blocks())
+    """
+    assert output_of(CHILD, code).split() == ["True", "0", "0"]

@@ -91,10 +91,9 @@ class Call:
 
     def call_driver(self) -> None:
         if not self.outcome:
-            calling = starmap(self.function, [tuple(self.arguments.values())])
             self.start = perf_counter_ns()
             # Called and stored by C code, so that no signal's handler runs between the two.
-            self.outcome.extend(calling)
+            self.outcome.extend(starmap(self.function, [tuple(self.arguments.values())]))
         self.end = self.end or perf_counter_ns()
         if self.signature.result == "cl_int":
             self.code = self.outcome[0]
@@ -160,7 +159,12 @@ class Intercepted:
         except BaseException as error:
             if not call.outcome:
                 call.abandon()
-            if (graver := call.finish(error)) is not error:
+            graver = call.finish(error)
+            # A traceback keeps this frame, which must keep no pointer into a memoryview.
+            call.arguments, arguments = {}, ()
+            if call.outcome:  # as with the driver's own function, the result comes first
+                return [call.outcome[0], *raised_later(graver)][0]
+            if graver is not error:
                 raise graver from error
             raise
         return call.outcome[0]

@@ -2,7 +2,7 @@
 
 import difflib
 import operator
-from _thread import RLock
+from _thread import RLock, get_ident
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
@@ -51,6 +51,7 @@ class Fault(Observer):
         self._times = None if times is None else count("times", times)
         self._lock = RLock()
         self.matched = self.failed = 0
+        self._victim = ""  # the last command that it failed
 
     def __repr__(self) -> str:
         return f"<fault: {self.matched} calls matched, {self.failed} failed>"
@@ -65,6 +66,7 @@ class Fault(Observer):
                 call.notes[self] = is_due = is_due and not call.outcome
                 self.matched += 1
                 self.failed += is_due
+                self._victim = call.command if is_due else self._victim
         return bool(call.notes[self])
 
 
@@ -104,9 +106,11 @@ class Interruption(Fault):
         if when not in ("before", "after"):
             raise ValueError(f'when is {when!r}, not "before" or "after"')
         super().__init__(commands_named(command), after, 1)
-        self._errors, self._when = [error], when
+        self._errors, self._when, self._thread = [error], when, get_ident()
 
     def enter(self, call: Call) -> None:
+        if call.thread != self._thread:  # as with a signal, which only one thread gets
+            return
         if self._claims(call) and self._when == "before" and self._errors:
             raise self._errors.pop()
 

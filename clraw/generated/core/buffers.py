@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 
 from ..._runtime import (
     accept as _accept,
@@ -188,14 +189,28 @@ def clCreateBuffer(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, size, c_host_ptr, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                size,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clCreateBufferWithProperties(
@@ -360,14 +375,29 @@ def clCreateBufferWithProperties(
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_properties, flags, size, c_host_ptr, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                c_properties,
+                flags,
+                size,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clCreateSubBuffer(
@@ -458,14 +488,19 @@ def clCreateSubBuffer(
 
     c_buffer_create_info = _memory.pointer(buffer_create_info._pack())
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        buffer._address, flags, buffer_create_type, c_buffer_create_info, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [(buffer._address, flags, buffer_create_type, c_buffer_create_info, c_errcode_ret)],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clEnqueueReadBuffer(
@@ -556,24 +591,25 @@ def clEnqueueReadBuffer(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        buffer._address,
-        blocking_read,
-        offset,
-        size,
-        c_ptr,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            buffer._address,
+            blocking_read,
+            offset,
+            size,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -733,29 +769,30 @@ def clEnqueueReadBufferRect(
     c_buffer_origin = buffer_origin
     c_host_origin = host_origin
     c_region = region
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        buffer._address,
-        blocking_read,
-        c_buffer_origin,
-        c_host_origin,
-        c_region,
-        buffer_row_pitch,
-        buffer_slice_pitch,
-        host_row_pitch,
-        host_slice_pitch,
-        c_ptr,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            buffer._address,
+            blocking_read,
+            c_buffer_origin,
+            c_host_origin,
+            c_region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -851,24 +888,25 @@ def clEnqueueWriteBuffer(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        buffer._address,
-        blocking_write,
-        offset,
-        size,
-        c_ptr,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            buffer._address,
+            blocking_write,
+            offset,
+            size,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1026,29 +1064,30 @@ def clEnqueueWriteBufferRect(
     c_buffer_origin = buffer_origin
     c_host_origin = host_origin
     c_region = region
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        buffer._address,
-        blocking_write,
-        c_buffer_origin,
-        c_host_origin,
-        c_region,
-        buffer_row_pitch,
-        buffer_slice_pitch,
-        host_row_pitch,
-        host_slice_pitch,
-        c_ptr,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            buffer._address,
+            blocking_write,
+            c_buffer_origin,
+            c_host_origin,
+            c_region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1158,24 +1197,25 @@ def clEnqueueFillBuffer(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        buffer._address,
-        c_pattern,
-        pattern_size,
-        offset,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            buffer._address,
+            pattern if type(pattern) is bytes else _memory.pointer(pattern),
+            pattern_size,
+            offset,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1273,21 +1313,23 @@ def clEnqueueCopyBuffer(
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        src_buffer._address,
-        dst_buffer._address,
-        src_offset,
-        dst_offset,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            src_buffer._address,
+            dst_buffer._address,
+            src_offset,
+            dst_offset,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1448,25 +1490,27 @@ def clEnqueueCopyBufferRect(
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        src_buffer._address,
-        dst_buffer._address,
-        c_src_origin,
-        c_dst_origin,
-        c_region,
-        src_row_pitch,
-        src_slice_pitch,
-        dst_row_pitch,
-        dst_slice_pitch,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            src_buffer._address,
+            dst_buffer._address,
+            c_src_origin,
+            c_dst_origin,
+            c_region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1582,22 +1626,24 @@ def clEnqueueMapBuffer(
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        command_queue._address,
-        buffer._address,
-        blocking_map,
-        map_flags,
-        offset,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-        c_errcode_ret,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
+    try:
+        _result = _function(
+            command_queue._address,
+            buffer._address,
+            blocking_map,
+            map_flags,
+            offset,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+            c_errcode_ret,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)

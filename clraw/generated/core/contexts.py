@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -161,20 +162,25 @@ def clCreateContext(
         once=False,
     )
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        c_properties, num_devices, c_devices, _callback.pointer, _callback.key, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [(c_properties, num_devices, c_devices, _callback.pointer, _callback.key, c_errcode_ret)],
     )
-    if refusals:
-        thread.refusal = None
-    if c_errcode_ret[0] != CL_SUCCESS:
-        _callback.drop()
-    else:
-        _callback.drop_with(
-            cl_context._from_c(_result, _platform), "clSetContextDestructorCallback"
-        )
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_context, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if c_errcode_ret[0] != CL_SUCCESS:
+            _callback.drop()
+        else:
+            _callback.drop_with(
+                cl_context._from_c(_result, _platform), "clSetContextDestructorCallback"
+            )
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_context, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseContext", _result)
+        raise
 
 
 def clCreateContextFromType(
@@ -269,16 +275,22 @@ def clCreateContextFromType(
         once=False,
     )
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(c_properties, device_type, _callback.pointer, _callback.key, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if c_errcode_ret[0] != CL_SUCCESS:
-        _callback.drop()
-    else:
-        _callback.drop_with(cl_context._from_c(_result, None), "clSetContextDestructorCallback")
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_context, _result, None)
+    [_result] = starmap(
+        _function, [(c_properties, device_type, _callback.pointer, _callback.key, c_errcode_ret)]
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if c_errcode_ret[0] != CL_SUCCESS:
+            _callback.drop()
+        else:
+            _callback.drop_with(cl_context._from_c(_result, None), "clSetContextDestructorCallback")
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_context, _result, None)
+    except BaseException:
+        _platform.give_back("clReleaseContext", _result)
+        raise
 
 
 def clRetainContext(context: cl_context | None) -> int:
@@ -300,10 +312,14 @@ def clRetainContext(context: cl_context | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(context._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(context._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseContext", not _result and context._address)
+        raise
 
 
 def clReleaseContext(context: cl_context | None) -> int:

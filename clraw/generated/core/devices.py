@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -243,15 +244,17 @@ def clCreateSubDevices(
     c_properties = properties.padded()
     c_out_devices = NULL if out_devices is None else _outputs.blank(cl_device_id, num_devices)
     c_num_devices_ret = NULL if num_devices_ret is None else allocate("cl_uint*")
-    _result: int = _function(
-        in_device._address, c_properties, num_devices, c_out_devices, c_num_devices_ret
-    )
-    if refusals:
-        thread.refusal = None
-    if out_devices is not None:
-        _outputs.fill(out_devices, c_out_devices, cl_device_id, _platform)
-    if num_devices_ret is not None:
-        num_devices_ret.value = c_num_devices_ret[0]
+    try:
+        _result: int = _function(
+            in_device._address, c_properties, num_devices, c_out_devices, c_num_devices_ret
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if out_devices is not None:
+            _outputs.fill(out_devices, c_out_devices, cl_device_id, _platform)
+        if num_devices_ret is not None:
+            num_devices_ret.value = c_num_devices_ret[0]
     return _result
 
 
@@ -274,10 +277,14 @@ def clRetainDevice(device: cl_device_id | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(device._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(device._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseDeviceEXT", not _result and device._address)
+        raise
 
 
 def clReleaseDevice(device: cl_device_id | None) -> int:

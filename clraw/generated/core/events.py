@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -181,12 +182,16 @@ def clCreateUserEvent(context: cl_context | None, errcode_ret: Ref | None) -> cl
         return None
 
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_event, _result, _platform)
+    [_result] = starmap(_function, [(context._address, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_event, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseEvent", _result)
+        raise
 
 
 def clRetainEvent(event: cl_event | None) -> int:
@@ -208,10 +213,14 @@ def clRetainEvent(event: cl_event | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(event._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(event._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseEvent", not _result and event._address)
+        raise
 
 
 def clReleaseEvent(event: cl_event | None) -> int:
@@ -470,13 +479,15 @@ def clEnqueueMarkerWithWaitList(
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address, num_events_in_wait_list, c_event_wait_list, c_event
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address, num_events_in_wait_list, c_event_wait_list, c_event
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -544,13 +555,15 @@ def clEnqueueBarrierWithWaitList(
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address, num_events_in_wait_list, c_event_wait_list, c_event
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address, num_events_in_wait_list, c_event_wait_list, c_event
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -578,10 +591,12 @@ def clEnqueueMarker(command_queue: cl_command_queue | None, event: Ref | None) -
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_event = allocate("cl_event*")
-    _result: int = _function(command_queue._address, c_event)
-    if refusals:
-        thread.refusal = None
-    event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(command_queue._address, c_event)
+    finally:
+        if refusals:
+            thread.refusal = None
+        event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 

@@ -153,21 +153,23 @@ def clEnqueueNDRangeKernel(
     c_local_work_size = NULL if local_work_size is None else local_work_size
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        kernel._address,
-        work_dim,
-        c_global_work_offset,
-        c_global_work_size,
-        c_local_work_size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            kernel._address,
+            work_dim,
+            c_global_work_offset,
+            c_global_work_size,
+            c_local_work_size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -308,24 +310,26 @@ def clEnqueueNativeKernel(
     c_args_mem_loc = NULL if args_mem_loc is None else _memory.pointers_into(c_args, args_mem_loc)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        _callback.pointer,
-        c_args,
-        cb_args,
-        num_mem_objects,
-        c_mem_list,
-        c_args_mem_loc,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if _result != CL_SUCCESS:
-        _callback.drop()
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            _callback.pointer,
+            c_args,
+            cb_args,
+            num_mem_objects,
+            c_mem_list,
+            c_args_mem_loc,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if _result != CL_SUCCESS:
+            _callback.drop()
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -399,11 +403,17 @@ def clEnqueueTask(
 
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address, kernel._address, num_events_in_wait_list, c_event_wait_list, c_event
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            kernel._address,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

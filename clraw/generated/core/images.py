@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -239,16 +240,29 @@ def clCreateImage(
 
     c_image_format = _memory.pointer(image_format._pack())
     c_image_desc = NULL if image_desc is None else _memory.pointer(image_desc._pack())
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address, flags, c_image_format, c_image_desc, c_host_ptr, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                c_image_format,
+                c_image_desc,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clCreateImageWithProperties(
@@ -448,22 +462,30 @@ def clCreateImageWithProperties(
     c_properties = NULL if properties is None else properties.padded()
     c_image_format = NULL if image_format is None else _memory.pointer(image_format._pack())
     c_image_desc = NULL if image_desc is None else _memory.pointer(image_desc._pack())
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address,
-        c_properties,
-        flags,
-        c_image_format,
-        c_image_desc,
-        c_host_ptr,
-        c_errcode_ret,
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                c_properties,
+                flags,
+                c_image_format,
+                c_image_desc,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clGetSupportedImageFormats(
@@ -744,26 +766,27 @@ def clEnqueueReadImage(
 
     c_origin = [*origin, 0]
     c_region = region
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        image._address,
-        blocking_read,
-        c_origin,
-        c_region,
-        row_pitch,
-        slice_pitch,
-        c_ptr,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            image._address,
+            blocking_read,
+            c_origin,
+            c_region,
+            row_pitch,
+            slice_pitch,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -884,26 +907,27 @@ def clEnqueueWriteImage(
 
     c_origin = [*origin, 0]
     c_region = region
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        image._address,
-        blocking_write,
-        c_origin,
-        c_region,
-        input_row_pitch,
-        input_slice_pitch,
-        c_ptr,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            image._address,
+            blocking_write,
+            c_origin,
+            c_region,
+            input_row_pitch,
+            input_slice_pitch,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1016,20 +1040,22 @@ def clEnqueueFillImage(
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        image._address,
-        c_fill_color,
-        c_origin,
-        c_region,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            image._address,
+            c_fill_color,
+            c_origin,
+            c_region,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1142,21 +1168,23 @@ def clEnqueueCopyImage(
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        src_image._address,
-        dst_image._address,
-        c_src_origin,
-        c_dst_origin,
-        c_region,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            src_image._address,
+            dst_image._address,
+            c_src_origin,
+            c_dst_origin,
+            c_region,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1262,21 +1290,23 @@ def clEnqueueCopyImageToBuffer(
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        src_image._address,
-        dst_buffer._address,
-        c_src_origin,
-        c_region,
-        dst_offset,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            src_image._address,
+            dst_buffer._address,
+            c_src_origin,
+            c_region,
+            dst_offset,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1382,21 +1412,23 @@ def clEnqueueCopyBufferToImage(
     c_region = region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        src_buffer._address,
-        dst_image._address,
-        src_offset,
-        c_dst_origin,
-        c_region,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            src_buffer._address,
+            dst_image._address,
+            src_offset,
+            c_dst_origin,
+            c_region,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1539,29 +1571,31 @@ def clEnqueueMapImage(
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        command_queue._address,
-        image._address,
-        blocking_map,
-        map_flags,
-        c_origin,
-        c_region,
-        c_image_row_pitch,
-        c_image_slice_pitch,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-        c_errcode_ret,
-    )
-    if refusals:
-        thread.refusal = None
-    image_row_pitch.value = c_image_row_pitch[0]
-    if image_slice_pitch is not None:
-        image_slice_pitch.value = c_image_slice_pitch[0]
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
+    try:
+        _result = _function(
+            command_queue._address,
+            image._address,
+            blocking_map,
+            map_flags,
+            c_origin,
+            c_region,
+            c_image_row_pitch,
+            c_image_slice_pitch,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+            c_errcode_ret,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        image_row_pitch.value = c_image_row_pitch[0]
+        if image_slice_pitch is not None:
+            image_slice_pitch.value = c_image_slice_pitch[0]
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
     return _memory.address_or_none(_result)
 
 
@@ -1717,23 +1751,31 @@ def clCreateImage2D(
         return None
 
     c_image_format = _memory.pointer(image_format._pack())
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address,
-        flags,
-        c_image_format,
-        image_width,
-        image_height,
-        image_row_pitch,
-        c_host_ptr,
-        c_errcode_ret,
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                c_image_format,
+                image_width,
+                image_height,
+                image_row_pitch,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clCreateImage3D(
@@ -1927,22 +1969,30 @@ def clCreateImage3D(
         return None
 
     c_image_format = _memory.pointer(image_format._pack())
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address,
-        flags,
-        c_image_format,
-        image_width,
-        image_height,
-        image_depth,
-        image_row_pitch,
-        image_slice_pitch,
-        c_host_ptr,
-        c_errcode_ret,
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                c_image_format,
+                image_width,
+                image_height,
+                image_depth,
+                image_row_pitch,
+                image_slice_pitch,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -95,12 +96,16 @@ def clCreateKernel(
 
     c_kernel_name = kernel_name
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(program._address, c_kernel_name, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_kernel, _result, _platform)
+    [_result] = starmap(_function, [(program._address, c_kernel_name, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_kernel, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseKernel", _result)
+        raise
 
 
 def clCreateKernelsInProgram(
@@ -146,13 +151,15 @@ def clCreateKernelsInProgram(
 
     c_kernels = NULL if kernels is None else _outputs.blank(cl_kernel, num_kernels)
     c_num_kernels_ret = NULL if num_kernels_ret is None else allocate("cl_uint*")
-    _result: int = _function(program._address, num_kernels, c_kernels, c_num_kernels_ret)
-    if refusals:
-        thread.refusal = None
-    if kernels is not None:
-        _outputs.fill(kernels, c_kernels, cl_kernel, _platform)
-    if num_kernels_ret is not None:
-        num_kernels_ret.value = c_num_kernels_ret[0]
+    try:
+        _result: int = _function(program._address, num_kernels, c_kernels, c_num_kernels_ret)
+    finally:
+        if refusals:
+            thread.refusal = None
+        if kernels is not None:
+            _outputs.fill(kernels, c_kernels, cl_kernel, _platform)
+        if num_kernels_ret is not None:
+            num_kernels_ret.value = c_num_kernels_ret[0]
     return _result
 
 
@@ -180,12 +187,16 @@ def clCloneKernel(source_kernel: cl_kernel | None, errcode_ret: Ref | None) -> c
         return None
 
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(source_kernel._address, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_kernel, _result, _platform)
+    [_result] = starmap(_function, [(source_kernel._address, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_kernel, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseKernel", _result)
+        raise
 
 
 def clRetainKernel(kernel: cl_kernel | None) -> int:
@@ -207,10 +218,14 @@ def clRetainKernel(kernel: cl_kernel | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(kernel._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(kernel._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseKernel", not _result and kernel._address)
+        raise
 
 
 def clReleaseKernel(kernel: cl_kernel | None) -> int:
@@ -293,8 +308,12 @@ def clSetKernelArg(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_arg_value = arg_value if type(arg_value) is bytes else _memory.argument_pointer(arg_value)
-    _result: int = _function(kernel._address, arg_index, arg_size, c_arg_value)
+    _result: int = _function(
+        kernel._address,
+        arg_index,
+        arg_size,
+        arg_value if type(arg_value) is bytes else _memory.argument_pointer(arg_value),
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -353,8 +372,12 @@ def clSetKernelExecInfo(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_param_value = param_value if type(param_value) is bytes else _memory.pointer(param_value)
-    _result: int = _function(kernel._address, param_name, param_value_size, c_param_value)
+    _result: int = _function(
+        kernel._address,
+        param_name,
+        param_value_size,
+        param_value if type(param_value) is bytes else _memory.pointer(param_value),
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -688,10 +711,15 @@ def clGetKernelSubGroupInfo(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
-    c_input_value = input_value if type(input_value) is bytes else _memory.pointer(input_value)
     _result: int = _result_type.ask(
         _function,
-        (kernel._address, c_device, param_name, input_value_size, c_input_value),
+        (
+            kernel._address,
+            c_device,
+            param_name,
+            input_value_size,
+            input_value if type(input_value) is bytes else _memory.pointer(input_value),
+        ),
         param_value_size,
         _destination,
         param_value_size_ret,

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -104,14 +105,28 @@ def clCreatePipe(
 
     c_properties = NULL if properties is None else properties.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address, flags, pipe_packet_size, pipe_max_packets, c_properties, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                pipe_packet_size,
+                pipe_max_packets,
+                c_properties,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clGetPipeInfo(

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -114,15 +115,21 @@ def clCreateProgramWithSource(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_strings = _memory.text_pointers(strings)
     c_lengths = NULL if lengths is None else lengths
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, count, c_strings, c_lengths, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_program, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [(context._address, count, _memory.text_pointers(strings), c_lengths, c_errcode_ret)],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_program, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", _result)
+        raise
 
 
 def clCreateProgramWithBinary(
@@ -241,25 +248,33 @@ def clCreateProgramWithBinary(
 
     c_device_list = _handles.addresses(device_list)
     c_lengths = NULL if lengths is None else lengths
-    c_binaries = NULL if binaries is None else _memory.pointers(binaries)
     c_binary_status = NULL if binary_status is None else _outputs.blank(cl_int, num_devices)
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address,
-        num_devices,
-        c_device_list,
-        c_lengths,
-        c_binaries,
-        c_binary_status,
-        c_errcode_ret,
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                num_devices,
+                c_device_list,
+                c_lengths,
+                NULL if binaries is None else _memory.pointers(binaries),
+                c_binary_status,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if binary_status is not None:
-        _outputs.fill(binary_status, c_binary_status, cl_int, _platform)
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_program, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if binary_status is not None:
+            _outputs.fill(binary_status, c_binary_status, cl_int, _platform)
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_program, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", _result)
+        raise
 
 
 def clCreateProgramWithBuiltInKernels(
@@ -334,12 +349,18 @@ def clCreateProgramWithBuiltInKernels(
     c_device_list = _handles.addresses(device_list)
     c_kernel_names = kernel_names
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, num_devices, c_device_list, c_kernel_names, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_program, _result, _platform)
+    [_result] = starmap(
+        _function, [(context._address, num_devices, c_device_list, c_kernel_names, c_errcode_ret)]
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_program, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", _result)
+        raise
 
 
 def clCreateProgramWithIL(
@@ -386,14 +407,27 @@ def clCreateProgramWithIL(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_il = from_buffer(il) if type(il) is memoryview else il
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_il, length, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_program, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                from_buffer(il) if type(il) is memoryview else il,
+                length,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_program, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", _result)
+        raise
 
 
 def clRetainProgram(program: cl_program | None) -> int:
@@ -415,10 +449,14 @@ def clRetainProgram(program: cl_program | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(program._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(program._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", not _result and program._address)
+        raise
 
 
 def clReleaseProgram(program: cl_program | None) -> int:
@@ -640,9 +678,6 @@ def clCompileProgram(
     c_device_list = NULL if device_list is None else _handles.addresses(device_list)
     c_options = NULL if options is None else options
     c_input_headers = NULL if input_headers is None else _handles.addresses(input_headers)
-    c_header_include_names = (
-        NULL if header_include_names is None else _memory.text_pointers(header_include_names)
-    )
     _callback = _callbacks.Callback(
         "clCompileProgram_pfn_notify",
         pfn_notify,
@@ -656,7 +691,7 @@ def clCompileProgram(
         c_options,
         num_input_headers,
         c_input_headers,
-        c_header_include_names,
+        NULL if header_include_names is None else _memory.text_pointers(header_include_names),
         _callback.pointer,
         _callback.key,
     )
@@ -791,24 +826,33 @@ def clLinkProgram(
         lambda c: [_handles.made(cl_program, c[0], _platform)],
     )
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address,
-        num_devices,
-        c_device_list,
-        c_options,
-        num_input_programs,
-        c_input_programs,
-        _callback.pointer,
-        _callback.key,
-        c_errcode_ret,
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                num_devices,
+                c_device_list,
+                c_options,
+                num_input_programs,
+                c_input_programs,
+                _callback.pointer,
+                _callback.key,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if c_errcode_ret[0] != CL_SUCCESS and c_errcode_ret[0] != CL_LINK_PROGRAM_FAILURE:
-        _callback.drop()
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_program, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if c_errcode_ret[0] != CL_SUCCESS and c_errcode_ret[0] != CL_LINK_PROGRAM_FAILURE:
+            _callback.drop()
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_program, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", _result)
+        raise
 
 
 def clSetProgramReleaseCallback(
@@ -896,8 +940,12 @@ def clSetProgramSpecializationConstant(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_spec_value = spec_value if type(spec_value) is bytes else _memory.pointer(spec_value)
-    _result: int = _function(program._address, spec_id, spec_size, c_spec_value)
+    _result: int = _function(
+        program._address,
+        spec_id,
+        spec_size,
+        spec_value if type(spec_value) is bytes else _memory.pointer(spec_value),
+    )
     if refusals:
         thread.refusal = None
     return _result

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -157,12 +158,18 @@ def clCreateCommandQueueWithProperties(
 
     c_properties = NULL if properties is None else properties.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, device._address, c_properties, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_command_queue, _result, _platform)
+    [_result] = starmap(
+        _function, [(context._address, device._address, c_properties, c_errcode_ret)]
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_command_queue, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseCommandQueue", _result)
+        raise
 
 
 def clRetainCommandQueue(command_queue: cl_command_queue | None) -> int:
@@ -184,10 +191,14 @@ def clRetainCommandQueue(command_queue: cl_command_queue | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(command_queue._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(command_queue._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseCommandQueue", not _result and command_queue._address)
+        raise
 
 
 def clReleaseCommandQueue(command_queue: cl_command_queue | None) -> int:
@@ -424,9 +435,13 @@ def clCreateCommandQueue(
         return None
 
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, device._address, properties, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_command_queue, _result, _platform)
+    [_result] = starmap(_function, [(context._address, device._address, properties, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_command_queue, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseCommandQueue", _result)
+        raise

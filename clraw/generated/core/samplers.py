@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -93,12 +94,16 @@ def clCreateSamplerWithProperties(
 
     c_sampler_properties = NULL if sampler_properties is None else sampler_properties.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_sampler_properties, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_sampler, _result, _platform)
+    [_result] = starmap(_function, [(context._address, c_sampler_properties, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_sampler, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseSampler", _result)
+        raise
 
 
 def clRetainSampler(sampler: cl_sampler | None) -> int:
@@ -120,10 +125,14 @@ def clRetainSampler(sampler: cl_sampler | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(sampler._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(sampler._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseSampler", not _result and sampler._address)
+        raise
 
 
 def clReleaseSampler(sampler: cl_sampler | None) -> int:
@@ -275,11 +284,16 @@ def clCreateSampler(
         return None
 
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address, normalized_coords, addressing_mode, filter_mode, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [(context._address, normalized_coords, addressing_mode, filter_mode, c_errcode_ret)],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_sampler, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_sampler, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseSampler", _result)
+        raise

@@ -53,10 +53,12 @@ def clLogMessagesToSystemLogAPPLE(
         return
 
     c_errstr = errstr
-    c_private_info = (
-        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL
+    _function(
+        c_errstr,
+        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL,
+        cb,
+        NULL,
     )
-    _function(c_errstr, c_private_info, cb, NULL)
     if refusals:
         thread.refusal = None
 
@@ -101,10 +103,12 @@ def clLogMessagesToStdoutAPPLE(
         return
 
     c_errstr = errstr
-    c_private_info = (
-        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL
+    _function(
+        c_errstr,
+        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL,
+        cb,
+        NULL,
     )
-    _function(c_errstr, c_private_info, cb, NULL)
     if refusals:
         thread.refusal = None
 
@@ -149,9 +153,11 @@ def clLogMessagesToStderrAPPLE(
         return
 
     c_errstr = errstr
-    c_private_info = (
-        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL
+    _function(
+        c_errstr,
+        from_buffer(private_info) if type(private_info) is memoryview else private_info or NULL,
+        cb,
+        NULL,
     )
-    _function(c_errstr, c_private_info, cb, NULL)
     if refusals:
         thread.refusal = None

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from itertools import starmap
+
 from ..._runtime import (
     accept as _accept,
     handles as _handles,
@@ -100,11 +102,26 @@ def clImportMemoryARM(
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_memory = from_buffer(memory) if type(memory) is memoryview else memory
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, c_properties, c_memory, size, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                c_properties,
+                from_buffer(memory) if type(memory) is memoryview else memory,
+                size,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise

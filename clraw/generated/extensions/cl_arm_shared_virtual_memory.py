@@ -136,10 +136,10 @@ def clSVMFreeARM(context: cl_context | None, svm_pointer: Memory | None) -> None
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return
 
-    c_svm_pointer = (
-        from_buffer(svm_pointer) if type(svm_pointer) is memoryview else svm_pointer or NULL
+    _function(
+        context._address,
+        from_buffer(svm_pointer) if type(svm_pointer) is memoryview else svm_pointer or NULL,
     )
-    _function(context._address, c_svm_pointer)
     if refusals:
         thread.refusal = None
 
@@ -235,7 +235,6 @@ def clEnqueueSVMFreeARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_pointers = _memory.pointers(svm_pointers)
     _callback = _callbacks.Callback(
         "clEnqueueSVMFreeARM_pfn_free_func",
         pfn_free_func,
@@ -246,22 +245,24 @@ def clEnqueueSVMFreeARM(
     )
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_svm_pointers,
-        c_svm_pointers,
-        _callback.pointer,
-        _callback.key,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if _result != CL_SUCCESS:
-        _callback.drop()
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_svm_pointers,
+            _memory.pointers(svm_pointers),
+            _callback.pointer,
+            _callback.key,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if _result != CL_SUCCESS:
+            _callback.drop()
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -357,24 +358,24 @@ def clEnqueueSVMMemcpyARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
-    c_src_ptr = from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        blocking_copy,
-        c_dst_ptr,
-        c_src_ptr,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            blocking_copy,
+            from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr,
+            from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -482,24 +483,24 @@ def clEnqueueSVMMemFillARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
-    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        c_svm_ptr,
-        c_pattern,
-        pattern_size,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr,
+            pattern if type(pattern) is bytes else _memory.pointer(pattern),
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -600,23 +601,24 @@ def clEnqueueSVMMapARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        blocking_map,
-        flags,
-        c_svm_ptr,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            blocking_map,
+            flags,
+            from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -690,16 +692,21 @@ def clEnqueueSVMUnmapARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address, c_svm_ptr, num_events_in_wait_list, c_event_wait_list, c_event
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -730,8 +737,11 @@ def clSetKernelArgSVMPointerARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_arg_value = from_buffer(arg_value) if type(arg_value) is memoryview else arg_value or NULL
-    _result: int = _function(kernel._address, arg_index, c_arg_value)
+    _result: int = _function(
+        kernel._address,
+        arg_index,
+        from_buffer(arg_value) if type(arg_value) is memoryview else arg_value or NULL,
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -788,8 +798,12 @@ def clSetKernelExecInfoARM(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_param_value = param_value if type(param_value) is bytes else _memory.pointer(param_value)
-    _result: int = _function(kernel._address, param_name, param_value_size, c_param_value)
+    _result: int = _function(
+        kernel._address,
+        param_name,
+        param_value_size,
+        param_value if type(param_value) is bytes else _memory.pointer(param_value),
+    )
     if refusals:
         thread.refusal = None
     return _result

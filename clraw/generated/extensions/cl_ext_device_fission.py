@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import accept as _accept, outputs as _outputs, platforms as _platforms
@@ -60,10 +61,14 @@ def clRetainDeviceEXT(device: cl_device_id | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(device._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(device._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseDeviceEXT", not _result and device._address)
+        raise
 
 
 def clCreateSubDevicesEXT(
@@ -129,13 +134,15 @@ def clCreateSubDevicesEXT(
     c_properties = properties.padded()
     c_out_devices = NULL if out_devices is None else _outputs.blank(cl_device_id, num_entries)
     c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
-    _result: int = _function(
-        in_device._address, c_properties, num_entries, c_out_devices, c_num_devices
-    )
-    if refusals:
-        thread.refusal = None
-    if out_devices is not None:
-        _outputs.fill(out_devices, c_out_devices, cl_device_id, _platform)
-    if num_devices is not None:
-        num_devices.value = c_num_devices[0]
+    try:
+        _result: int = _function(
+            in_device._address, c_properties, num_entries, c_out_devices, c_num_devices
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if out_devices is not None:
+            _outputs.fill(out_devices, c_out_devices, cl_device_id, _platform)
+        if num_devices is not None:
+            num_devices.value = c_num_devices[0]
     return _result

@@ -111,17 +111,19 @@ def clEnqueueMigrateMemObjectEXT(
     c_mem_objects = _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_mem_objects,
-        c_mem_objects,
-        flags,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_mem_objects,
+            c_mem_objects,
+            flags,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -124,19 +124,21 @@ def clEnqueueGenerateMipmapIMG(
     c_mip_region = NULL if mip_region is None else mip_region
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        src_image._address,
-        dst_image._address,
-        mipmap_filter_mode,
-        c_array_region,
-        c_mip_region,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            src_image._address,
+            dst_image._address,
+            mipmap_filter_mode,
+            c_array_region,
+            c_mip_region,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -76,16 +77,28 @@ def clCreateAcceleratorINTEL(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_descriptor = from_buffer(descriptor) if type(descriptor) is memoryview else descriptor
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address, accelerator_type, descriptor_size, c_descriptor, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                accelerator_type,
+                descriptor_size,
+                from_buffer(descriptor) if type(descriptor) is memoryview else descriptor,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return cl_accelerator_intel._from_c(_result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return cl_accelerator_intel._from_c(_result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseAcceleratorINTEL", _result)
+        raise
 
 
 def clGetAcceleratorInfoINTEL(
@@ -181,10 +194,14 @@ def clRetainAcceleratorINTEL(accelerator: cl_accelerator_intel | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(accelerator._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(accelerator._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseAcceleratorINTEL", not _result and accelerator._address)
+        raise
 
 
 def clReleaseAcceleratorINTEL(accelerator: cl_accelerator_intel | None) -> int:

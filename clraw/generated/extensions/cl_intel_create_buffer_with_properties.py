@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from itertools import starmap
+
 from ..._runtime import (
     accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
 )
@@ -128,11 +130,26 @@ def clCreateBufferWithPropertiesINTEL(
         return None
 
     c_properties = NULL if properties is None else properties.padded()
-    c_host_ptr = from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_properties, flags, size, c_host_ptr, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                c_properties,
+                flags,
+                size,
+                from_buffer(host_ptr) if type(host_ptr) is memoryview else host_ptr or NULL,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise

@@ -119,24 +119,25 @@ def clEnqueueReadHostPipeINTEL(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_pipe_symbol = pipe_symbol
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        program._address,
-        c_pipe_symbol,
-        blocking_read,
-        c_ptr,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            program._address,
+            c_pipe_symbol,
+            blocking_read,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -239,22 +240,23 @@ def clEnqueueWriteHostPipeINTEL(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_pipe_symbol = pipe_symbol
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        program._address,
-        c_pipe_symbol,
-        blocking_write,
-        c_ptr,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            program._address,
+            c_pipe_symbol,
+            blocking_write,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -324,8 +324,9 @@ def clMemFreeINTEL(context: cl_context | None, ptr: Memory | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
-    _result: int = _function(context._address, c_ptr)
+    _result: int = _function(
+        context._address, from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -354,8 +355,9 @@ def clMemBlockingFreeINTEL(context: cl_context | None, ptr: Memory | None) -> in
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
-    _result: int = _function(context._address, c_ptr)
+    _result: int = _function(
+        context._address, from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -428,10 +430,13 @@ def clGetMemAllocInfoINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _result_type.ask(
         _function,
-        (context._address, c_ptr, param_name),
+        (
+            context._address,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL,
+            param_name,
+        ),
         param_value_size,
         _destination,
         param_value_size_ret,
@@ -469,8 +474,11 @@ def clSetKernelArgMemPointerINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_arg_value = from_buffer(arg_value) if type(arg_value) is memoryview else arg_value or NULL
-    _result: int = _function(kernel._address, arg_index, c_arg_value)
+    _result: int = _function(
+        kernel._address,
+        arg_index,
+        from_buffer(arg_value) if type(arg_value) is memoryview else arg_value or NULL,
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -554,22 +562,23 @@ def clEnqueueMemsetINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        c_dst_ptr,
-        value,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr,
+            value,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -675,24 +684,24 @@ def clEnqueueMemFillINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
-    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        c_dst_ptr,
-        c_pattern,
-        pattern_size,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr,
+            pattern if type(pattern) is bytes else _memory.pointer(pattern),
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -788,24 +797,24 @@ def clEnqueueMemcpyINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
-    c_src_ptr = from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        blocking,
-        c_dst_ptr,
-        c_src_ptr,
-        size,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            blocking,
+            from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr,
+            from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr,
+            size,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -889,22 +898,23 @@ def clEnqueueMigrateMemINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        c_ptr,
-        size,
-        flags,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL,
+            size,
+            flags,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -988,20 +998,21 @@ def clEnqueueMemAdviseINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        c_ptr,
-        size,
-        advice,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL,
+            size,
+            advice,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

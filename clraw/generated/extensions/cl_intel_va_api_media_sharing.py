@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -110,15 +111,12 @@ def clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_media_adapter = (
-        from_buffer(media_adapter) if type(media_adapter) is memoryview else media_adapter
-    )
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
     c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         media_adapter_type,
-        c_media_adapter,
+        from_buffer(media_adapter) if type(media_adapter) is memoryview else media_adapter,
         media_adapter_set,
         num_entries,
         c_devices,
@@ -180,14 +178,28 @@ def clCreateFromVA_APIMediaSurfaceINTEL(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_surface = from_buffer(surface) if type(surface) is memoryview else surface
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, c_surface, plane, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                from_buffer(surface) if type(surface) is memoryview else surface,
+                plane,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
@@ -277,18 +289,20 @@ def clEnqueueAcquireVA_APIMediaSurfacesINTEL(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -379,16 +393,18 @@ def clEnqueueReleaseVA_APIMediaSurfacesINTEL(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -119,12 +120,16 @@ def clCreateCommandBufferKHR(
     c_queues = _handles.addresses(queues)
     c_properties = NULL if properties is None else properties.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(num_queues, c_queues, c_properties, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return cl_command_buffer_khr._from_c(_result, _platform)
+    [_result] = starmap(_function, [(num_queues, c_queues, c_properties, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return cl_command_buffer_khr._from_c(_result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseCommandBufferKHR", _result)
+        raise
 
 
 def clFinalizeCommandBufferKHR(command_buffer: cl_command_buffer_khr | None) -> int:
@@ -171,10 +176,14 @@ def clRetainCommandBufferKHR(command_buffer: cl_command_buffer_khr | None) -> in
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(command_buffer._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(command_buffer._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseCommandBufferKHR", not _result and command_buffer._address)
+        raise
 
 
 def clReleaseCommandBufferKHR(command_buffer: cl_command_buffer_khr | None) -> int:
@@ -287,18 +296,20 @@ def clEnqueueCommandBufferKHR(
     c_queues = NULL if queues is None else _handles.addresses(queues)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        num_queues,
-        c_queues,
-        command_buffer._address,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            num_queues,
+            c_queues,
+            command_buffer._address,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -1403,7 +1414,6 @@ def clCommandFillBufferKHR(
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
-    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
     c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
     c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
@@ -1412,7 +1422,7 @@ def clCommandFillBufferKHR(
         c_command_queue,
         c_properties,
         buffer._address,
-        c_pattern,
+        pattern if type(pattern) is bytes else _memory.pointer(pattern),
         pattern_size,
         offset,
         size,
@@ -1894,8 +1904,6 @@ def clCommandSVMMemcpyKHR(
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
-    c_dst_ptr = from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr
-    c_src_ptr = from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
     c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
     c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
@@ -1903,8 +1911,8 @@ def clCommandSVMMemcpyKHR(
         command_buffer._address,
         c_command_queue,
         c_properties,
-        c_dst_ptr,
-        c_src_ptr,
+        from_buffer(dst_ptr) if type(dst_ptr) is memoryview else dst_ptr,
+        from_buffer(src_ptr) if type(src_ptr) is memoryview else src_ptr,
         size,
         num_sync_points_in_wait_list,
         c_sync_point_wait_list,
@@ -2056,8 +2064,6 @@ def clCommandSVMMemFillKHR(
 
     c_command_queue = 0 if command_queue is None else command_queue._address
     c_properties = NULL if properties is None else properties.padded()
-    c_svm_ptr = from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr
-    c_pattern = pattern if type(pattern) is bytes else _memory.pointer(pattern)
     c_sync_point_wait_list = NULL if sync_point_wait_list is None else sync_point_wait_list
     c_sync_point = NULL if sync_point is None else allocate("cl_sync_point_khr*")
     c_mutable_handle = NULL if mutable_handle is None else allocate("cl_mutable_command_khr*")
@@ -2065,8 +2071,8 @@ def clCommandSVMMemFillKHR(
         command_buffer._address,
         c_command_queue,
         c_properties,
-        c_svm_ptr,
-        c_pattern,
+        from_buffer(svm_ptr) if type(svm_ptr) is memoryview else svm_ptr,
+        pattern if type(pattern) is bytes else _memory.pointer(pattern),
         pattern_size,
         size,
         num_sync_points_in_wait_list,

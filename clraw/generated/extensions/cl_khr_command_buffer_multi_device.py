@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -142,20 +143,29 @@ def clRemapCommandBufferKHR(
         NULL if handles_ret is None else _outputs.blank(cl_mutable_command_khr, num_handles)
     )
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        command_buffer._address,
-        automatic,
-        num_queues,
-        c_queues,
-        num_handles,
-        c_handles,
-        c_handles_ret,
-        c_errcode_ret,
+    [_result] = starmap(
+        _function,
+        [
+            (
+                command_buffer._address,
+                automatic,
+                num_queues,
+                c_queues,
+                num_handles,
+                c_handles,
+                c_handles_ret,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if handles_ret is not None:
-        _outputs.fill(handles_ret, c_handles_ret, cl_mutable_command_khr, _platform)
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return cl_command_buffer_khr._from_c(_result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if handles_ret is not None:
+            _outputs.fill(handles_ret, c_handles_ret, cl_mutable_command_khr, _platform)
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return cl_command_buffer_khr._from_c(_result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseCommandBufferKHR", _result)
+        raise

@@ -101,8 +101,12 @@ def clUpdateMutableCommandsKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_config_types = NULL if config_types is None else config_types
-    c_configs = NULL if configs is None else _structs.pointers(configs)
-    _result: int = _function(command_buffer._address, num_configs, c_config_types, c_configs)
+    _result: int = _function(
+        command_buffer._address,
+        num_configs,
+        c_config_types,
+        NULL if configs is None else _structs.pointers(configs),
+    )
     if refusals:
         thread.refusal = None
     return _result

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from itertools import starmap
+
 from ..._runtime import (
     accept as _accept, handles as _handles, platforms as _platforms, rules as _rules
 )
@@ -102,9 +104,15 @@ def clCreateCommandQueueWithPropertiesKHR(
 
     c_properties = NULL if properties is None else properties.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, device._address, c_properties, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_command_queue, _result, _platform)
+    [_result] = starmap(
+        _function, [(context._address, device._address, c_properties, c_errcode_ret)]
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_command_queue, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseCommandQueue", _result)
+        raise

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -106,13 +107,12 @@ def clGetDeviceIDsFromD3D11KHR(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_d3d_object = from_buffer(d3d_object) if type(d3d_object) is memoryview else d3d_object
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
     c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         d3d_device_source,
-        c_d3d_object,
+        from_buffer(d3d_object) if type(d3d_object) is memoryview else d3d_object,
         d3d_device_set,
         num_entries,
         c_devices,
@@ -164,14 +164,27 @@ def clCreateFromD3D11BufferKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = from_buffer(resource) if type(resource) is memoryview else resource or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, c_resource, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                from_buffer(resource) if type(resource) is memoryview else resource or NULL,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clCreateFromD3D11Texture2DKHR(
@@ -221,14 +234,28 @@ def clCreateFromD3D11Texture2DKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = from_buffer(resource) if type(resource) is memoryview else resource or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, c_resource, subresource, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                from_buffer(resource) if type(resource) is memoryview else resource or NULL,
+                subresource,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clCreateFromD3D11Texture3DKHR(
@@ -278,14 +305,28 @@ def clCreateFromD3D11Texture3DKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_resource = from_buffer(resource) if type(resource) is memoryview else resource or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, c_resource, subresource, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                from_buffer(resource) if type(resource) is memoryview else resource or NULL,
+                subresource,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clEnqueueAcquireD3D11ObjectsKHR(
@@ -375,18 +416,20 @@ def clEnqueueAcquireD3D11ObjectsKHR(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -477,16 +520,18 @@ def clEnqueueReleaseD3D11ObjectsKHR(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

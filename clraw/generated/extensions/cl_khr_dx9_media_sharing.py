@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -139,14 +140,13 @@ def clGetDeviceIDsFromDX9MediaAdapterKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_media_adapter_type = media_adapter_type
-    c_media_adapters = NULL if media_adapters is None else _memory.pointers(media_adapters)
     c_devices = NULL if devices is None else _outputs.blank(cl_device_id, num_entries)
     c_num_devices = NULL if num_devices is None else allocate("cl_uint*")
     _result: int = _function(
         platform._address,
         num_media_adapters,
         c_media_adapter_type,
-        c_media_adapters,
+        NULL if media_adapters is None else _memory.pointers(media_adapters),
         media_adapter_set,
         num_entries,
         c_devices,
@@ -215,14 +215,29 @@ def clCreateFromDX9MediaSurfaceKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_surface_info = from_buffer(surface_info) if type(surface_info) is memoryview else surface_info
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, flags, adapter_type, c_surface_info, plane, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                flags,
+                adapter_type,
+                from_buffer(surface_info) if type(surface_info) is memoryview else surface_info,
+                plane,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clEnqueueAcquireDX9MediaSurfacesKHR(
@@ -312,18 +327,20 @@ def clEnqueueAcquireDX9MediaSurfacesKHR(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -414,16 +431,18 @@ def clEnqueueReleaseDX9MediaSurfacesKHR(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

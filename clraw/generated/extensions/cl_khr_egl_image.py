@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 
 from ..._runtime import (
     accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
@@ -94,18 +95,30 @@ def clCreateFromEGLImageKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_egldisplay = from_buffer(egldisplay) if type(egldisplay) is memoryview else egldisplay or NULL
-    c_eglimage = from_buffer(eglimage) if type(eglimage) is memoryview else eglimage or NULL
     c_properties = NULL if properties is None else properties.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(
-        context._address, c_egldisplay, c_eglimage, flags, c_properties, c_errcode_ret
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                from_buffer(egldisplay) if type(egldisplay) is memoryview else egldisplay or NULL,
+                from_buffer(eglimage) if type(eglimage) is memoryview else eglimage or NULL,
+                flags,
+                c_properties,
+                c_errcode_ret,
+            )
+        ],
     )
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_mem, _result, _platform)
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_mem, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseMemObject", _result)
+        raise
 
 
 def clEnqueueAcquireEGLObjectsKHR(
@@ -195,18 +208,20 @@ def clEnqueueAcquireEGLObjectsKHR(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -297,16 +312,18 @@ def clEnqueueReleaseEGLObjectsKHR(
     c_mem_objects = NULL if mem_objects is None else _handles.addresses(mem_objects)
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_objects,
-        c_mem_objects,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_objects,
+            c_mem_objects,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result

@@ -65,10 +65,14 @@ def clGetSemaphoreHandleForTypeKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
-    c_handle_ptr = from_buffer(handle_ptr) if type(handle_ptr) is memoryview else handle_ptr or NULL
     c_handle_size_ret = NULL if handle_size_ret is None else allocate("size_t*")
     _result: int = _function(
-        sema_object._address, c_device, handle_type, handle_size, c_handle_ptr, c_handle_size_ret
+        sema_object._address,
+        c_device,
+        handle_type,
+        handle_size,
+        from_buffer(handle_ptr) if type(handle_ptr) is memoryview else handle_ptr or NULL,
+        c_handle_size_ret,
     )
     if refusals:
         thread.refusal = None

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from itertools import starmap
+
 from ..._runtime import (
     accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
 )
@@ -46,11 +48,23 @@ def clCreateEventFromGLsyncKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_sync = from_buffer(sync) if type(sync) is memoryview else sync or NULL
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_sync, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_event, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                from_buffer(sync) if type(sync) is memoryview else sync or NULL,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_event, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseEvent", _result)
+        raise

@@ -127,10 +127,10 @@ def clIcdSetPlatformDispatchDataKHR(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_dispatch_data = (
-        from_buffer(dispatch_data) if type(dispatch_data) is memoryview else dispatch_data or NULL
+    _result: int = _function(
+        platform._address,
+        from_buffer(dispatch_data) if type(dispatch_data) is memoryview else dispatch_data or NULL,
     )
-    _result: int = _function(platform._address, c_dispatch_data)
     if refusals:
         thread.refusal = None
     return _result

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from itertools import starmap
+
 from ..._runtime import (
     accept as _accept, handles as _handles, memory as _memory, platforms as _platforms
 )
@@ -60,11 +62,24 @@ def clCreateProgramWithILKHR(
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command), errcode_ret)
         return None
 
-    c_il = from_buffer(il) if type(il) is memoryview else il
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_il, length, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return _handles.made(cl_program, _result, _platform)
+    [_result] = starmap(
+        _function,
+        [
+            (
+                context._address,
+                from_buffer(il) if type(il) is memoryview else il,
+                length,
+                c_errcode_ret,
+            )
+        ],
+    )
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return _handles.made(cl_program, _result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseProgram", _result)
+        raise

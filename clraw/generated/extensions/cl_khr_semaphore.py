@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from ..._runtime import (
@@ -107,12 +108,16 @@ def clCreateSemaphoreWithPropertiesKHR(
 
     c_sema_props = sema_props.padded()
     c_errcode_ret = allocate("cl_int*")
-    _result = _function(context._address, c_sema_props, c_errcode_ret)
-    if refusals:
-        thread.refusal = None
-    if errcode_ret is not None:
-        errcode_ret.value = c_errcode_ret[0]
-    return cl_semaphore_khr._from_c(_result, _platform)
+    [_result] = starmap(_function, [(context._address, c_sema_props, c_errcode_ret)])
+    try:
+        if refusals:
+            thread.refusal = None
+        if errcode_ret is not None:
+            errcode_ret.value = c_errcode_ret[0]
+        return cl_semaphore_khr._from_c(_result, _platform)
+    except BaseException:
+        _platform.give_back("clReleaseSemaphoreKHR", _result)
+        raise
 
 
 def clEnqueueWaitSemaphoresKHR(
@@ -214,19 +219,21 @@ def clEnqueueWaitSemaphoresKHR(
     c_sema_payload_list = NULL if sema_payload_list is None else sema_payload_list
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_sema_objects,
-        c_sema_objects,
-        c_sema_payload_list,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_sema_objects,
+            c_sema_objects,
+            c_sema_payload_list,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -329,19 +336,21 @@ def clEnqueueSignalSemaphoresKHR(
     c_sema_payload_list = NULL if sema_payload_list is None else sema_payload_list
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
-    _result: int = _function(
-        command_queue._address,
-        num_sema_objects,
-        c_sema_objects,
-        c_sema_payload_list,
-        num_events_in_wait_list,
-        c_event_wait_list,
-        c_event,
-    )
-    if refusals:
-        thread.refusal = None
-    if event is not None:
-        event.value = _handles.made(cl_event, c_event[0], _platform)
+    try:
+        _result: int = _function(
+            command_queue._address,
+            num_sema_objects,
+            c_sema_objects,
+            c_sema_payload_list,
+            num_events_in_wait_list,
+            c_event_wait_list,
+            c_event,
+        )
+    finally:
+        if refusals:
+            thread.refusal = None
+        if event is not None:
+            event.value = _handles.made(cl_event, c_event[0], _platform)
     return _result
 
 
@@ -463,7 +472,11 @@ def clRetainSemaphoreKHR(sema_object: cl_semaphore_khr | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    _result: int = _function(sema_object._address)
-    if refusals:
-        thread.refusal = None
-    return _result
+    [_result] = starmap(_function, [(sema_object._address,)])
+    try:
+        if refusals:
+            thread.refusal = None
+        return int(_result)
+    except BaseException:
+        _platform.give_back("clReleaseSemaphoreKHR", not _result and sema_object._address)
+        raise

@@ -123,10 +123,15 @@ def clGetKernelSubGroupInfoKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_in_device = 0 if in_device is None else in_device._address
-    c_input_value = input_value if type(input_value) is bytes else _memory.pointer(input_value)
     _result: int = _result_type.ask(
         _function,
-        (in_kernel._address, c_in_device, param_name, input_value_size, c_input_value),
+        (
+            in_kernel._address,
+            c_in_device,
+            param_name,
+            input_value_size,
+            input_value if type(input_value) is bytes else _memory.pointer(input_value),
+        ),
         param_value_size,
         _destination,
         param_value_size_ret,

@@ -132,8 +132,12 @@ def clSVMFreeWithPropertiesKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = NULL if properties is None else properties.padded()
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
-    _result: int = _function(context._address, c_properties, flags, c_ptr)
+    _result: int = _function(
+        context._address,
+        c_properties,
+        flags,
+        from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL,
+    )
     if refusals:
         thread.refusal = None
     return _result
@@ -200,10 +204,14 @@ def clGetSVMPointerInfoKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_device = 0 if device is None else device._address
-    c_ptr = from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     _result: int = _result_type.ask(
         _function,
-        (context._address, c_device, c_ptr, param_name),
+        (
+            context._address,
+            c_device,
+            from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL,
+            param_name,
+        ),
         param_value_size,
         _destination,
         param_value_size_ret,

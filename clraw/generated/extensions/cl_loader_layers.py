@@ -126,13 +126,13 @@ def clInitLayer(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_target_dispatch = (
-        from_buffer(target_dispatch) if type(target_dispatch) is memoryview else target_dispatch
-    )
     c_num_entries_ret = allocate("cl_uint*")
     c_layer_dispatch_ret = allocate("void**")
     _result: int = _function(
-        num_entries, c_target_dispatch, c_num_entries_ret, c_layer_dispatch_ret
+        num_entries,
+        from_buffer(target_dispatch) if type(target_dispatch) is memoryview else target_dispatch,
+        c_num_entries_ret,
+        c_layer_dispatch_ret,
     )
     if refusals:
         thread.refusal = None
@@ -195,14 +195,15 @@ def clInitLayerWithProperties(
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
-    c_target_dispatch = (
-        from_buffer(target_dispatch) if type(target_dispatch) is memoryview else target_dispatch
-    )
     c_num_entries_ret = allocate("cl_uint*")
     c_layer_dispatch_ret = allocate("void**")
     c_properties = NULL if properties is None else properties.padded()
     _result: int = _function(
-        num_entries, c_target_dispatch, c_num_entries_ret, c_layer_dispatch_ret, c_properties
+        num_entries,
+        from_buffer(target_dispatch) if type(target_dispatch) is memoryview else target_dispatch,
+        c_num_entries_ret,
+        c_layer_dispatch_ret,
+        c_properties,
     )
     if refusals:
         thread.refusal = None

@@ -1,0 +1,132 @@
+"""Runs an example again and again, spoiling its first OpenCL call, then its second, and so on.
+
+`python -m tests.clobj.sweep EXAMPLE [WAY...]` prints, as JSON, the runs of each way and what went
+wrong. A run must end right or in the error that was due, and leak no handle.
+"""
+
+import contextlib
+import gc
+import io
+import itertools
+import json
+import pickle
+import sys
+import threading
+import time
+from concurrent.futures import Future
+from pathlib import Path
+from types import ModuleType
+
+import clobj
+import clraw as cl
+from clobj import _backlog, _context, _monitor, _pickling, _pool
+
+WAYS = {
+    # The first is retried once memory has been freed; the second never is.
+    "out of memory": lambda n: cl.testing.fail("*", cl.CL_OUT_OF_RESOURCES, n, times=1),
+    "invalid": lambda n: cl.testing.fail("*", cl.CL_INVALID_VALUE, n, times=1),
+    "Ctrl-C before": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="before"),
+    "Ctrl-C after": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="after"),
+}
+KEPT = [_pickling._programs, _pickling._queues, _context._kept]
+
+
+class OneProcess(contextlib.AbstractContextManager):
+    """Stands in for Dask, whose workers are out of a fault's reach, and pickles as it does."""
+
+    def __init__(self, *_, **__):
+        pass
+
+    def __exit__(self, *_):
+        pass
+
+    def submit(self, function, *arguments, pure):
+        task = Future()
+        task.set_result(
+            pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(arguments)))))
+        )
+        return task
+
+    def gather(self, tasks):
+        return [task.result() for task in tasks]
+
+
+def forget_all():
+    """Drop what clobj keeps for the life of a process, so that each run makes it again."""
+    for kept in KEPT:
+        kept.clear()
+    for pool in list(_pool._pools):
+        pool.empty()
+
+
+def left_over(ledger, allowed):
+    deadline = time.monotonic() + 5
+    while True:
+        forget_all()
+        _backlog.nothing_can_run()
+        gc.collect()
+        _monitor.settle(5)
+        if sum(ledger.live().values()) <= allowed or time.monotonic() > deadline:
+            return ledger.live() if sum(ledger.live().values()) > allowed else {}
+        time.sleep(0.001)
+
+
+def outcome_of(code, spoiler):
+    """How a run ends, and its fault."""
+    names, output, fault = {"__name__": "__main__"}, io.StringIO(), None
+    try:
+        with spoiler as fault, contextlib.redirect_stdout(output):
+            exec(code, names)
+        ending = "right" if " is right" in output.getvalue() else "no result"
+    except (clobj.Error, KeyboardInterrupt) as error:
+        ending = "error" if isinstance(error, clobj.Error) else "interrupted"
+    except SystemExit as error:  # of the example that has no clobj
+        ending = "error" if str(error.code).startswith("CL_") else repr(error)
+    except Exception as error:
+        ending = repr(error)
+    finally:
+        names.clear()
+    return ending, fault
+
+
+def sweep(code, way):
+    problems, ignored = [], []
+    sys.unraisablehook = threading.excepthook = lambda report: ignored.append(report.exc_type)
+    for n in itertools.count():
+        ignored.clear()
+        with cl.testing._count_handles() as ledger:
+            ending, fault = outcome_of(code, WAYS[way](n))
+            command = fault._victim
+            # Nothing can make up for a release that was kept from the driver.
+            is_lost = command.startswith("clRelease") and way != "Ctrl-C after"
+            leaks = left_over(ledger, allowed=is_lost)
+        if not command:
+            due = {"right"}
+        elif not way.startswith("Ctrl-C"):
+            due = {"right", "error"}
+        else:
+            # Python itself drops one that lands in a finalizer, such as a weak dictionary's.
+            due = {"interrupted", "right"} if KeyboardInterrupt in ignored else {"interrupted"}
+        if stray := [kind for kind in ignored if kind is not KeyboardInterrupt]:
+            ending = f"{ending}, but printed {stray}"
+        if leaks or ending not in due:
+            problems.append(f"call {n}, {command}: {ending}, leaking {leaks}")
+        if not command:  # so this run has shown that the library still works
+            return n, problems
+
+
+def main(example, *ways):
+    sys.modules["distributed"] = dask = ModuleType("distributed")
+    dask.Client = dask.LocalCluster = OneProcess
+    if "clblast" in example:  # which takes many seconds to build its kernels in a new context
+        KEPT.pop()
+    code = compile(Path(example).read_text(), example, "exec")
+    assert outcome_of(code, contextlib.nullcontext())[0] == "right"
+    forget_all()
+    gc.collect()
+    gc.freeze()  # or collecting would take longer than the runs
+    print(json.dumps({way: sweep(code, way) for way in ways or WAYS}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
