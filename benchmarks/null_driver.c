@@ -77,6 +77,7 @@ static cl_int info(void *object, QUERY) {
     case CL_KERNEL_LOCAL_MEM_SIZE: case CL_QUEUE_PROPERTIES: VALUE(cl_ulong, 0)
     case CL_DEVICE_MAX_PARAMETER_SIZE: case CL_KERNEL_WORK_GROUP_SIZE: VALUE(size_t, 1024)
     case CL_PROGRAM_BINARY_SIZES: VALUE(size_t, 0)
+    case CL_PROGRAM_NUM_KERNELS: VALUE(size_t, 1)
     case CL_DEVICE_MAX_WORK_ITEM_SIZES: VALUE(size_t, 1024, 1024, 1024)
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: VALUE(size_t, 0, 0, 0)
     case CL_MEM_SIZE: VALUE(size_t, ((cl_mem)object)->size)

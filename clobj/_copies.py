@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
 import clraw as cl
 
 from ._buffer import Buffer
 from ._event import Event, WaitFor
+from ._host import HostArray
 from ._image import Image
 from ._memory import WHOLE, DeviceData, Memory, Part
+from ._pinned import pinned_empty
 from ._sink import Sink
 
 
@@ -43,7 +43,7 @@ def from_image(
     box = src._box(out_of)
     buffer, span = bytes_for_image(dst, to, src, box.shape)
     if needs_the_host(src):
-        host = np.empty((*box.shape, src.channels), src.dtype)
+        host = host_between(queue, src, box.shape)
         read = src._read(queue, host, out_of._replace(region=box.shape), wait_for)
         return buffer._write(queue, host, span, queue._conclude(read))
     place = (box.origin, box.region, span.offset)
@@ -61,7 +61,7 @@ def to_image(
         size = given.nbytes or 0
         return between_buffers(queue, target, given.offset, buffer, span.offset, size, wait_for)
     if needs_the_host(dst):
-        host = np.empty((*box.shape, dst.channels), dst.dtype)
+        host = host_between(queue, dst, box.shape)
         read = buffer._read(queue, host, span, wait_for)
         return dst._write(queue, host, to, queue._conclude(read))
     place = (span.offset, box.origin, box.region)
@@ -75,6 +75,11 @@ def has_own_pixels(image: Image) -> bool:
 def needs_the_host(image: Image) -> bool:
     is_1d_array = image._kind == cl.CL_MEM_OBJECT_IMAGE1D_ARRAY
     return is_1d_array and not image.context._quirks.copies_1d_arrays
+
+
+def host_between(queue: Sink, image: Image, shape: tuple[int, ...]) -> HostArray:
+    """Pinned, or NVIDIA's driver may take what a write sends before the read has filled it."""
+    return pinned_empty(queue._running_queue(), (*shape, image.channels), image.dtype)  # type: ignore[arg-type]
 
 
 def check_types(dst: object, src: object) -> None:

@@ -10,6 +10,9 @@ from ._resource import Reference
 def kernel_names(program: Reference) -> list[str]:
     """Of a program that has been built."""
     try:
+        # Asked for the names of none, NVIDIA's (580) crashes.
+        if not query(cl.clGetProgramInfo, program.handle, cl.CL_PROGRAM_NUM_KERNELS):
+            return []
         names: str = query(cl.clGetProgramInfo, program.handle, cl.CL_PROGRAM_KERNEL_NAMES)
     except CLError as error:
         if error.code != cl.CL_INVALID_PROGRAM_EXECUTABLE:  # Intel's (2026.2) way to say "none"

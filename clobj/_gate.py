@@ -11,7 +11,7 @@ from __future__ import annotations
 import threading
 import weakref
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import clraw as cl
 
@@ -48,6 +48,10 @@ class Gate(Command):
     def is_shut(self) -> bool:
         """Whether the driver still holds commands behind it."""
         return self.is_undelivered or self.poll() > cl.CL_COMPLETE
+
+    def ask_again(self, status: Any) -> int:
+        """With no answer it stays as it was, so that it can still be set."""
+        return cl.CL_SUBMITTED
 
     def end(self, status: int) -> None:
         with gate_lock:

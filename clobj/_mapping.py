@@ -71,8 +71,10 @@ class MappedRegion:
         )
 
     def unmap_quietly(self) -> None:
-        with suppress(Exception):
+        try:  # noqa: SIM105 - as the interpreter ends, this module's names may be gone
             self.unmap()
+        except Exception:
+            pass
 
     def __del__(self, state: State = state) -> None:
         try:

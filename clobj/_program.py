@@ -267,6 +267,8 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
             return stored
         if target is not None:
             return plain_query(command, handle, target.handle, token)
+        if token == cl.CL_PROGRAM_KERNEL_NAMES and not self.num_kernels:  # see kernel_names
+            return ""
         # Some drivers crash if they are asked for binaries that do not exist.
         has_none = not self._recipe.step and self._recipe.kind in ("source", "il")
         if token in (cl.CL_PROGRAM_BINARIES, cl.CL_PROGRAM_BINARY_SIZES) and (

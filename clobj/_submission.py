@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ._binding import Binding
 
 LAUNCH = "clEnqueueNDRangeKernel"
+new_object = object.__new__
 
 
 @contextmanager
@@ -138,7 +139,7 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             if not code:
                 if len(backlog.commands) >= backlog.sweep_at:
                     backlog.trim()
-                return Event.__new__(Event)._attach(command, self._context, backlog)
+                return new_object(Event)._attach(command, self._context, backlog)
             raise_unless_freed(code, LAUNCH)
         arguments = (binding.kernel.handle, *geometry.for_clraw)
         event = self._submit(cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
@@ -234,7 +235,7 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             self._send_on_record(command, enqueue, arguments, uses)
         else:
             self._send(command, enqueue, arguments, uses, earlier)
-        return Event.__new__(Event)._attach(command, self._context, self._backlog)
+        return new_object(Event)._attach(command, self._context, self._backlog)
 
     def _send(
         self,

@@ -271,7 +271,9 @@ static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wai
     return 1;
 }
 
+/* Backlog.end, or -1 while a sweep makes that uncertain. */
 static long long end_of(PyObject *backlog) {
+    if (SLOT(backlog, Backlog, is_sweeping) != Py_False) return -1;
     return PyLong_AsLongLong(SLOT(backlog, Backlog, dropped))
         + PyList_GET_SIZE(SLOT(backlog, Backlog, commands));
 }
@@ -295,7 +297,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     submission->backlog = backlog;
     submission->queue = pointer_in(SLOT(backlog, Backlog, queue));
     submission->calls = calls_of(driver);
-    submission->end = SLOT(backlog, Backlog, is_sweeping) == Py_False ? end_of(backlog) : -1;
+    submission->end = SLOT(driver, Driver, failures_spread) == Py_True ? end_of(backlog) : -1;
 #define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value)
     FILL(command, Command, address, Py_None);
     FILL(command, Command, parent, parent);
@@ -328,9 +330,8 @@ static int record(Submission *submission) {
     if (!address) return 0;
     SLOT(submission->event, Event, _address) = address;
     SET(submission->command, Command, address, address);
-    int is_in_turn = SLOT(submission->command, Command, name) == names.clEnqueueNDRangeKernel
-        && !submission->waits && SLOT(backlog, Backlog, is_sweeping) == Py_False
-        && submission->end == end_of(backlog);
+    int is_in_turn = submission->end >= 0 && submission->end == end_of(backlog) && !submission->waits
+        && SLOT(submission->command, Command, name) == names.clEnqueueNDRangeKernel;
     if (is_in_turn) SET(submission->command, Command, is_in_turn, Py_True);
     if (PyList_Append(commands, submission->command) < 0) return 0;
     if (PyList_GET_SIZE(commands) == 1 && PySet_Add(linked.busy, backlog) < 0) return 0;

@@ -93,18 +93,46 @@ static int find_slot(PyObject *kind, const char *name, Py_ssize_t *offset) {
     return is_slot;
 }
 
-/* `kernel(...)` gets here, which saves Python's search for `__call__` and a copy of the arguments.
- * Python puts its own function back if `Kernel.__call__` is ever replaced. */
+/* Python calls an instance of a Python class by packing the arguments into a tuple and a dict, and
+ * searching for `__call__`: a sixth of a launch. So each Kernel gets room for a vectorcall pointer,
+ * which its first call fills. If `Kernel.__call__` is ever replaced, Python resets tp_call. */
 static PyObject *kernel_shortcut;
 static ternaryfunc call_by_name;
+static PyObject *first_call(PyObject *self, PyObject *args, PyObject *keywords);
 
-static PyObject *call_kernel(PyObject *self, PyObject *args, PyObject *keywords) {
-    PyObject *stack[32];
+static vectorcallfunc *entry_of(PyObject *kernel) {
+    return (vectorcallfunc *)((char *)kernel + TYPE(Kernel)->tp_vectorcall_offset);
+}
+
+static PyObject *later_call(PyObject *self, PyObject *const *args, size_t flags, PyObject *keywords) {
+    if (Py_TYPE(self)->tp_call != first_call) {
+        *entry_of(self) = NULL;
+        return PyObject_Vectorcall(self, args, flags, keywords);
+    }
+    if (!(flags & PY_VECTORCALL_ARGUMENTS_OFFSET)) { /* as in kernel(*args) */
+        PyObject *method = PyMethod_New(kernel_shortcut, self);
+        if (method) Py_SETREF(method, PyObject_Vectorcall(method, args, flags, keywords));
+        return method;
+    }
+    PyObject **stack = (PyObject **)args - 1, *saved = stack[0]; /* which the flag lends us */
     stack[0] = self;
-    Py_ssize_t count = PyTuple_GET_SIZE(args);
-    if (keywords || count >= 32) return call_by_name(self, args, keywords);
-    for (Py_ssize_t i = 0; i < count; i++) stack[i + 1] = PyTuple_GET_ITEM(args, i);
-    return call(kernel_shortcut, stack, (size_t)count + 1, NULL);
+    PyObject *result = call(kernel_shortcut, stack, (size_t)PyVectorcall_NARGS(flags) + 1, keywords);
+    stack[0] = saved;
+    return result;
+}
+
+static PyObject *first_call(PyObject *self, PyObject *args, PyObject *keywords) {
+    *entry_of(self) = later_call;
+    return call_by_name(self, args, keywords);
+}
+
+/* Before any Kernel, or any subclass of it, exists. */
+static void make_kernels_quick_to_call(PyTypeObject *type) {
+    call_by_name = type->tp_call;
+    type->tp_call = first_call;
+    type->tp_vectorcall_offset = type->tp_basicsize;
+    type->tp_basicsize += sizeof(vectorcallfunc);
+    type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
 }
 
 /* What is linked is kept for good. */
@@ -119,10 +147,8 @@ static PyObject *link_objects(PyObject *module, PyObject *objects) {
     if (!(linked.empty_text = PyUnicode_New(0, 0)) || !(linked.empty_tuple = PyTuple_New(0)))
         return NULL;
     if (!(kernel_shortcut = PyObject_GetAttrString(linked.Kernel, "__call__"))) return NULL;
-    if (Py_IS_TYPE(kernel_shortcut, &ShortcutType) && TYPE(Kernel)->tp_call != call_kernel) {
-        call_by_name = TYPE(Kernel)->tp_call;
-        TYPE(Kernel)->tp_call = call_kernel;
-    }
+    if (Py_IS_TYPE(kernel_shortcut, &ShortcutType) && !TYPE(Kernel)->tp_vectorcall_offset)
+        make_kernels_quick_to_call(TYPE(Kernel));
     is_linked = 1;
     Py_RETURN_NONE;
 }

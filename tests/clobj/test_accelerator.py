@@ -17,7 +17,7 @@ from clobj._dtypes import SCALARS
 from clobj._staging import Staging
 
 from ..drivers import cannot_run, output_of, run
-from .support import build, replacing
+from .support import CHILD, build, replacing
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 TYPES = [name for name in SCALARS if name not in ("half", "double")]
@@ -273,3 +273,31 @@ def test_the_variable_turns_it_off():
     assert output_of(code, env={"CLOBJ_SPEEDUPS": "0"}) == "False False"
     result = run("-c", code, env={"CLOBJ_SPEEDUPS": "off"})
     assert "$CLOBJ_SPEEDUPS is 'off', but must be 0 for off" in result.stderr
+
+
+def test_a_kernel_is_called_like_any_object_of_a_python_class(device):
+    code = """
+        from unittest import mock
+        program = clobj.Program(context, "kernel void k(global int *a, int n) { a[0] += n; }").build()
+        total = clobj.zeros(queue, 1, "i4")
+
+        class Plain(clobj.Kernel):
+            __slots__ = ("note",)
+
+        class Doubling(clobj.Kernel):
+            def __call__(self, *arguments):
+                return super().__call__(*arguments[:-1], 2 * arguments[-1])
+
+        kernel, plain, doubling = program.k, Plain(program, "k"), Doubling(program, "k")
+        plain.note = "kept"
+        for _ in range(3):
+            kernel(queue, 1, total, 1, local_size=1)
+            kernel(*(queue, 1, total, 10), **{"wait_for": None})
+            plain(queue, 1, total, 100)
+            doubling(queue, 1, total, 1000)
+        with mock.patch.object(clobj.Kernel, "__call__", return_value="replaced"):
+            print(kernel(queue, 1, total, 1), end=" ")
+        kernel(queue, 1, total, 1)
+        print(int(total), plain.note)
+    """
+    assert output_of(CHILD, code) == "replaced 6334 kept"

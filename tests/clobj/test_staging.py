@@ -145,9 +145,10 @@ def test_a_pinned_array_outlives_all_else_and_is_freed_with_its_last_view(device
         queue.context.release()
         queue.release()
         view[:] = 3
-        assert (view.sum(), calls) == (3 * 99_995, [])
+        handle = view.base.base.keep.memory.handle
+        assert (view.sum(), ("clReleaseMemObject", (handle,)) in calls) == (3 * 99_995, False)
         del view
-        assert eventually(lambda: len(calls) == 1)
+        assert eventually(lambda: ("clReleaseMemObject", (handle,)) in calls)
 
 
 def test_pinned_arrays_of_odd_shapes_and_bad_ones(queue):
