@@ -26,7 +26,7 @@ def as_argument(handle: Any) -> bytes:
 class Block(Reference):
     """The driver keeps such memory for the commands that use it, so they need not hold this."""
 
-    __slots__ = ("argument", "free_at", "home", "nbytes", "pool")
+    __slots__ = ("argument", "free_at", "home", "is_private", "nbytes", "pool")
 
     def __init__(
         self, handle: Any, parent: Reference, home: int, nbytes: int, argument: bytes = b""
@@ -36,12 +36,13 @@ class Block(Reference):
         self.argument = argument or as_argument(handle)
         self.home = home  # its context's address, or 0 to keep it off the fast paths
         self.nbytes = nbytes
-        self.pool: Pool | None = None  # where it goes instead of back to the driver
+        self.pool: Pool | None = None  # which counts it as in use
+        self.is_private = False  # whether only clobj has its handle, so that the pool may keep it
         self.free_at: Sequence[tuple[Backlog, int]] = ()  # while it is in a pool
 
     def __del__(self, state: State = state, release: Any = Reference.__del__) -> None:
         try:
-            if self.pool is None or not self.pool.keeps(self):
+            if self.pool is None or not self.pool.takes_back(self):
                 release(self)
         except KeyboardInterrupt:
             _ = [*state.interrupts()]

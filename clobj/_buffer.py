@@ -51,13 +51,13 @@ class Buffer(Memory, DeviceData):
             buffer._hold(block)
         else:
             buffer._allocate(context, parent, nbytes, cl.CL_MEM_READ_WRITE)
-        buffer._reference.pool = context._pool  # type: ignore[union-attr]
+        buffer._reference.is_private = True  # type: ignore[union-attr]
         return buffer
 
     def _leave_pool(self) -> None:
         """Once users have it, a driver or another library may use it without clobj's knowledge."""
         if type(block := self._reference) is Block:
-            block.pool = None
+            block.is_private = False
 
     @classmethod
     def wrap(cls, context: Context, host: Any) -> Self:
@@ -97,6 +97,8 @@ class Buffer(Memory, DeviceData):
         self._context, self._nbytes = context, nbytes
         size = nbytes or 1  # OpenCL has no empty buffers
         self._own(create(cl.clCreateBuffer, parent.handle, flags, size, self._host_address), parent)
+        if type(block := self._reference) is Block:
+            context._pool.lend(block)
 
     def _adopt(self, handle: cl.cl_mem) -> None:
         self._nbytes = plain_query(self._info_command, handle, cl.CL_MEM_SIZE)

@@ -75,7 +75,7 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
         runner = _quirks.runner_for(self._quirks)
         self._driver = Driver(devices[0], self._quirks, runner)
-        self._pool = Pool(min(map(usual_pool_limit, devices)))
+        self._pool = pool_for(devices)
         if self._quirks.releases_wait:
             _deferral.start()
         self._aids: dict[object, Any] = {}  # kernels and queues of clobj's own, each on a twin
@@ -119,6 +119,7 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         if nbytes > self._max_allocation:
             cause = f"{nbytes} bytes is more than the device's limit, {self._max_allocation}"
             raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
+        self._pool.make_room(nbytes)
         if state.deferral is not None:
             state.deferral.make_room(nbytes, self._max_allocation)
 
@@ -133,9 +134,10 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         return "on " + ", ".join(repr(device.name) for device in self._devices)
 
 
-def usual_pool_limit(device: Device) -> int:
-    share = device.global_mem_size // 8
-    return share if device._has_own_memory else min(share, 2**28)
+def pool_for(devices: tuple[Device, ...]) -> Pool:
+    size = min(device.global_mem_size for device in devices)
+    is_hosts = not all(device._has_own_memory for device in devices)
+    return Pool(min(size // 8, 2**28) if is_hosts else size // 8, capacity=size * 9 // 10)
 
 
 def log_report(text: str, private_info: bytes, size: int, user_data: object) -> None:

@@ -10,6 +10,7 @@ from ._waiting import SPIN_FOR_A_GPU_S, SPIN_S
 
 if TYPE_CHECKING:
     from ._device import Device
+    from ._overtaking import Read
     from ._quirks import Quirks, SerialDriver
 
 # In the order of `Calls` in c/speedups.h.
@@ -28,10 +29,19 @@ allocate = cl.FunctionTable.ffi.new
 
 
 class Driver(cl.FunctionTable):
-    __slots__ = ("address", "failures_spread", "largest_prompt_transfer", "runner", "spin_s")
+    __slots__ = (
+        "address",
+        "failures_spread",
+        "largest_prompt_transfer",
+        "reads",
+        "runner",
+        "spin_s",
+    )
 
     def __init__(self, device: Device, quirks: Quirks, runner: SerialDriver | None) -> None:
         super().__init__(device.handle, COMMANDS)
         self.spin_s = SPIN_FOR_A_GPU_S if device._has_own_memory else SPIN_S
+        # The reads that a write might overtake, on a driver where one can.
+        self.reads: list[Read] | None = [] if quirks.writes_overtake else None
         self.runner, self.failures_spread = runner, quirks.failures_spread
         self.largest_prompt_transfer = quirks.largest_prompt_transfer

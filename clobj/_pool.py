@@ -44,16 +44,27 @@ class Shelf:
 
 
 class Pool:
-    def __init__(self, limit: int) -> None:
-        self.limit, self.shelf = limit, Shelf()
+    def __init__(self, limit: int, capacity: int) -> None:
+        self.limit, self.capacity = limit, capacity  # its own, and the device's, in bytes
+        self.shelf, self.in_use = Shelf(), 0
         _pools.add(self)
 
-    def keeps(self, dying: Block) -> bool:
+    def lend(self, block: Block) -> None:
+        block.pool = self
+        self.in_use += block.nbytes
+
+    def make_room(self, nbytes: int) -> None:
+        """Not every driver says when it is full: NVIDIA's moves buffers to the host instead."""
+        if self.in_use + self.shelf.nbytes + nbytes > self.capacity:
+            self.empty()
+
+    def takes_back(self, dying: Block) -> bool:
         """Take over the handle of a Block that is being finalized, if there is room."""
         shelf = self.shelf
+        self.in_use -= dying.nbytes
         if state.frozen or dying.handle is None or not 0 < dying.nbytes <= self.limit:
             return False
-        if not dying.home or shelf.is_in_use:
+        if not dying.is_private or shelf.is_in_use:
             return False
         try:
             shelf.is_in_use = True
@@ -83,6 +94,7 @@ class Pool:
         finally:
             shelf.is_in_use = False
         block.free_at = ()
+        self.lend(block)
         return block
 
     def empty(self) -> bool:

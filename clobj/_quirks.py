@@ -30,6 +30,8 @@ class Quirks(NamedTuple):
     # Given no local size, it searches down from this for a divisor of the first dimension, which
     # for a small launch takes as long as the launch. So there clobj gives it the answer.
     usual_group_size: int = 0
+    # A small write may take its bytes from pageable memory before an earlier read has filled that.
+    writes_overtake: bool = False
     failures_spread: bool = False  # after a launch fails on the device, every later one does
     replays_faster: bool = False  # from a command buffer than from a loop; Intel's does not
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
@@ -65,6 +67,7 @@ BY_PLATFORM = {
         migrates=False,
         largest_prompt_transfer=2**24,
         usual_group_size=256,
+        writes_overtake=True,
         failures_spread=True,
         empty_signature_error="Parsing error near '}'",
     ),

@@ -23,6 +23,7 @@ from ._event import Event, UserEvent, WaitFor, wait_for_commands
 from ._gate import Gate, gate_lock
 from ._geometry import Geometry, place_of
 from ._host import HostArray, is_mapped
+from ._overtaking import note_read, wait_for_reads
 from ._process import state
 from ._resource import Reference, Resource
 from ._sink import Sink, Uses
@@ -199,6 +200,8 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         host: HostArray,
         memory: Reference,
     ) -> Event:
+        if self._driver.reads and "Write" in enqueue.__name__ and not is_mapped(host):
+            wait_for_reads(self._driver.reads, host)
         if host.nbytes <= self._driver.largest_prompt_transfer or is_mapped(host):
             return self._submit(enqueue, arguments, wait_for, (host, memory))
         earlier = () if wait_for is None else instances("wait_for", wait_for, Event)
@@ -288,6 +291,12 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             if blocking:
                 event.wait()
         finally:
-            if command.holds is not None:
+            if (
+                command.holds is not None
+                and self._driver.reads is not None
+                and "Read" in command.name
+            ):
+                note_read(self._driver.reads, command)
+            elif command.holds is not None:
                 _monitor.watch(command.has_ended)
         return event

@@ -71,7 +71,7 @@ typedef struct {
     X(Binding, tokens) \
     X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
     X(Driver, address) X(Driver, largest_prompt_transfer) X(Driver, spin_s) \
-    X(Driver, failures_spread) \
+    X(Driver, failures_spread) X(Driver, reads) \
     X(Event, _address) X(Event, _backlog) X(Event, _context) X(Event, _reference) \
     X(Kernel, _idle) X(Kernel, _packed_limits) \
     X(Launches, driver) X(Launches, packed) X(Launches, queue) X(Local, _count) X(Local, _nbytes) \

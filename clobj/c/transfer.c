@@ -145,6 +145,8 @@ static Route route_of(const Transfer *transfer) {
     size_t size = transfer->size;
     if (size > SETTING(SLOT(queue, Queue, _driver), Driver, largest_prompt_transfer))
         return IN_PYTHON;
+    PyObject *reads = SLOT(SLOT(queue, Queue, _driver), Driver, reads);
+    if (transfer->direction == WRITE && reads != Py_None && PyList_GET_SIZE(reads)) return IN_PYTHON;
     if (transfer->blocking == Py_False || !IS(staging, Staging)) return DIRECT;
     if (size >= SETTING(staging, Staging, smallest_shared))
         return choose(PyObject_CallOneArg(linked.is_mapped, transfer->host), DIRECT, IN_PYTHON);

@@ -278,8 +278,8 @@ def test_the_variable_turns_it_off():
 def test_a_kernel_is_called_like_any_object_of_a_python_class(device):
     code = """
         from unittest import mock
-        program = clobj.Program(context, "kernel void k(global int *a, int n) { a[0] += n; }").build()
-        total = clobj.zeros(queue, 1, "i4")
+        source = "kernel void k(global int *a, int n) { a[0] += n; }"
+        program, total = clobj.Program(context, source).build(), clobj.zeros(queue, 1, "i4")
 
         class Plain(clobj.Kernel):
             __slots__ = ("note",)

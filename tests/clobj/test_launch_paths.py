@@ -175,26 +175,16 @@ def test_threads_that_share_a_kernel_while_its_handle_is_taken(queue):
     assert wrong == []
 
 
-@pytest.mark.parametrize("fault", ["a wild store", "no room, behind a slow transfer"])
-def test_where_failures_spread_one_among_many_launches_is_still_reported(queue, fault):
+def test_where_failures_spread_one_among_many_launches_is_still_reported(queue):
     """The accelerator asks such a driver only about the last of a run of launches."""
     if not queue.context._quirks.failures_spread:
         cannot_run("every launch on this driver is asked about")
-    code = f"""
-        source = "kernel void k(global int *a, long at) {{ a[at] = 1; }}"
+    code = """
+        source = "kernel void k(global int *a, long at) { a[at] = 1; }"
         kernel, data = clobj.Program(context, source).build().k, clobj.zeros(queue, 1, "i4")
-        culprit = (data, 2**44)
-        if {fault != "a wild store"}:
-            size, held = queue.device.global_mem_size // 5, []
-            with pytest.raises(clobj.CLError):
-                while True:
-                    held.append(clobj.zeros(queue, size, "u1"))
-                    queue.finish()
-            culprit = (clobj.Buffer(context, size), 0)
-            queue.read(held[0][: 2**30], np.empty(2**30, "u1"), blocking=False)
         with pytest.raises(clobj.CLError):
-            for arguments in [(data, 0)] * 20 + [culprit] + [(data, 0)] * 20:
-                kernel(queue, 1, *arguments)
+            for at in [0] * 20 + [2**44] + [0] * 20:
+                kernel(queue, 1, data, at)
             queue.finish()
         print("reported", flush=True)
         os._exit(0)

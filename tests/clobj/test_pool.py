@@ -139,22 +139,15 @@ def test_a_launch_that_finds_the_device_full_empties_the_pool_and_tries_again(qu
     assert int(out) == 5
 
 
-def test_a_device_that_really_fills_up(queue):
-    device = queue.device
-    if not device._has_own_memory:
-        cannot_run("filling this device would fill the host")
-    size, held = device.global_mem_size // 10, []
-    queue.context.pool_limit = device.global_mem_size
-
-    def fill_up():
-        for _ in range(12):
-            held.append(clobj.zeros(queue, size + 4 * len(held), "u1"))
-            queue.finish()
-
-    with pytest.raises(clobj.CLError, match="memory"):
-        fill_up()
+def test_the_pool_is_emptied_before_it_would_crowd_out_new_memory(queue):
+    """A full NVIDIA device gives no error: it moves buffers to the host, very slowly."""
+    pool = queue.context._pool
+    pool.capacity, held = 1000, [clobj.Buffer(queue.context, 300), clobj.empty(queue, 300, "u1")]
+    held.append(held[0].sub_buffer(0, 200))
+    clobj.empty(queue, 200, "u1")
+    held.append(clobj.empty(queue, 100, "u1"))
+    assert (pool.in_use, pool.shelf.nbytes) == (700, 200)
+    held.append(clobj.Buffer(queue.context, 150))
+    assert (pool.in_use, pool.shelf.nbytes) == (850, 0)
     held.clear()
-    assert queue.context._pool.shelf.nbytes > device.global_mem_size // 2
-    last = clobj.full(queue, size * 2, 7, "u1")
-    assert int(last[-1]) == 7
-    queue.context.pool_limit = 0
+    assert pool.in_use == 0

@@ -6,7 +6,7 @@ import pytest
 import clobj
 import clraw as cl
 
-from .support import contents
+from .support import contents, eventually
 
 
 def test_write_fill_and_read_at_offsets(queue):
@@ -120,3 +120,18 @@ def test_zeros(queue, shape, dtype):
     data, expected = clobj.zeros(queue, shape, dtype), np.zeros(shape, dtype)
     assert (data.shape, data.size, data.nbytes) == (expected.shape, expected.size, expected.nbytes)
     np.testing.assert_array_equal(data.numpy(), expected, strict=True)
+
+
+@pytest.mark.parametrize("is_gated", [False, True])
+def test_a_write_sends_what_an_earlier_read_brings(device, is_gated):
+    queue = clobj.Queue(clobj.Context(device))
+    queue._driver.reads = []  # as on NVIDIA's driver, which needs the help
+    source, target = clobj.array(queue, np.arange(64)), clobj.zeros(queue, 32, int)
+    for _ in range(50):
+        host, gate = np.zeros(64, int), clobj.UserEvent(queue.context)
+        read = queue.read(source, host, blocking=False, wait_for=[gate] * is_gated)
+        queue.write(target, host[32:], blocking=False)
+        assert is_gated or read.status == 0
+        gate.complete()
+        assert target.numpy()[0] == 32
+    assert eventually(lambda: queue._driver.reads == [])
