@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import clraw as cl
 
-from ._process import State, state
+from ._monitor import interrupt_again
 from ._resource import Reference
 
 if TYPE_CHECKING:
@@ -40,11 +40,11 @@ class Block(Reference):
         self.is_private = False  # whether only clobj has its handle, so that the pool may keep it
         self.free_at: Sequence[tuple[Backlog, int]] = ()  # while it is in a pool
 
-    def __del__(self, state: State = state, release: Any = Reference.__del__) -> None:
+    def __del__(self, release: Any = Reference.__del__) -> None:
         try:
             if self.pool is None or not self.pool.takes_back(self):
                 release(self)
         except KeyboardInterrupt:
-            _ = [*state.interrupts()]
+            interrupt_again()
         except Exception:  # as in Reference
             pass

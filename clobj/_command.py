@@ -11,6 +11,7 @@ from ._accelerator import with_shortcut
 from ._calls import invoke
 from ._driver import NO_POINTER, Driver, allocate
 from ._errors import CLError
+from ._monitor import interrupt_again
 from ._process import State, state
 from ._resource import Reference
 
@@ -66,7 +67,7 @@ class Command:
             else:
                 state.serial.soon(self.driver.clReleaseEvent, address, self.parent)
         except KeyboardInterrupt:
-            _ = [*state.interrupts()]
+            interrupt_again()
         except Exception:  # as in Reference
             pass
 

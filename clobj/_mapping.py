@@ -15,6 +15,7 @@ import clraw as cl
 from ._errors import ReleasedError
 from ._event import Event, WaitFor
 from ._host import HostArray, View
+from ._monitor import interrupt_again
 from ._process import State, state
 from ._resource import Reference
 from ._submission import Submitter
@@ -85,7 +86,7 @@ class MappedRegion:
             else:
                 state.serial.soon(type(self).unmap_quietly, self, None)
         except KeyboardInterrupt:
-            _ = [*state.interrupts()]
+            interrupt_again()
 
 
 class Mapping:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from _queue import Empty, SimpleQueue  # `queue` is slow to import
+from _thread import interrupt_main
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -40,6 +41,14 @@ def run_once(function: Callable[[], object]) -> None:
         return True
 
     watch(task)
+
+
+def interrupt_again() -> None:
+    """For a finalizer that has caught Ctrl-C, which Python would print and forget.
+
+    Not at once, or it would land in the next finalizer.
+    """
+    run_once(interrupt_main)
 
 
 def settle(timeout: float) -> None:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import operator
 import os
-from _thread import interrupt_main
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ._errors import ForkError
 
@@ -38,13 +36,6 @@ class State:
     def record(self, recorders: tuple[Recorder, ...]) -> None:
         self.recorders = recorders
         self.is_plain = not (recorders or self.frozen or self.serial)
-
-    def interrupts(self, call: Any = operator.call, post: Any = interrupt_main) -> Iterator[None]:
-        """For a finalizer that has caught Ctrl-C, which Python would print and forget.
-
-        Unpacked as the finalizer's last step, this raises it again in the code that comes next.
-        """
-        return map(call, [post])
 
     def freeze(self) -> None:
         self.frozen, self.is_plain = True, False

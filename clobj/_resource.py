@@ -12,6 +12,7 @@ from . import _info, _process
 from ._calls import call
 from ._checks import count
 from ._errors import Error, ReleasedError
+from ._monitor import interrupt_again
 from ._process import State, fork_error, state
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Reference:
             else:
                 state.serial.soon(self.give_back, handle, self.parent)
         except KeyboardInterrupt:
-            _ = [*state.interrupts()]
+            interrupt_again()
         except Exception:  # a half-made object, or an interpreter that is half gone
             pass
 

@@ -32,19 +32,21 @@ KEPT = [_pickling._programs, _pickling._queues, _context._kept]
 
 
 class OneProcess(contextlib.AbstractContextManager):
-    """Stands in for Dask, whose workers are out of a fault's reach, and pickles as it does."""
+    """Stands in for Dask, whose workers are out of a fault's reach. It pickles the first task."""
 
     def __init__(self, *_, **__):
-        pass
+        self.kernel = None
 
     def __exit__(self, *_):
         pass
 
-    def submit(self, function, *arguments, pure):
+    def submit(self, function, kernel, chunk, pure):
         task = Future()
-        task.set_result(
-            pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(arguments)))))
-        )
+        if self.kernel is None:
+            self.kernel, chunk = pickle.loads(pickle.dumps((kernel, chunk)))
+            task.set_result(pickle.loads(pickle.dumps(function(self.kernel, chunk))))
+        else:
+            task.set_result(function(self.kernel, chunk))
         return task
 
     def gather(self, tasks):
@@ -77,6 +79,7 @@ def outcome_of(code, spoiler):
     try:
         with spoiler as fault, contextlib.redirect_stdout(output):
             exec(code, names)
+            _monitor.settle(5)  # which passes on a Ctrl-C that a finalizer has caught
         ending = "right" if " is right" in output.getvalue() else "no result"
     except (clobj.Error, KeyboardInterrupt) as error:
         ending = "error" if isinstance(error, clobj.Error) else "interrupted"
@@ -97,9 +100,10 @@ def sweep(code, way):
         with cl.testing._count_handles() as ledger:
             ending, fault = outcome_of(code, WAYS[way](n))
             command = fault._victim
-            # Nothing can make up for a release that was kept from the driver.
+            # Nothing can make up for a release that was kept from the driver, or for a finalizer
+            # that Python stopped before its first line.
             is_lost = command.startswith("clRelease") and way != "Ctrl-C after"
-            leaks = left_over(ledger, allowed=is_lost)
+            leaks = left_over(ledger, allowed=is_lost + ignored.count(KeyboardInterrupt))
         if not command:
             due = {"right"}
         elif not way.startswith("Ctrl-C"):
