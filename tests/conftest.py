@@ -10,7 +10,7 @@ from . import drivers
 def pytest_addoption(parser):
     parser.addoption(
         "--driver",
-        choices=[*drivers.PLATFORM_NAMES, "system"],
+        choices=[*drivers.PLATFORM_NAMES, *drivers.EXTRA_DRIVERS, "system"],
         help="the driver to test on; `system` is whichever clraw and clobj would pick"
         " (default: embedded if it is installed, else system)",
     )

@@ -14,12 +14,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 VENDORS = Path("/etc/OpenCL/vendors")
+POCL_ICD = "etc/OpenCL/vendors/pocl.icd"  # under its prefix
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
 PLATFORM_NAMES = {
     "embedded": "Intel(R) OpenCL",
     "pocl": "Portable Computing Language",
     "oclgrind": "Oclgrind",
 }
+EXTRA_DRIVERS = ("rusticl", "pocl7")  # .ci/matrix installs these; no test asks for them by name
 CHOOSERS = ("CLRAW_LIBRARY", "CLOBJ_DEVICE", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
 CANNOT = "cannot run here: "
 
@@ -33,6 +35,16 @@ def has_embedded():
     return any(metadata.distributions(name="intel-opencl-rt"))
 
 
+def pocl7_prefix():
+    prefix = os.environ.get("CLRAW_POCL7")
+    if not (prefix and Path(prefix, POCL_ICD).exists()):
+        pytest.skip(
+            "$CLRAW_POCL7 must name the folder of PoCL 7:"
+            " micromamba create -p FOLDER -c conda-forge pocl-cpu=7.1"
+        )
+    return Path(prefix).resolve()
+
+
 def library_of(driver):
     """What an .icd file for this driver holds. Skips if the driver is not installed."""
     if driver == "embedded":
@@ -44,6 +56,12 @@ def library_of(driver):
         if not (VENDORS / "pocl.icd").exists():
             pytest.skip("PoCL is not installed: apt install pocl-opencl-icd")
         return (VENDORS / "pocl.icd").read_text().strip()
+    if driver == "rusticl":
+        if not (VENDORS / "rusticl.icd").exists():
+            pytest.skip("rusticl is not installed: apt install mesa-opencl-icd")
+        return (VENDORS / "rusticl.icd").read_text().strip()
+    if driver == "pocl7":
+        return (pocl7_prefix() / POCL_ICD).read_text().strip()
     if not OCLGRIND.exists():
         pytest.skip("Oclgrind is not installed: apt install oclgrind")
     return str(OCLGRIND)
@@ -65,7 +83,12 @@ def registering(folder, *drivers):
     for driver in drivers:
         (folder / f"{driver}.icd").write_text(library_of(driver) + "\n")
     # Some loaders add a file's name straight to this.
-    return dict.fromkeys(CHOOSERS) | {"OCL_ICD_VENDORS": f"{folder}/"}
+    variables = dict.fromkeys(CHOOSERS) | {"OCL_ICD_VENDORS": f"{folder}/"}
+    if "rusticl" in drivers:  # it has no device unless asked
+        variables["RUSTICL_ENABLE"] = "llvmpipe"
+    if "pocl7" in drivers:  # it needs its own linker
+        variables["PATH"] = f"{os.environ['PATH']}{os.pathsep}{pocl7_prefix() / 'bin'}"
+    return variables
 
 
 def run(*arguments, env=None, cwd=ROOT, timeout=120):
