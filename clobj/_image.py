@@ -217,7 +217,10 @@ class Image(Memory, ImageAttributes, DeviceData):
         return f"{KINDS[self._kind].type_name} {self._shape}, {self._format},"
 
     def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
-        """Only for an image that lies in a buffer, where PoCL (3.1) crashes on fills and copies."""
+        """Only for an image that lies in a buffer, whose commands all go to the buffer.
+
+        PoCL (3.1) crashes on its fills and copies, and rusticl (22.3) takes its pixels for bytes.
+        """
         box, pixel, buffer = self._box(part), self._format.pixel_size, self.buffer
         assert isinstance(buffer, Buffer)
         return buffer, Part(box.origin[0] * pixel, box.region[0] * pixel)
@@ -252,6 +255,10 @@ class Image(Memory, ImageAttributes, DeviceData):
         _host.check_match(host, box.shape + (self.channels,) * has_axis, self.dtype, "Image")
         if 0 in box.shape:
             return queue.marker(wait_for=wait_for)
+        if self._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER:
+            buffer, span = self._as_bytes(part._replace(region=box.shape))
+            move = buffer._write if enqueue is cl.clEnqueueWriteImage else buffer._read
+            return move(queue, host, span, wait_for)
         arguments = (memory.handle, cl.CL_NON_BLOCKING, box.origin, box.region, 0, 0, host)
         return queue._submit_transfer(enqueue, arguments, wait_for, host, memory)
 
@@ -275,15 +282,24 @@ class Image(Memory, ImageAttributes, DeviceData):
         memory, box = self._writable() if flags & cl.CL_MAP_WRITE else self._live(), self._box(part)
         if 0 in box.shape:
             raise ValueError(f"cannot map an empty region, {box.shape}")
+        shape, pixel, dtype = box.shape + self._pixel, self._format.pixel_size, self.dtype
+        if self._kind == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER:
+            buffer, span = self._as_bytes(part)
+            region = buffer._map(queue, flags, span, wait_for)
+            region.shape = lambda data: np.ndarray(shape, dtype, data)
+            return region
+        is_1d_array, skipped = self._kind == cl.CL_MEM_OBJECT_IMAGE1D_ARRAY, 0
+        if is_1d_array and not self._context._quirks.maps_later_layers:
+            (left, skipped, _), (layers, width) = box.origin, box.shape
+            box = self._box(part._replace(origin=(0, left), region=(skipped + layers, width)))
         row, slice_ = cl.Ref(), cl.Ref()
         arguments = (flags, box.origin, box.region, row, slice_)
         region = MappedRegion.of_memory(queue, memory, cl.clEnqueueMapImage, arguments, wait_for)
-        pixel, dtype = self._format.pixel_size, self.dtype
         step = {"width": pixel, "height": row.value}
         strides = [step.get(field, slice_.value or row.value) for field in KINDS[self._kind].fields]
         region.nbytes = pixel + sum((n - 1) * s for n, s in zip(box.shape, strides, strict=True))
-        shape, strides = box.shape + self._pixel, strides + [dtype.itemsize] * len(self._pixel)
-        region.shape = lambda data: np.ndarray(shape, dtype, data, 0, strides)
+        strides += [dtype.itemsize] * len(self._pixel)
+        region.shape = lambda data: np.ndarray(shape, dtype, data, skipped * strides[0], strides)
         return region
 
 

@@ -19,11 +19,13 @@ class Quirks(NamedTuple):
     builds_builtins: bool = False  # built-in kernels need a build, against the specification
     samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
     most_work_groups: int = 2**64 - 1  # it crashes on more
-    copies_sub_buffers: bool = True  # as a rectangle, or to and from an image; else it crashes
+    copies_sub_buffers: bool = True  # as a rectangle, or to and from an image
     links_lazily: bool = False  # a missing function shows only when a kernel is created
     logs_only_failures: bool = False  # a build that succeeds loses its warnings
     releases_wait: bool = False  # freeing memory or a program waits for every running kernel
     copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
+    maps_later_layers: bool = True  # of a 1-D image array; else a mapping starts at the first
+    ends_flushes_whole: bool = False  # no command is done until all that were flushed with it are
     migrates: bool = True  # else migrating behind a user event crashes
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
     largest_prompt_transfer: int = sys.maxsize
@@ -46,14 +48,20 @@ BY_PLATFORM = {
         link_log_in_callback=True,
         builds_builtins=True,
         samplers_by_name=True,
-        copies_sub_buffers=False,
+        copies_sub_buffers=False,  # it crashes
         most_work_groups=2**32 - 1,
         replays_faster=True,
         # To give one it compiles every kernel, which takes several times as long as the build.
         binaries_worth_keeping=False,
     ),
     # rusticl 22.3
-    "rusticl": Quirks(logs_only_failures=True, cache_ignores_headers=True),
+    "rusticl": Quirks(
+        logs_only_failures=True,
+        cache_ignores_headers=True,
+        copies_sub_buffers=False,  # it copies from the start of the whole buffer
+        maps_later_layers=False,
+        ends_flushes_whole=True,
+    ),
     # Oclgrind 21.10. Its reports quote a kernel's source, which a binary lacks.
     "Oclgrind": Quirks(serial=True, links_lazily=True, binaries_worth_keeping=False),
     # Intel's CPU driver 2026.2
