@@ -181,6 +181,8 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             # Enqueued behind an event that has failed, a command hangs some drivers.
             if command.poll() < 0 or command.is_doomed:
                 raise command.error()
+        if named and self._context._quirks.ends_flushes_whole:
+            backlog.push()  # so that what this waits for does not hold up earlier commands
         # Spelled out, since not every driver honours barriers in an out-of-order queue.
         earlier = named + ([] if backlog.in_order else backlog.implied(joins and not named))
         gates = {*backlog.gates, *(gate for command in earlier for gate in command.upstream)}
