@@ -27,12 +27,15 @@ CHILD = """
             a[0] = x;
         }'''
         kernel, data = clobj.Program(context, source).build().spin, clobj.zeros(queue, 1, "u4")
-        kernel(queue, 1, data, 1).wait()
+        # llvmpipe ends a loop after 65,535 turns, so there the work is spread over work-items.
+        turns = 2**15 if queue.device.name.startswith("llvmpipe") else 2**63
+        launch = lambda n: kernel(queue, n // turns + 1, data, min(n, turns), local_size=1)
+        launch(1).wait()
         steps = 1000
-        run = lambda: kernel(queue, 1, data, steps).wait()
+        run = lambda: launch(steps).wait()
         while (took := min(timeit.repeat(run, number=1, repeat=3))) < 0.01:
             steps *= 4
-        return kernel(queue, 1, data, int(steps * seconds / took)), data
+        return launch(int(steps * seconds / took)), data
 """
 
 

@@ -123,7 +123,7 @@ def test_what_is_behind_a_failed_user_event_fails_on_every_driver(queue, gate):
 def test_a_failure_that_meets_a_join_or_an_out_of_order_queue_leaves_them_usable(device):
     code = """
         buffer, host = clobj.Buffer(context, 4), bytearray(4)
-        for own in (queue, clobj.Queue(context, out_of_order=True)):
+        for own in (clobj.Queue(context, out_of_order=each) for each in ORDERS):
             gate = clobj.UserEvent(context)
             own.marker(wait_for=[gate, own.fill(buffer, b"a", wait_for=gate)])
             own.barrier()
@@ -133,7 +133,9 @@ def test_a_failure_that_meets_a_join_or_an_out_of_order_queue_leaves_them_usable
             own.read(buffer, host, wait_for=own.fill(buffer, b"b"))
             print(host.decode())
     """
-    assert output_of(CHILD, code, timeout=60).split() == ["bbbb"] * 2
+    orders = {False, bool(device.queue_properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)}
+    printed = output_of(CHILD, f"ORDERS = {sorted(orders)}", code, timeout=60)
+    assert printed.split() == ["bbbb"] * len(orders)
 
 
 def test_a_failure_never_lets_later_commands_overtake_earlier_ones(queue, gate):
