@@ -250,7 +250,7 @@ class Array(DeviceData):
             event = queue.copy(target, fitted(value, target.shape), wait_for=after)
         elif isinstance(value, np.number):
             event = queue.fill(target, value)
-        elif (host := np.asarray(value, self._dtype)).shape == target.shape != ():
+        elif (host := _host.converted(value, self._dtype)).shape == target.shape != ():
             event = queue.write(target, host)
         elif host.ndim:
             event = queue.copy(target, fitted(array(queue, host), target.shape))
@@ -409,7 +409,7 @@ def fitted(value: Array, shape: tuple[int, ...]) -> Array:
 
 def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str = "C") -> Array:
     """A new Array with a copy of `data`: a NumPy array, or anything that `numpy.asarray` takes."""
-    host = _host.as_array(np.asanyarray(data, dtype))
+    host = _host.as_array(np.asanyarray(_host.in_range(data, dtype), dtype))
     result = Array(queue, host.shape, host.dtype, order=order)
     queue.write(*((result.T, host.T) if order == "F" else (result, host)))
     return result

@@ -10,7 +10,7 @@ import clraw as cl
 
 from ._calls import enumerate_all
 from ._checks import count
-from ._host import plain_dtype
+from ._host import in_range, plain_dtype
 
 DATA_TYPES = {
     ("int8", True): cl.CL_SNORM_INT8,
@@ -86,7 +86,7 @@ class Format(NamedTuple):
         if np.shape(value) not in ((), (self.channels,)):
             raise ValueError(f"a pixel is one number or {self.channels}, not {np.shape(value)}")
         stored = np.zeros(max(self.channels, 4), self.dtype)
-        stored[: self.channels] = np.asarray(value).tolist()
+        stored[: self.channels] = in_range(np.asarray(value).tolist(), self.dtype)
         if self.normalized:
             return (stored / np.iinfo(self.dtype).max).astype(np.float32).tobytes()
         return stored.astype(f"{self.dtype.kind}4").tobytes()

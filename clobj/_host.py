@@ -8,6 +8,7 @@ import numpy as np
 from ._checks import kind_of
 
 HostArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+WRAPS_INTEGERS = np.__version__.startswith("1.")
 
 
 def is_native(dtype: np.dtype[Any]) -> bool:
@@ -95,11 +96,32 @@ def is_mapped(host: object) -> bool:
     return isinstance(host, View)
 
 
+def in_range(value: Any, dtype: Any) -> Any:
+    """Refuse Python integers that `dtype` cannot hold. NumPy 2 does, but NumPy 1 wraps them."""
+    if WRAPS_INTEGERS and dtype is not None:
+        item = np.dtype(dtype).base
+        if isinstance(value, int) and item.kind in "iu":
+            if not np.iinfo(item).min <= value <= np.iinfo(item).max:
+                raise OverflowError(f"Python integer {value} out of bounds for {item}")
+        elif item.names and isinstance(value, int | tuple):
+            parts = value if isinstance(value, tuple) else [value] * len(item.names)
+            for part, name in zip(parts, item.names, strict=False):
+                in_range(part, item[name])
+        elif item.kind in "iuV" and isinstance(value, list | tuple | range):
+            for part in value:
+                in_range(part, item)
+    return value
+
+
+def converted(value: Any, dtype: np.dtype[Any]) -> HostArray:
+    return np.asarray(in_range(value, dtype), dtype)
+
+
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
     """One value of `dtype`. A vector takes a tuple, or one number for all its lanes."""
     result = np.zeros((), dtype)
     # As a Python number, which is refused if it does not fit; a NumPy one would wrap around.
-    result[...] = value.item() if isinstance(value, np.number) else value
+    result[...] = in_range(value.item() if isinstance(value, np.number) else value, dtype)
     return result
 
 

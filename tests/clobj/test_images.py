@@ -131,6 +131,9 @@ def test_from_array(queue, shape, channels, image_shape):
 def test_a_fill_takes_the_values_that_the_host_sees(queue, dtype, normalized):
     image = clobj.Image(queue.context, (2, 2), dtype, channels=4, normalized=normalized)
     queue.fill(image, (0, 1, 77, 127))
+    if image.dtype.kind != "f":
+        with pytest.raises(OverflowError):
+            queue.fill(image, (0, 1, 77, 2**32))
     assert (image.numpy(queue) == (0, 1, 77, 127)).all()
 
 
