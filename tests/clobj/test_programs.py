@@ -59,13 +59,17 @@ def test_an_error_names_the_users_own_file(context, tmp_path):
 
 def test_a_long_log_is_whole(queue):
     source = "".join(f"#warning w{number}{'x' * 500}\n" for number in range(300))
-    with pytest.warns(clobj.BuildWarning, match="w299x"):
-        program = build(queue.context, source + "kernel void loud(int a) {}")
-    for log in (program.build_logs, build_error(queue.context, source + BAD).logs):
+    logs = [build_error(queue.context, source + BAD).logs]
+    if not queue.context._quirks.logs_only_failures:
+        with pytest.warns(clobj.BuildWarning, match="w299x"):
+            logs.append(build(queue.context, source + "kernel void loud(int a) {}").build_logs)
+    for log in logs:
         assert all(f"w{number}x" in log[queue.device] for number in range(300))
 
 
 def test_warnings_point_at_the_caller_and_routine_chatter_is_none(context):
+    if context._quirks.logs_only_failures:
+        cannot_run("the driver keeps no log of a build that succeeds")
     with pytest.warns(clobj.BuildWarning, match="<source>:2:.*careful") as caught:
         clobj.Program(context, "\n#warning careful\nkernel void warned(int a) {}").build()
     assert [Path(warning.filename).name for warning in caught] == ["test_programs.py"]
