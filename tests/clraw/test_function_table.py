@@ -38,7 +38,9 @@ def heard():
 def ctrl_c():
     """A background job starts with Ctrl-C ignored."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()  # a collection runs Hypothesis's callback, which would swallow the interrupt
     yield
+    gc.enable()
     signal.signal(signal.SIGINT, previous)
 
 
