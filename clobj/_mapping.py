@@ -26,7 +26,7 @@ class MappedRegion:
     """A map command, and its unmap command, which is enqueued at the latest when this dies."""
 
     def __init__(self, queue: Submitter, memory: Reference, mapped: Event, address: int) -> None:
-        self.queue = queue._twin(queue._live())
+        self.queue = queue  # a twin, which cannot be released
         self.memory, self.mapped, self.address = memory, mapped, address
         self.unmap_call: tuple[Callable[..., int], tuple[Any, ...]] | None = None
         self.nbytes = 0

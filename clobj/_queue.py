@@ -161,7 +161,9 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
     ) -> Mapping:
         """Wait until the host can use `mem` directly, to read ("r"), write ("w") or both."""
         flags, part = one_of("mode", mode, MODES), Part.checked(offset, nbytes, origin, region)
-        mapped = self._own_data("mem", mem, writes="w" in mode)._map(self, flags, part, wait_for)
+        data = self._own_data("mem", mem, writes="w" in mode)
+        # On a twin, so that another thread's `release()` cannot leave the memory mapped for good.
+        mapped = data._map(self._twin(self._live()), flags, part, wait_for)
         mapped.mapped.wait()
         return Mapping(mapped, writable="w" in mode)
 
