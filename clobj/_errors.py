@@ -14,7 +14,9 @@ CAUSES = {
     cl.CL_PROFILING_INFO_NOT_AVAILABLE: "it must have finished, on a Queue with profiling=True",
     cl.CL_KERNEL_ARG_INFO_NOT_AVAILABLE: "the program was not built from source by clobj",
     cl.CL_IMAGE_FORMAT_MISMATCH: "the two images have different formats",
-    cl.CL_MISALIGNED_SUB_BUFFER_OFFSET: "the sub-buffer's offset is not aligned for this device",
+    cl.CL_MISALIGNED_SUB_BUFFER_OFFSET: (
+        "the sub-buffer's offset, or the host memory that it wraps, is not aligned for this device"
+    ),
     cl.CL_MAP_FAILURE: "the host has no room to map this much",
     cl.CL_INVALID_BINARY: "the binary is damaged, or was made for another device or driver",
     cl.CL_INVALID_IMAGE_SIZE: "the image is larger than the device allows",
