@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ._accelerator import with_shortcut
@@ -29,8 +30,8 @@ class Backlog:
     """Any thread may append to `commands`. Only a sweep removes any."""
 
     __slots__ = (
-        "__weakref__", "barriers", "commands", "dropped", "failed", "gates", "home", "in_order",
-        "is_shared", "is_sweeping", "lock", "queue", "sweep_at",
+        "__weakref__", "barriers", "commands", "dropped", "entering", "failed", "gates", "home",
+        "in_order", "is_shared", "is_sweeping", "lock", "queue", "sweep_at",
     )  # fmt: skip
 
     def __init__(self, queue: int, home: int, in_order: bool) -> None:
@@ -38,6 +39,7 @@ class Backlog:
         self.in_order = in_order
         self.commands: list[Command] = []
         self.dropped = 0  # how many have left it from the front
+        self.entering = 0  # the calls that may have read `gates`, and not yet added their command
         self.gates: tuple[Gate, ...] = ()  # the user events that hold up every later command
         self.barriers: tuple[Command, ...] = ()  # kept only when out of order
         self.is_shared = False  # whether other code has the queue's handle
@@ -49,6 +51,19 @@ class Backlog:
     def add(self, command: Command) -> None:
         self.commands.append(command)
         busy.add(self)
+
+    @contextmanager
+    def held_by(self, gates: tuple[Gate, ...]) -> Iterator[None]:
+        """Around the enqueue of a command that comes after `gates`, by a caller in `entering`."""
+        before, self.gates = self.gates, gates if self.in_order else ()
+        if self.entering > 1:  # so a command may land behind them without knowing of them
+            for gate in gates:
+                gate.is_chain = False
+        try:
+            yield
+        except CLError:
+            self.gates = before
+            raise
 
     def trim(self) -> None:
         """Keep it short. Called after an enqueue that has made it `sweep_at` long."""

@@ -102,6 +102,7 @@ class Graph(DeviceCommands):
             if self._batches is None or backlog.gates or not state.is_plain:
                 return self._replay_one_by_one(steps, wait_for)
             try:
+                backlog.entering += 1  # no other thread has run since `gates` was read
                 for batch in self._batches:
                     if isinstance(batch, Launches):
                         batch.enqueue()
@@ -111,6 +112,8 @@ class Graph(DeviceCommands):
             except BaseException:
                 queue._cover(reference, self._holds.copy())
                 raise
+            finally:
+                backlog.entering -= 1
             if self._holds:
                 marker = queue._submit(cl.clEnqueueMarkerWithWaitList, (), None, self._holds)
                 return queue._conclude(marker)

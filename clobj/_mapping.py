@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, Self
 
 import numpy as np
@@ -65,10 +65,15 @@ class MappedRegion:
         if mapped.poll() < 0:
             return self.mapped
         earlier = [] if mapped.outcome is not None else [mapped]
-        gates = tuple(gate for gate in (*queue._backlog.gates, *mapped.gates) if gate.is_shut)
-        return queue._conclude(
-            queue._enqueue(queue._live(), *call, earlier, gates, (self.memory,), "")
-        )
+        backlog = queue._backlog
+        try:
+            backlog.entering += 1
+            with state.serial.lock if state.serial else nullcontext():  # a finalizer has it already
+                gates = tuple(gate for gate in (*backlog.gates, *mapped.gates) if gate.is_shut)
+                event = queue._enqueue(queue._live(), *call, earlier, gates, (self.memory,), "")
+        finally:
+            backlog.entering -= 1
+        return queue._conclude(event)
 
     def unmap_quietly(self) -> None:
         try:  # noqa: SIM105 - as the interpreter ends, this module's names may be gone

@@ -128,10 +128,14 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             command = Command(None, queue, self._driver, LAUNCH, binding.subject)
             rank, offset, sizes, local = geometry.for_c
             try:
+                backlog.entering += 1
+                if backlog.gates:  # another thread has just put a command behind one
+                    return self._launch(binding, geometry, wait_for, keep, holds)
                 code = self._driver.clEnqueueNDRangeKernel(
                     self._address, binding.address, rank, offset, sizes, local, 0, NO_POINTER, cell
                 )
             finally:  # after Ctrl-C too, if that came just as the driver returned
+                backlog.entering -= 1
                 command.address, cell[0] = cell[0] or None, 0
                 if command.address:
                     backlog.commands.append(command)
@@ -160,14 +164,19 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         """
         queue, backlog = self._live(), self._backlog
         named = [] if wait_for is None else self._dependencies(wait_for)
-        if not (named or backlog.gates) and backlog.in_order:
-            event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
-        else:
-            with ordering():
-                earlier, gates = self._order(queue, named, joins)
-                event = self._enqueue(queue, enqueue, arguments, earlier, gates, uses, subject)
-                if backlog.in_order:
-                    backlog.gates = gates
+        try:
+            backlog.entering += 1
+            if not (named or backlog.gates or state.serial) and backlog.in_order:
+                event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
+            else:
+                with ordering():
+                    earlier, gates = self._order(queue, named, joins)
+                    with backlog.held_by(gates):
+                        event = self._enqueue(
+                            queue, enqueue, arguments, earlier, gates, uses, subject
+                        )
+        finally:
+            backlog.entering -= 1
         if len(backlog.commands) >= backlog.sweep_at:
             backlog.trim()
         return event

@@ -278,8 +278,13 @@ static long long end_of(PyObject *backlog) {
         + PyList_GET_SIZE(SLOT(backlog, Backlog, commands));
 }
 
+static int count_entering(PyObject *backlog, long change) {
+    PyObject **slot = &SLOT(backlog, Backlog, entering);
+    return store_number(slot, PyLong_AsLong(*slot) + change);
+}
+
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
-    submission->event = submission->command = submission->earlier = NULL;
+    submission->event = submission->command = submission->earlier = submission->backlog = NULL;
     submission->made = NULL;
     submission->waits = 0;
     if (!IS_A(queue, Queue) || !IS(SLOT(queue, Queue, _backlog), Backlog)) return 0;
@@ -294,6 +299,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     PyObject *driver = SLOT(queue, Queue, _driver);
     if (parent == Py_None || !is_empty(SLOT(backlog, Backlog, gates))) return 0;
     if (!is_empty(SLOT(backlog, Backlog, barriers))) return 0;
+    if (!count_entering(backlog, 1)) return 0;
     submission->backlog = backlog;
     submission->queue = pointer_in(SLOT(backlog, Backlog, queue));
     submission->calls = calls_of(driver);
@@ -318,6 +324,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 }
 
 PyObject *abandon_submission(Submission *submission) {
+    if (submission->backlog) count_entering(submission->backlog, -1);
     Py_XDECREF(submission->event);
     Py_XDECREF(submission->command);
     Py_XDECREF(submission->earlier);

@@ -66,7 +66,7 @@ typedef struct {
     X(Array, _is_dense) X(Array, _layout) X(Array, _suits) \
     X(Backlog, barriers) X(Backlog, commands) X(Backlog, gates) X(Backlog, home) \
     X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, queue) X(Backlog, sweep_at) \
-    X(Backlog, dropped) X(Backlog, failed) X(Backlog, is_sweeping) \
+    X(Backlog, dropped) X(Backlog, entering) X(Backlog, failed) X(Backlog, is_sweeping) \
     X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
     X(Binding, tokens) \
     X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \

@@ -5,6 +5,7 @@ import logging
 import re
 import sys
 import threading
+from functools import wraps
 from queue import SimpleQueue
 
 import numpy as np
@@ -14,7 +15,7 @@ import clobj
 import clraw as cl
 from clobj import _context
 
-from ..drivers import output_of
+from ..drivers import cannot_run, output_of
 from .support import (
     CHILD,
     buffer_of,
@@ -150,6 +151,38 @@ def test_a_failure_never_lets_later_commands_overtake_earlier_ones(queue, gate):
     with pytest.raises(clobj.CLError):
         queue.finish(timeout=20)
     assert contents(queue, buffer) == b"2"
+
+
+def test_a_launch_that_lands_behind_another_threads_failing_event_ends(queue, gate, monkeypatch):
+    if queue.context._quirks.serial:
+        cannot_run("threads take turns with this driver")
+    kernel = build(queue.context, "kernel void k(global int *a) { a[0] += 1; }").k
+    kernel(queue, 1, total := clobj.zeros(queue, 1, "i4")).wait()
+    marker, turn = cl.clEnqueueMarkerWithWaitList, threading.Barrier(2, timeout=20)
+    thread = threading.Thread(target=queue.marker, kwargs={"wait_for": gate})
+
+    # The marker reaches the driver first, and the queue's own list last.
+    @wraps(marker)
+    def slow_marker(*arguments):
+        code = marker(*arguments)
+        turn.wait()
+        turn.wait()
+        return code
+
+    def slow_launch(real, *arguments):
+        thread.start()
+        turn.wait()
+        return real(*arguments)
+
+    monkeypatch.setattr(cl, marker.__name__, slow_marker)
+    with replacing(queue.context, "clEnqueueNDRangeKernel", slow_launch):
+        launch = kernel(queue, 1, total)
+    turn.wait()
+    thread.join()
+    gate.fail()
+    with pytest.raises(clobj.CLError, match="clEnqueueMarker"):
+        queue.finish(timeout=20)
+    assert (launch.status, int(total)) == (cl.CL_COMPLETE, 2)
 
 
 def test_a_failure_that_nobody_waited_for_is_raised_once_by_the_next_blocking_call(queue, gate):
