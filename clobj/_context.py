@@ -73,6 +73,8 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._max_allocation = max(device.max_mem_alloc_size for device in devices)
         self._max_parameter_size = max(device.max_parameter_size for device in devices)
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
+        if self._quirks.status_waits and not any(d.type & cl.CL_DEVICE_TYPE_CPU for d in devices):
+            self._quirks = self._quirks._replace(status_waits=False)
         runner = _quirks.runner_for(self._quirks)
         self._driver = Driver(devices[0], self._quirks, runner)
         self._pool = Pool(min(map(usual_pool_limit, devices)))

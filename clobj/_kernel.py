@@ -86,6 +86,8 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         self._limits: dict[str, Limits]
         self._limits, parameters, meanings = examined[name]
         self._packed_limits = {place: limits.packed() for place, limits in self._limits.items()}
+        if self._context._quirks.status_waits:  # the accelerator does not launch there
+            self._packed_limits = {}
         self._make_plan(parameters, meanings)
         self._bind_own_handle()
 

@@ -26,6 +26,7 @@ class Quirks(NamedTuple):
     copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
     maps_later_layers: bool = True  # of a 1-D image array; else a mapping starts at the first
     ends_flushes_whole: bool = False  # no command is done until all that were flushed with it are
+    status_waits: bool = False  # on a CPU, a running kernel's event answers only once it ends
     migrates: bool = True  # else migrating behind a user event crashes
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
     largest_prompt_transfer: int = sys.maxsize
@@ -61,6 +62,7 @@ BY_PLATFORM = {
         copies_sub_buffers=False,  # it copies from the start of the whole buffer
         maps_later_layers=False,
         ends_flushes_whole=True,
+        status_waits=True,
     ),
     # Oclgrind 21.10. Its reports quote a kernel's source, which a binary lacks.
     "Oclgrind": Quirks(serial=True, links_lazily=True, binaries_worth_keeping=False),

@@ -26,12 +26,14 @@ from ._host import HostArray, is_mapped
 from ._process import state
 from ._resource import Reference, Resource
 from ._sink import Sink, Uses
+from ._trailed import TrailedLaunch
 from ._waiting import checked_timeout
 
 if TYPE_CHECKING:
     from ._binding import Binding
 
 LAUNCH = "clEnqueueNDRangeKernel"
+NOTHING = nullcontext()
 new_object = object.__new__
 
 
@@ -124,7 +126,8 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
     ) -> Event:
         queue, backlog, cell = self._reference, self._backlog, binding.event
         is_plain = state.is_plain and not (holds or backlog.gates or backlog.barriers)
-        if is_plain and wait_for is None and queue is not None:
+        is_trailed = self._context._quirks.status_waits
+        if is_plain and wait_for is None and queue is not None and not is_trailed:
             command = Command(None, queue, self._driver, LAUNCH, binding.subject)
             rank, offset, sizes, local = geometry.for_c
             try:
@@ -146,8 +149,11 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
                 return new_object(Event)._attach(command, self._context, backlog)
             raise_unless_freed(code, LAUNCH)
         arguments = (binding.kernel.handle, *geometry.for_clraw)
-        event = self._submit(cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
-        return self._conclude(event)
+        request = (cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
+        if is_trailed:
+            with ordering():  # so that no user event gets between the launch and its marker
+                return self._conclude(self._submit(*request))
+        return self._conclude(self._submit(*request))
 
     def _submit(
         self,
@@ -240,12 +246,15 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         subject: str,
     ) -> Event:
         holds = [each for each in uses if type(each) is not Block] or None
-        command = Command(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
+        is_trailed = enqueue.__name__ == LAUNCH and self._context._quirks.status_waits
+        kind = TrailedLaunch if is_trailed else Command
+        command = kind(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
         command.earlier = earlier
-        if state.recorders:
-            self._send_on_record(command, enqueue, arguments, uses)
-        else:
-            self._send(command, enqueue, arguments, uses, earlier)
+        with command.trailing() if isinstance(command, TrailedLaunch) else NOTHING:
+            if state.recorders:
+                self._send_on_record(command, enqueue, arguments, uses)
+            else:
+                self._send(command, enqueue, arguments, uses, earlier)
         return new_object(Event)._attach(command, self._context, self._backlog)
 
     def _send(

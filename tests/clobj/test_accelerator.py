@@ -39,6 +39,8 @@ def rig(context):
         pytest.skip("the accelerator is not built: pip install -e . with a C compiler")
     if context._driver.runner is not None:
         cannot_run("calls to this driver take turns, which the accelerator leaves to Python")
+    if context._quirks.status_waits:
+        cannot_run("a marker follows each launch here, which the accelerator leaves to Python")
     return clobj.Queue(context), build(context, SOURCE)
 
 

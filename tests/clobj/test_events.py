@@ -154,8 +154,8 @@ def test_a_failure_never_lets_later_commands_overtake_earlier_ones(queue, gate):
 
 
 def test_a_launch_that_lands_behind_another_threads_failing_event_ends(queue, gate, monkeypatch):
-    if queue.context._quirks.serial:
-        cannot_run("threads take turns with this driver")
+    if queue.context._quirks.serial or queue.context._quirks.status_waits:
+        cannot_run("threads take turns to launch on this driver")
     kernel = build(queue.context, "kernel void k(global int *a) { a[0] += 1; }").k
     kernel(queue, 1, total := clobj.zeros(queue, 1, "i4")).wait()
     marker, turn = cl.clEnqueueMarkerWithWaitList, threading.Barrier(2, timeout=20)

@@ -214,4 +214,5 @@ def test_a_launch_vouches_only_for_the_launches_just_before_it(device):
     asked = {int(arguments[0]) for _, arguments in calls}
     assert {events[9].int_ptr, events[10].int_ptr, events[19].int_ptr} <= asked
     is_quick = clobj.accelerated and queue.context._driver.runner is None
+    is_quick &= not queue.context._quirks.status_waits
     assert ((events[0].int_ptr not in asked), int(total)) == (is_quick, 19)

@@ -122,7 +122,7 @@ def test_a_bad_limit_is_refused(queue):
 
 def test_a_launch_that_finds_the_device_full_empties_the_pool_and_tries_again(queue):
     kernel, out = build(queue.context, STORE).store, clobj.zeros(queue, 1, "i4")
-    if queue.context._driver.runner is not None:
+    if queue.context._driver.runner is not None or queue.context._quirks.status_waits:
         cannot_run("launches on this driver do not bypass clraw")
     pool, is_hopeless = queue.context._pool, False
 
