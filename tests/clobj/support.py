@@ -33,7 +33,9 @@ CHILD = """
         launch(1).wait()
         steps = 1000
         run = lambda: launch(steps).wait()
-        while (took := min(timeit.repeat(run, number=1, repeat=3))) < 0.01:
+        # On a busy machine even a launch that does nothing can take this long.
+        enough = 0.01 + 4 * min(timeit.repeat(run, number=1, repeat=3))
+        while (took := min(timeit.repeat(run, number=1, repeat=3))) < enough:
             steps *= 4
         return launch(int(steps * seconds / took)), data
 """
