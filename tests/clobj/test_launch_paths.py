@@ -10,7 +10,7 @@ import clraw as cl
 from clobj import _backlog
 
 from ..drivers import cannot_run, output_of
-from .support import CHILD, build, recording, replacing
+from .support import CHILD, build, eventually, recording, replacing
 
 STORE = "kernel void store(global float *out, float value) { out[get_global_id(0)] = value; }"
 COUNT = "kernel void count(global int *total) { total[0]++; }"
@@ -210,7 +210,7 @@ def test_a_launch_vouches_only_for_the_launches_just_before_it(device):
     events = [queue.marker() if turn == 10 else kernel(queue, 1, total) for turn in range(20)]
     cl.clFinish(queue.handle)
     with recording(queue.context, "clGetEventInfo") as calls:
-        assert queue._backlog.sweep()
+        assert eventually(queue._backlog.sweep)  # rusticl marks earlier commands done a little late
     asked = {int(arguments[0]) for _, arguments in calls}
     assert {events[9].int_ptr, events[10].int_ptr, events[19].int_ptr} <= asked
     is_quick = clobj.accelerated and queue.context._driver.runner is None
