@@ -27,12 +27,14 @@ from ._overtaking import note_read, wait_for_reads
 from ._process import state
 from ._resource import Reference, Resource
 from ._sink import Sink, Uses
+from ._trailed import TrailedLaunch
 from ._waiting import checked_timeout
 
 if TYPE_CHECKING:
     from ._binding import Binding
 
 LAUNCH = "clEnqueueNDRangeKernel"
+NOTHING = nullcontext()
 new_object = object.__new__
 
 
@@ -125,14 +127,19 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
     ) -> Event:
         queue, backlog, cell = self._reference, self._backlog, binding.event
         is_plain = state.is_plain and not (holds or backlog.gates or backlog.barriers)
-        if is_plain and wait_for is None and queue is not None:
+        is_trailed = self._context._quirks.status_waits
+        if is_plain and wait_for is None and queue is not None and not is_trailed:
             command = Command(None, queue, self._driver, LAUNCH, binding.subject)
             rank, offset, sizes, local = geometry.for_c
             try:
+                backlog.entering += 1
+                if backlog.gates:  # another thread has just put a command behind one
+                    return self._launch(binding, geometry, wait_for, keep, holds)
                 code = self._driver.clEnqueueNDRangeKernel(
                     self._address, binding.address, rank, offset, sizes, local, 0, NO_POINTER, cell
                 )
             finally:  # after Ctrl-C too, if that came just as the driver returned
+                backlog.entering -= 1
                 command.address, cell[0] = cell[0] or None, 0
                 if command.address:
                     backlog.commands.append(command)
@@ -143,8 +150,11 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
                 return new_object(Event)._attach(command, self._context, backlog)
             raise_unless_freed(code, LAUNCH)
         arguments = (binding.kernel.handle, *geometry.for_clraw)
-        event = self._submit(cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
-        return self._conclude(event)
+        request = (cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
+        if is_trailed:
+            with ordering():  # so that no user event gets between the launch and its marker
+                return self._conclude(self._submit(*request))
+        return self._conclude(self._submit(*request))
 
     def _submit(
         self,
@@ -161,14 +171,19 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         """
         queue, backlog = self._live(), self._backlog
         named = [] if wait_for is None else self._dependencies(wait_for)
-        if not (named or backlog.gates) and backlog.in_order:
-            event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
-        else:
-            with ordering():
-                earlier, gates = self._order(queue, named, joins)
-                event = self._enqueue(queue, enqueue, arguments, earlier, gates, uses, subject)
-                if backlog.in_order:
-                    backlog.gates = gates
+        try:
+            backlog.entering += 1
+            if not (named or backlog.gates or state.serial) and backlog.in_order:
+                event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
+            else:
+                with ordering():
+                    earlier, gates = self._order(queue, named, joins)
+                    with backlog.held_by(gates):
+                        event = self._enqueue(
+                            queue, enqueue, arguments, earlier, gates, uses, subject
+                        )
+        finally:
+            backlog.entering -= 1
         if len(backlog.commands) >= backlog.sweep_at:
             backlog.trim()
         return event
@@ -182,6 +197,8 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             # Enqueued behind an event that has failed, a command hangs some drivers.
             if command.poll() < 0 or command.is_doomed:
                 raise command.error()
+        if named and self._context._quirks.ends_flushes_whole:
+            backlog.push()  # so that what this waits for does not hold up earlier commands
         # Spelled out, since not every driver honours barriers in an out-of-order queue.
         earlier = named + ([] if backlog.in_order else backlog.implied(joins and not named))
         gates = {*backlog.gates, *(gate for command in earlier for gate in command.upstream)}
@@ -232,12 +249,15 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         subject: str,
     ) -> Event:
         holds = [each for each in uses if type(each) is not Block] or None
-        command = Command(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
+        is_trailed = enqueue.__name__ == LAUNCH and self._context._quirks.status_waits
+        kind = TrailedLaunch if is_trailed else Command
+        command = kind(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
         command.earlier = earlier
-        if state.recorders:
-            self._send_on_record(command, enqueue, arguments, uses)
-        else:
-            self._send(command, enqueue, arguments, uses, earlier)
+        with command.trailing() if isinstance(command, TrailedLaunch) else NOTHING:
+            if state.recorders:
+                self._send_on_record(command, enqueue, arguments, uses)
+            else:
+                self._send(command, enqueue, arguments, uses, earlier)
         return new_object(Event)._attach(command, self._context, self._backlog)
 
     def _send(

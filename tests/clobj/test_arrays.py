@@ -172,6 +172,8 @@ def test_a_small_slice_moves_only_itself_in_one_command(queue):
     for view, commands in zip(views, [1, 2, 2, 2], strict=True):
         with recording(queue.context, *enqueues) as calls:
             view.numpy()
+        if queue.context._quirks.status_waits:  # so a marker follows each launch
+            calls = [call for call in calls if "Marker" not in call[0]]
         assert len(calls) == commands
         assert (calls[-1][0], calls[-1][1][4]) == ("clEnqueueReadBuffer", view.nbytes)
 
@@ -193,6 +195,10 @@ def test_a_small_slice_moves_only_itself_in_one_command(queue):
         (lambda a: a.__setitem__(0, a.view("f4")[0]), TypeError),
         (lambda a: a.__setitem__(0, 2**40), OverflowError),
         (lambda a: a.__setitem__(0, np.int64(2**40)), OverflowError),
+        (lambda a: a.__setitem__(0, [1, 2, 3, 2**40]), OverflowError),
+        (lambda a: clobj.array(a.queue, [[1], [-1]], "u1"), OverflowError),
+        (lambda a: clobj.full(a.queue, 2, 300, clobj.dtype("uchar2")), OverflowError),
+        (lambda a: clobj.array(a.queue, [(1, 300)], "u2,u1"), OverflowError),
         (lambda a: a.queue.write(a, HOST, offset=4), ValueError),
         (lambda a: len(a[0, 0, 0]), TypeError),
     ],
