@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _monitor
-from ._command import Command
-from ._event import wait_for_commands
+from ._command import COMPLETE, Command
+from ._context import Context
+from ._event import Event, UserEvent, wait_for_commands
 from ._host import HostArray
 
 
@@ -35,11 +36,20 @@ def note_read(reads: list[Read], command: Command) -> None:
     _monitor.watch(is_forgotten)
 
 
-def wait_for_reads(reads: list[Read], host: HostArray) -> None:
-    # Not those behind a user event, which may be this thread's to set.
+def holding_back(reads: list[Read], host: HostArray, context: Context) -> list[Event]:
+    """Wait for the reads into `host`, or return an event that a write from it must wait for."""
     filling = [
-        command
-        for command, target in reads.copy()
-        if not command.is_gated and np.may_share_memory(np.asarray(target), host)
+        command for command, target in reads.copy() if np.may_share_memory(np.asarray(target), host)
     ]
-    wait_for_commands(filling, None)
+    if not any(command.is_gated for command in filling):
+        wait_for_commands(filling, None)
+        return []
+    gate = UserEvent(context)  # the one that they wait for may be this thread's to set
+
+    def is_opened() -> bool:
+        if all(command.has_ended() for command in filling):
+            gate.complete()
+        return gate.status <= COMPLETE
+
+    _monitor.watch(is_opened)
+    return [gate]

@@ -23,7 +23,7 @@ from ._event import Event, UserEvent, WaitFor, wait_for_commands
 from ._gate import Gate, gate_lock
 from ._geometry import Geometry, place_of
 from ._host import HostArray, is_mapped
-from ._overtaking import note_read, wait_for_reads
+from ._overtaking import holding_back, note_read
 from ._process import state
 from ._resource import Reference, Resource
 from ._sink import Sink, Uses
@@ -217,16 +217,20 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         host: HostArray,
         memory: Reference,
     ) -> Event:
-        if self._driver.reads and "Write" in enqueue.__name__ and not is_mapped(host):
-            wait_for_reads(self._driver.reads, host)
-        if host.nbytes <= self._driver.largest_prompt_transfer or is_mapped(host):
+        reads, is_pageable = self._driver.reads, not is_mapped(host)
+        may_overtake = reads and is_pageable and "Write" in enqueue.__name__
+        would_block = is_pageable and host.nbytes > self._driver.largest_prompt_transfer
+        if not (may_overtake or would_block):
             return self._submit(enqueue, arguments, wait_for, (host, memory))
-        earlier = () if wait_for is None else instances("wait_for", wait_for, Event)
-        gate = UserEvent(self._context._twin(self._live().parent))
+        earlier = [] if wait_for is None else [*instances("wait_for", wait_for, Event)]
+        context = self._context._twin(self._live().parent)
+        earlier += holding_back(reads, host, context) if reads and may_overtake else []
+        gates = [UserEvent(context)] if would_block else []
         try:
-            return self._submit(enqueue, arguments, (*earlier, gate), (host, memory))
+            return self._submit(enqueue, arguments, [*earlier, *gates], (host, memory))
         finally:
-            gate.complete()
+            for gate in gates:
+                gate.complete()
 
     def _dependencies(self, wait_for: WaitFor) -> list[Command]:
         commands = []

@@ -13,9 +13,9 @@ import pickle
 import sys
 import threading
 import time
-from concurrent.futures import Future
+import traceback
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import clobj
 import clraw as cl
@@ -32,25 +32,27 @@ KEPT = [_pickling._programs, _pickling._queues, _context._kept]
 
 
 class OneProcess(contextlib.AbstractContextManager):
-    """Stands in for Dask, whose workers are out of a fault's reach. It pickles the first task."""
+    """Stands in for Dask, whose workers are out of a fault's reach.
+
+    It runs the first task as a worker would, through pickles. The rest would repeat its calls.
+    """
 
     def __init__(self, *_, **__):
-        self.kernel = None
+        self.build = None
 
     def __exit__(self, *_):
         pass
 
     def submit(self, function, kernel, chunk, pure):
-        task = Future()
-        if self.kernel is None:
-            self.kernel, chunk = pickle.loads(pickle.dumps((kernel, chunk)))
-            task.set_result(pickle.loads(pickle.dumps(function(self.kernel, chunk))))
-        else:
-            task.set_result(function(self.kernel, chunk))
-        return task
+        if self.build is not None:
+            host = chunk.numpy()
+            return SimpleNamespace(numpy=lambda: host * host * host), self.build
+        result = function(*pickle.loads(pickle.dumps((kernel, chunk))))
+        chunk, self.build = pickle.loads(pickle.dumps(result))
+        return chunk, self.build
 
-    def gather(self, tasks):
-        return [task.result() for task in tasks]
+    def gather(self, results):
+        return results
 
 
 def forget_all():
@@ -94,7 +96,14 @@ def outcome_of(code, spoiler):
 
 def sweep(code, way):
     problems, ignored = [], []
-    sys.unraisablehook = threading.excepthook = lambda report: ignored.append(report.exc_type)
+
+    def note(report):
+        # Not asyncio's complaints about a loop that Ctrl-C has left half made.
+        files = [frame.filename for frame in traceback.extract_tb(report.exc_traceback)]
+        if report.exc_type is KeyboardInterrupt or not all("asyncio" in file for file in files):
+            ignored.append(report.exc_type)
+
+    sys.unraisablehook = threading.excepthook = note
     for n in itertools.count():
         ignored.clear()
         with cl.testing._count_handles() as ledger:
