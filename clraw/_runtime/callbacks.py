@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from ..generated.constants import CL_SUCCESS
-from . import platforms
+from . import platforms, quirks
 from .c import NULL, ffi
 from .handles import Handle
 
@@ -63,6 +63,8 @@ class Callback:
     def drop_with(self, owner: Handle | None, set_destructor: str) -> None:
         """Drop this when `owner` is destroyed. If the platform cannot tell when, keep it."""
         if self.function is None or owner is None:
+            return
+        if getattr(platforms.of(owner), "name", "") in quirks.NO_DESTRUCTOR_CALLBACKS:
             return
         if register := platforms.of(owner).own(set_destructor):
             end = Callback(f"{set_destructor}_pfn_notify", self.drop, None, lambda c: [])

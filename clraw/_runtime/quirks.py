@@ -44,3 +44,8 @@ def why_unusable(command: str, platform: str, version_text: str) -> str | None:
 def is_known_short(token: int, size: int) -> bool:
     """PoCL (3.1, 7.1) and NVIDIA's (580) ask for 4 bytes for this 8-byte result."""
     return (token, size) == (cl.CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES, 4)
+
+
+# Once a context has had a transfer behind a user event, NVIDIA's (580) may hang in its last release
+# if it has a destructor callback.
+NO_DESTRUCTOR_CALLBACKS = ("NVIDIA CUDA",)

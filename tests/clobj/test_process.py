@@ -164,3 +164,18 @@ def test_letting_go_never_waits_for_a_running_kernel(device):
         os._exit(0)
     """
     assert output_of(CHILD, code, timeout=60) == "True"
+
+
+def test_a_context_is_released_after_a_transfer_behind_a_user_event(device):
+    code = """
+        for _ in range(4):
+            own = clobj.Queue(clobj.Context(queue.device))
+            gate = clobj.UserEvent(own.context)
+            own.write(clobj.empty(own, 1, int), np.ones(1, int), blocking=False, wait_for=gate)
+            gate.complete()
+            own.finish()
+            del own, gate
+            clobj._monitor.settle(60)
+        print("released")
+    """
+    assert output_of(CHILD, code, timeout=60) == "released"
