@@ -73,7 +73,8 @@ class Rig:
                 finish = "peer.finish()" if "peer" in statement else "queue.finish()"
                 batches.append(looped(statement, turns, self.names, finish))
         times = best_of(REPEATS, batches)
-        added = len(statements) * (REPEATS + 1) * turns * adds
+        each = [COUNT if statement.startswith("c(") else turns * adds for statement in statements]
+        added = sum(each) * (REPEATS + 1)
         confirm(self.total() - before == added, "some launches did not run")
         return [time / COUNT * 1e6 for time in times]
 
@@ -119,8 +120,9 @@ def rows(queue: clobj.Queue) -> Iterator[Row]:
             "c(n, 256)",
         ),
     }
-    for work, statements in cases.items():
-        ours, peer, c = rig.microseconds(*statements)
+    for work, (*statements, in_c) in cases.items():
+        # All four arguments change each time, since C and PyOpenCL set them all.
+        ours, peer, c = rig.microseconds(*map(alternating, statements), in_c, launches=2, adds=3)
         yield Row(work, ours, peer, "µs", target=1 if is_gpu else None)
         yield Row(work, ours, c, "µs", "C", 1.5 if is_gpu else None)
     ours, peer = rig.microseconds(f"{OURS}.wait()", f"{PEER}.wait()")

@@ -20,7 +20,7 @@ class Row(NamedTuple):
         ratio, is_rate = self.ours / self.peer, self.unit.endswith("/s")
         verdict = ""
         if self.target is not None:
-            is_met = round(ratio, 2) >= self.target if is_rate else round(ratio, 2) <= self.target
+            is_met = ratio >= self.target if is_rate else ratio <= self.target
             verdict = f"{'≥' if is_rate else '≤'} {self.target:g}" + ": **missed**" * (not is_met)
         ours, peer = (f"{float(f'{each:.3g}'):g} {self.unit}" for each in (self.ours, self.peer))
         return f"| {self.work} | {ours} | {peer}, {self.against} | {ratio:.2f} | {verdict} |"

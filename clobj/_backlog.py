@@ -5,17 +5,14 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from ._accelerator import with_shortcut
 from ._command import COMPLETE, Command
 from ._driver import allocate
 from ._errors import CLError
+from ._gate import Gate, ordering
 from ._process import state
 from ._waiting import wait_until
-
-if TYPE_CHECKING:
-    from ._gate import Gate
 
 SWEEP_EVERY = 64
 # Beyond this many, an enqueue waits for the device to catch up, so that memory stays bounded. It
@@ -64,6 +61,13 @@ class Backlog:
         except CLError:
             self.gates = before
             raise
+
+    def share(self) -> None:
+        """Hear that other code has the queue's handle, and may enqueue commands of its own."""
+        self.is_shared = True
+        for recorder in state.recorders[:1]:
+            with ordering():
+                recorder.detours.end(self)
 
     def trim(self) -> None:
         """Keep it short. Called after an enqueue that has made it `sweep_at` long."""

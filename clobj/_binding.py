@@ -13,7 +13,7 @@ from ._buffer import Buffer
 from ._calls import call
 from ._checks import Shape
 from ._driver import NO_POINTER, Driver, allocate
-from ._errors import CLError
+from ._errors import CLError, ReleasedError
 from ._event import Event, WaitFor
 from ._geometry import Geometry, Limits
 from ._resource import Reference
@@ -49,6 +49,8 @@ class Binding:
         wait_for: WaitFor,
     ) -> Event:
         current, tokens, home = self.current, self.tokens, queue._context._address
+        if self.kernel.handle is None:  # finalized in a cycle, which another finalizer can reach
+            raise ReleasedError("this Kernel has been released")
         if len(args) != len(current):
             raise TypeError(
                 f"{self.plan.title} takes {len(current)} arguments after the queue and the global"
@@ -72,7 +74,7 @@ class Binding:
                 else:
                     buffer = value if type(value) is Buffer and self.kinds[index] == "*" else None
                 block = None if buffer is None else buffer._reference
-                if type(block) is Block and block.home == home:
+                if type(block) is Block and block.home == home and block.handle is not None:
                     keep.append(block)
                     if (data := block.argument) is not current[index]:
                         if code := set_argument(self.address, index, HANDLE_SIZE, data):

@@ -120,8 +120,8 @@ class Command:
 
     def push(self) -> None:
         """Make sure that the command will run without further calls."""
-        if self.pushed or self.outcome is not None:
-            return
+        if self.pushed or self.outcome is not None or self.parent.handle is None:
+            return  # a queue that is released flushes itself
         if self.driver.runner is None:
             if code := invoke(self.driver.clFlush, int(self.parent.handle)):
                 raise CLError(code, "clFlush")

@@ -1,6 +1,6 @@
 """Runs a queue's commands on a twin that has profiling, which no queue can be given later.
 
-Its users hold the locks of `_submission.ordering`.
+Its users hold the locks of `ordering`.
 """
 
 from __future__ import annotations
@@ -40,8 +40,8 @@ class Detour:
         self.waited_for: set[Command] = set()
 
     def strays(self, backlog: Backlog) -> list[Command]:
-        """What went to the queue itself, and so has to be waited for by name."""
-        tail = [command for command in backlog.commands[-TAIL:] if command.parent is self.own]
+        """What went to the queue itself, or to an earlier twin, and so must be waited for."""
+        tail = [command for command in backlog.commands[-TAIL:] if command.parent is not self.twin]
         new = hand_over([command for command in tail if command not in self.waited_for])
         self.waited_for = set(tail)
         return new if backlog.in_order else []

@@ -71,6 +71,7 @@ class Event(Resource[cl.cl_event], EventAttributes):
         if token == cl.CL_EVENT_COMMAND_EXECUTION_STATUS:
             return self.status
         if token == cl.CL_EVENT_COMMAND_QUEUE and self._backlog is not None:
+            self._backlog.share()
             return cl.cl_command_queue(self._backlog.queue)  # not a timeline's twin of it
         return super()._ask(command, handle, token, device, subject)
 
@@ -89,9 +90,13 @@ class Event(Resource[cl.cl_event], EventAttributes):
     @property
     def duration(self) -> float:
         """The seconds that it ran for, once it has. Its queue needs `profiling=True`."""
-        queue = self.command_queue
-        # Some drivers answer regardless, with zeros.
-        if queue is None or not queue.properties & cl.CL_QUEUE_PROFILING_ENABLE:
+        command, backlog = self._command(), self._backlog
+        queue = command.parent.handle if backlog is None else cl.cl_command_queue(backlog.queue)
+        token = cl.CL_QUEUE_PROPERTIES
+        bits = (
+            0 if isinstance(command, Gate) else plain_query("clGetCommandQueueInfo", queue, token)
+        )
+        if not bits & cl.CL_QUEUE_PROFILING_ENABLE:  # some drivers answer regardless, with zeros
             raise CLError(cl.CL_PROFILING_INFO_NOT_AVAILABLE, "clGetEventProfilingInfo")
         self.wait()
         return (self.profiling_command_end - self.profiling_command_start) / 1e9

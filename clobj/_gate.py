@@ -10,6 +10,8 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ from ._calls import check
 from ._command import DEPENDENCY_FAILED, Command
 from ._driver import Driver
 from ._errors import CLError
+from ._process import state
 from ._resource import Reference
 
 if TYPE_CHECKING:
@@ -26,6 +29,14 @@ if TYPE_CHECKING:
 
 # Keeps a user event from failing between the check of a wait list and the enqueue.
 gate_lock = threading.RLock()
+
+
+@contextmanager
+def ordering() -> Iterator[None]:
+    """Keep other threads from changing what a command has to wait for."""
+    # In this order, so that a user event can be set while a serial driver is busy.
+    with state.serial.lock if state.serial else nullcontext(), gate_lock:
+        yield
 
 
 class Gate(Command):

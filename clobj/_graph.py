@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any, NoReturn, Self
@@ -65,6 +66,8 @@ class Graph(DeviceCommands):
         self._queue, self._context = queue, queue._context
         self._device, self._place = queue._device, queue._place
         self._recording, self._lock = object(), threading.RLock()
+        # The collector clears this before it finalizes anything that is in a cycle with the graph.
+        self._pulse = weakref.ref(self, id)
         self._steps: list[Step] | None = []
         self._holds: list[object] = []
         self._batches: list[Launches | Step] | None = None  # once each step has run with an event
@@ -92,7 +95,8 @@ class Graph(DeviceCommands):
     def replay(self, wait_for: WaitFor = None) -> Event:
         """Enqueue the commands, each after the one before, and return the event of their end."""
         queue = self._queue
-        with self._lock:
+        # In the order in which a launch that is being recorded takes them.
+        with state.serial.lock if state.serial else self._lock, self._lock:
             steps, reference, backlog = self._live_steps(), queue._live(), queue._backlog
             if not steps:
                 return queue.marker(wait_for=wait_for)
@@ -155,7 +159,7 @@ class Graph(DeviceCommands):
         raise TypeError("a Graph cannot be pickled or copied; record it again")
 
     def _live_steps(self) -> list[Step]:
-        if (steps := self._steps) is None:
+        if (steps := self._steps) is None or self._pulse() is None:
             raise ReleasedError("this Graph has been released")
         return steps
 

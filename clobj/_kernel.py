@@ -18,7 +18,7 @@ from ._arguments import Plan, Way, convert_unknown, way_of
 from ._binding import Binding
 from ._building import kernel_names
 from ._calls import check
-from ._checks import Shape, count, counts, instance
+from ._checks import Shape, count, counts, instance, instances
 from ._context import Context
 from ._device import Device
 from ._dtypes import numeric
@@ -52,6 +52,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
     # A launch pops a Binding, or makes another, so threads need no lock. This is None once other
     # code has the handle, and may set arguments too.
     _idle: list[Binding] | None
+    _is_launching = False  # with its own handle, under its lock
     _kept_by: weakref.ref[Program] | None = None  # the Program that gives it out by name
 
     def __init__(self, program: Program, name: str) -> None:
@@ -251,13 +252,19 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         queue._check_context(self._subject, self._context)
         if (limits := self._limits.get(queue._place)) is None:
             raise ValueError(f"{self._subject} was not built for {queue._device!r}")
+        *sizes, wait_for = request
+        # Now, since a generator may itself launch this kernel.
+        request = (*sizes, None if wait_for is None else instances("wait_for", wait_for, Event))
         with self._lock, state.serial.lock if state.serial else nullcontext():
-            if not isinstance(queue, Submitter):  # a graph keeps the Binding
+            # A graph keeps the Binding. And a finalizer may launch in the middle of a launch.
+            if not isinstance(queue, Submitter) or self._is_launching:
                 return self._bind_a_copy().launch(queue, limits, *request)
             was_binding = self._idle is not None and self._stop_binding()
             try:
+                self._is_launching = True
                 return self._bind(kernel).launch(queue, limits, *request)
             finally:
+                self._is_launching = False
                 if was_binding and not self.released:
                     self._bind_own_handle()
 

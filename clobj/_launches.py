@@ -9,6 +9,7 @@ import clraw as cl
 
 from ._accelerator import with_shortcut
 from ._binding import Binding
+from ._block import Block
 from ._calls import call, create
 from ._driver import NO_POINTER
 from ._errors import CLError
@@ -45,7 +46,9 @@ class Launches:
         pays = (
             queue._context._quirks.replays_faster and len(launches) >= FEWEST_FOR_A_COMMAND_BUFFER
         )
-        self.command_buffer = command_buffer(queue._live(), launches) if pays else None
+        # PoCL (7.1) crashes on recording a sampler.
+        is_safe = all(type(each) is Block for launch in launches for each in launch.keep)
+        self.command_buffer = command_buffer(queue._live(), launches) if pays and is_safe else None
 
     def enqueue(self) -> None:
         if self.command_buffer is not None:

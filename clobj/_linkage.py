@@ -18,11 +18,12 @@ from ._launches import Launches
 from ._placeholders import NULL, Local
 from ._process import State, state
 from ._queue import Queue
+from ._resource import Reference
 from ._staging import Staging, is_alone
 
 CLASSES = (
     Array, Backlog, Binding, Block, Buffer, Command, Driver, Event, Kernel, Launches, Local, Queue,
-    Staging, State, np.ndarray, np.integer,
+    Reference, Staging, State, np.ndarray, np.integer,
 )  # fmt: skip
 
 

@@ -37,6 +37,7 @@ class Enqueued(NamedTuple):
     before: int  # the host's clock on both sides of the enqueue
     after: int
     details: dict[str, Any]
+    is_shared: bool  # its queue
 
 
 @cache
@@ -116,7 +117,8 @@ class Recorder:
         track = self.queues.setdefault(queue._address, f"Queue {len(self.queues) + 1}")
         with self.muting():
             details = details_of(command.name, arguments)
-        self.enqueued.append(Enqueued(command, name, track, times[0], times[1], details))
+        is_shared = queue._backlog.is_shared
+        self.enqueued.append(Enqueued(command, name, track, times[0], times[1], details, is_shared))
         if len(self.enqueued) >= self.harvest_at:
             self.harvest()
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
 import clraw as cl
@@ -20,7 +20,7 @@ from ._device import Device
 from ._driver import NO_POINTER
 from ._errors import CLError
 from ._event import Event, UserEvent, WaitFor, wait_for_commands
-from ._gate import Gate, gate_lock
+from ._gate import Gate, ordering
 from ._geometry import Geometry, place_of
 from ._host import HostArray, is_mapped
 from ._overtaking import holding_back, note_read
@@ -36,14 +36,6 @@ if TYPE_CHECKING:
 LAUNCH = "clEnqueueNDRangeKernel"
 NOTHING = nullcontext()
 new_object = object.__new__
-
-
-@contextmanager
-def ordering() -> Iterator[None]:
-    """Keep other threads from changing what a command has to wait for."""
-    # In this order, so that a user event can be set while a serial driver is busy.
-    with state.serial.lock if state.serial else nullcontext(), gate_lock:
-        yield
 
 
 class Submitter(Resource[cl.cl_command_queue], Sink):
@@ -75,10 +67,7 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
     @property
     def handle(self) -> cl.cl_command_queue:
         """The clraw handle, which is valid for as long as this object is."""
-        self._backlog.is_shared = True
-        for recorder in state.recorders[:1]:
-            with ordering():
-                recorder.detours.end(self._backlog)
+        self._backlog.share()
         return super().handle
 
     def marker(self, *, wait_for: WaitFor = None) -> Event:
@@ -128,7 +117,7 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
         queue, backlog, cell = self._reference, self._backlog, binding.event
         is_plain = state.is_plain and not (holds or backlog.gates or backlog.barriers)
         is_trailed = self._context._quirks.status_waits
-        if is_plain and wait_for is None and queue is not None and not is_trailed:
+        if is_plain and wait_for is None and not is_trailed and queue and queue.handle is not None:
             command = Command(None, queue, self._driver, LAUNCH, binding.subject)
             rank, offset, sizes, local = geometry.for_c
             try:

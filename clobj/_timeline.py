@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 import clraw as cl
 
+from ._backlog import busy
 from ._checks import kind_of
 from ._exit import grace
+from ._gate import ordering
 from ._process import fork_error, state
-from ._submission import ordering
 from ._waiting import wait_until
 
 if TYPE_CHECKING:
@@ -72,7 +73,9 @@ def stop(recorder: Recorder, patience: float) -> None:
                 recorder.detours.end_all()
         finally:
             state.record(others)
-    pending = [each.command for each in recorder.enqueued]
+    # On a shared queue, a command may be behind a user event without knowing of it.
+    is_any_held = any(gate.is_shut for backlog in busy.copy() for gate in backlog.gates)
+    pending = [each.command for each in recorder.enqueued if not (each.is_shared and is_any_held)]
 
     def nothing_can_run() -> bool:
         while pending and (pending[-1].is_gated or pending[-1].is_done()):

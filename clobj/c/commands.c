@@ -107,6 +107,7 @@ static int drop_first(PyObject *backlog, Py_ssize_t done);
 int wait_briefly(PyObject *event) {
     PyObject *command = SLOT(event, Event, _reference), *backlog = SLOT(event, Event, _backlog);
     if (!is_ordinary(command) || !IS(backlog, Backlog)) return 0;
+    if (!is_alive(SLOT(command, Command, parent))) return 0;
     Py_INCREF(command);
     int32_t code = 0, status = 1;
     if (is_pending(command)) {
@@ -297,7 +298,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 
     PyObject *backlog = SLOT(queue, Queue, _backlog), *parent = SLOT(queue, Queue, _reference);
     PyObject *driver = SLOT(queue, Queue, _driver);
-    if (parent == Py_None || !is_empty(SLOT(backlog, Backlog, gates))) return 0;
+    if (!is_alive(parent) || !is_empty(SLOT(backlog, Backlog, gates))) return 0;
     if (!is_empty(SLOT(backlog, Backlog, barriers))) return 0;
     if (!count_entering(backlog, 1)) return 0;
     submission->backlog = backlog;

@@ -234,7 +234,8 @@ SHORTCUT(launch) {
     PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
     PyObject *packed = PyDict_GetItemWithError(
         SLOT(args[0], Kernel, _packed_limits), SLOT(args[1], Queue, _place));
-    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, tokens)) != count - 3)
+    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, tokens)) != count - 3
+        || !is_alive(SLOT(binding, Binding, kernel)))
         return abandon_submission(&submission);
     Limits limits;
     memcpy(&limits, PyBytes_AS_STRING(packed), sizeof limits);

@@ -52,7 +52,7 @@ typedef struct {
 /* What _linkage.py provides. */
 #define OBJECTS(X) \
     X(Array) X(Backlog) X(Binding) X(Block) X(Buffer) X(Command) X(Driver) X(Event) X(Kernel) \
-    X(Launches) X(Local) X(Queue) X(Staging) X(State) X(ndarray) X(integer) X(busy) X(is_mapped) \
+    X(Launches) X(Local) X(Queue) X(Staging) X(State) X(Reference) X(ndarray) X(integer) X(busy) X(is_mapped) \
     X(is_alone) X(null) X(raise_unless_freed) X(state) X(sweep_every) X(unset)
 
 #define COMMAND_SLOTS(X) \
@@ -68,8 +68,8 @@ typedef struct {
     X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, queue) X(Backlog, sweep_at) \
     X(Backlog, dropped) X(Backlog, entering) X(Backlog, failed) X(Backlog, is_sweeping) \
     X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
-    X(Binding, tokens) \
-    X(Block, argument) X(Block, handle) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
+    X(Binding, tokens) X(Binding, kernel) X(Reference, handle) \
+    X(Block, argument) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
     X(Driver, address) X(Driver, largest_prompt_transfer) X(Driver, spin_s) \
     X(Driver, failures_spread) X(Driver, reads) \
     X(Event, _address) X(Event, _backlog) X(Event, _context) X(Event, _reference) \
@@ -98,6 +98,11 @@ extern struct Offsets { SLOTS(DECLARE_SLOT) } offsets;
 #define IS_A(object, kind) PyObject_TypeCheck(object, TYPE(kind))
 
 static inline int is_empty(PyObject *tuple) { return tuple == linked.empty_tuple; }
+
+/* A Reference in a cycle may have been finalized, while another finalizer can still reach it. */
+static inline int is_alive(PyObject *reference) {
+    return reference != Py_None && SLOT(reference, Reference, handle) != Py_None;
+}
 
 /* Quicker than PyLong_AsVoidPtr. */
 static inline void *pointer_in(PyObject *address) { return (void *)PyLong_AsSize_t(address); }
@@ -139,7 +144,7 @@ int wait_briefly(PyObject *event);
 /* A Buffer's Block, borrowed, if it is plain memory of the submission's context. */
 static inline PyObject *block_of(PyObject *buffer, const Submission *submission) {
     PyObject *block = IS(buffer, Buffer) ? SLOT(buffer, Buffer, _reference) : NULL;
-    if (!IS(block, Block) || SLOT(block, Block, handle) == Py_None) return NULL;
+    if (!IS(block, Block) || !is_alive(block)) return NULL;
     PyObject *home = SLOT(block, Block, home), *wanted = SLOT(submission->backlog, Backlog, home);
     return home == wanted || pointer_in(home) == pointer_in(wanted) ? block : NULL;
 }

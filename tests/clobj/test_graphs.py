@@ -206,3 +206,32 @@ def test_misuse_is_refused_and_records_nothing(queue, step):
     for use in (graph.replay, lambda: step(graph, 1, a, 1), lambda: graph.fill(a, 0)):
         with pytest.raises(clobj.ReleasedError, match="this Graph has been released"):
             use()
+
+
+def test_one_thread_records_while_another_replays(queue, step):
+    graph, a = clobj.Graph(queue), clobj.zeros(queue, 1, "u4")
+    recorder = threading.Thread(
+        target=lambda: [step(graph, 1, a, 0) for _ in range(30)], daemon=True
+    )
+    recorder.start()
+    for _ in range(30):
+        graph.replay()
+    recorder.join()
+    assert (repr(graph), int(a)) == ("<clobj.Graph of 30 commands>", 0)
+
+
+def test_launches_with_a_sampler_replay(queue):
+    source = """kernel void k(read_only image1d_t image, sampler_t how, global float *sum) {
+        sum[0] += read_imagef(image, how, 0).x;
+    }"""
+    kernel, graph, total = (
+        build(queue.context, source).k,
+        clobj.Graph(queue),
+        clobj.zeros(queue, 1, "f4"),
+    )
+    image, sampler = clobj.Image.from_array(queue, np.ones(4, "f4")), clobj.Sampler(queue.context)
+    for _ in range(10):
+        kernel(graph, 1, image, sampler, total)
+    for _ in range(3):
+        graph.replay()
+    assert float(total) == 30

@@ -100,8 +100,10 @@ def test_an_argument_that_the_driver_refused_is_set_again(queue):
     assert float(out) == 2
 
 
-def test_a_launch_in_the_middle_of_another_has_arguments_of_its_own(queue):
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_launch_in_the_middle_of_another_has_arguments_of_its_own(queue, is_shared):
     kernel = build(queue.context, STORE).store
+    assert not is_shared or kernel.int_ptr
     outer, inner = (clobj.zeros(queue, 1, "f4") for _ in range(2))
 
     class Interrupting(float):
@@ -131,6 +133,8 @@ def test_the_local_size_left_open_is_the_one_that_the_driver_would_pick(queue):
 
 
 def test_launches_that_are_never_waited_for_do_not_pile_up(queue, monkeypatch):
+    if queue.context._driver.runner is not None:
+        cannot_run("this driver runs nothing until it is waited for")
     monkeypatch.setattr(_backlog, "MOST_PENDING", 128)
     monkeypatch.setattr(_backlog, "STRIDE", 16)
     monkeypatch.setattr(_backlog, "PATIENCE_S", 10)
@@ -206,3 +210,49 @@ def test_a_launch_vouches_only_for_the_launches_just_before_it(device):
     is_quick = clobj.accelerated and queue.context._driver.runner is None
     is_quick &= not queue.context._quirks.status_waits
     assert ((events[0].int_ptr not in asked), int(total)) == (is_quick, 19)
+
+
+def test_a_finalizer_in_a_cycle_cannot_use_what_has_been_finalized(device):
+    code = """
+        source = "kernel void k(global int *a) { a[0]++; }"
+        program, kept = clobj.Program(context, source).build(), clobj.zeros(queue, 1, "i4")
+
+        class Late:
+            def __del__(self):
+                for use in self.uses:
+                    with pytest.raises(clobj.ReleasedError):
+                        use()
+                print(len(self.uses))
+
+        def in_a_cycle():
+            own, kernel = clobj.Queue(context), clobj.Kernel(program, "k")
+            array, graph = clobj.zeros(queue, 1, "i4"), clobj.Graph(queue)
+            for _ in range(3):
+                program.k(graph, 1, array)
+            late = Late()  # made last, so finalized last
+            late.cycle, late.uses = late, [
+                lambda: program.k(own, 1, kept),
+                lambda: own.read(kept, np.empty(1, "i4")),
+                lambda: kernel(queue, 1, kept),
+                lambda: program.k(queue, 1, array),
+                graph.replay,
+            ]
+            for use in late.uses:
+                use().wait()
+            own.finish()
+            clobj._monitor.settle(10)
+
+        gc.disable()
+        in_a_cycle()
+        gc.collect()
+    """
+    assert output_of(CHILD, code) == "5"
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_wait_list_may_launch_the_same_kernel(queue, is_shared):
+    kernel = build(queue.context, STORE).store
+    outer, inner = (clobj.zeros(queue, 1, "f4") for _ in range(2))
+    assert not is_shared or kernel.int_ptr
+    kernel(queue, 1, outer, 1, wait_for=(kernel(queue, 1, each, 2) for each in [inner]))
+    assert (float(outer), float(inner)) == (1, 2)

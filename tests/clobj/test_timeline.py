@@ -189,3 +189,20 @@ def test_a_bad_value_is_reported_and_the_program_goes_on(tmp_path, value, cause)
     result = run("-c", code, env={"CLOBJ_TIMELINE": value}, cwd=tmp_path)
     assert result.stdout == "went on\n"
     assert f"ignoring CLOBJ_TIMELINE={value!r}: {cause}; name a file" in result.stderr
+
+
+@pytest.mark.parametrize("through_an_alias", [False, True])
+def test_nothing_overtakes_a_command_on_a_twin(queue, step, path, through_an_alias):
+    a, gate = clobj.zeros(queue, 1, "u4"), clobj.UserEvent(queue.context)
+    with clobj.timeline(path, summary=False):
+        event = step(queue, 1, a, 1, wait_for=gate)
+        if through_an_alias and queue.context._driver.runner is None:
+            step(alias := event.command_queue, 1, a, 2)
+            alias.flush()
+    if not through_an_alias or queue.context._driver.runner is not None:
+        with clobj.timeline(path, summary=False):
+            step(queue, 1, a, 2)
+            queue.flush()
+    time.sleep(0.05)
+    gate.complete()
+    assert int(a) == stepped(0, [1, 2])
