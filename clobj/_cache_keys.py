@@ -1,8 +1,5 @@
 """The key of a build: a digest of everything on which its result depends."""
 
-# pathlib takes longer to import than a cached program takes to load.
-# ruff: noqa: PTH118, PTH120, PTH123
-
 import os
 from collections.abc import Mapping
 from contextlib import suppress

@@ -3,9 +3,6 @@
 Nothing is locked. A file appears by being renamed, and one that fails its checksum is absent.
 """
 
-# pathlib takes longer to import than a cached program takes to load.
-# ruff: noqa: PTH102, PTH103, PTH105, PTH108, PTH111, PTH116, PTH117, PTH118
-
 import os
 import stat
 import sys

@@ -4,9 +4,6 @@ No macro is expanded and no #if is decided, so a scan finds all that the compile
 more, or else says that it is in doubt.
 """
 
-# pathlib takes longer to import than a cached program takes to load.
-# ruff: noqa: PTH113, PTH116, PTH117, PTH118, PTH120, PTH123
-
 import os
 import re
 import stat

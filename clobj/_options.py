@@ -4,9 +4,6 @@ Drivers split their options at spaces, each with its own idea of quotes, and som
 that is no option. So no word that they get has a space, a quote or a backslash in it.
 """
 
-# pathlib takes longer to import than a cached program takes to load.
-# ruff: noqa: PTH118, PTH211
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping

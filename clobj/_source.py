@@ -1,8 +1,5 @@
 """OpenCL C source, read as people save it."""
 
-# pathlib takes longer to import than a cached program takes to load.
-# ruff: noqa: PTH103, PTH120, PTH123
-
 import codecs
 import os
 from collections.abc import Iterable

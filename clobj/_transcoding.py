@@ -1,8 +1,5 @@
 """Gives the compiler UTF-8 copies of headers that were saved as UTF-16 or UTF-32."""
 
-# pathlib takes longer to import than a cached program takes to load.
-# ruff: noqa: PTH103, PTH117, PTH118, PTH120
-
 import os
 import re
 from collections.abc import Iterator
