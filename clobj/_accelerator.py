@@ -4,19 +4,18 @@ The Python methods are the reference. A short cut does what its method would, on
 and hands over to the method for anything unusual, every wrong argument included.
 """
 
-import os
 from collections.abc import Callable
 from functools import update_wrapper
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ._checks import switch
+from ._switches import is_on
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def load() -> Any:
-    if not switch("CLOBJ_SPEEDUPS", os.environ):
+    if not is_on("CLOBJ_SPEEDUPS", "the accelerator"):
         return None
     try:
         return import_module("._speedups", __package__)

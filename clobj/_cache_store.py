@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from ._switches import is_on
+
 try:
     from _blake2 import blake2b  # hashlib's own, without the time that it takes to load OpenSSL
 except ImportError:
@@ -22,8 +24,6 @@ DEFAULT_MB = 512
 MOST_FILES = 2000  # each write lists them all
 ABANDONED_S = 600
 ENTRIES, TEMPORARY = (".program", ".types"), ".partial"
-SWITCH = {"": True, "1": True, "on": True, "true": True, "yes": True}
-SWITCH |= {"0": False, "off": False, "false": False, "no": False}
 
 
 class Listed(NamedTuple):
@@ -41,14 +41,8 @@ def digest(*parts: bytes | memoryview) -> bytes:
 
 def is_enabled() -> bool:
     """Raises ValueError if a variable cannot be understood."""
-    text = os.environ.get("CLOBJ_CACHE", "")
-    enabled = SWITCH.get(text.strip().lower())
-    if enabled is None:
-        raise ValueError(
-            f"CLOBJ_CACHE is {text!r}; set it to 0 to turn the program cache off, or to 1."
-            " The folder is set by CLOBJ_CACHE_DIR"
-        )
-    return enabled and size_limit() > 0
+    remark = "The folder is set by CLOBJ_CACHE_DIR"
+    return is_on("CLOBJ_CACHE", "the program cache", remark) and size_limit() > 0
 
 
 def size_limit() -> int:

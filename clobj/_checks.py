@@ -76,11 +76,3 @@ def counts(name: str, value: Any) -> tuple[int, ...]:
     if is_several and not isinstance(value, str | bytes):
         return tuple([count(name, item) for item in value])
     return (count(name, value),)
-
-
-def switch(variable: str, environment: Mapping[str, str]) -> bool:
-    """An environment variable that turns off something that is on by default."""
-    value = environment.get(variable, "").strip()
-    if value not in ("", "0", "1"):
-        raise ValueError(f"${variable} is {value!r}, but must be 0 for off, or 1 or unset for on")
-    return value != "0"

@@ -2,7 +2,6 @@
 
 import gc
 import inspect
-import os
 import sys
 from contextlib import suppress
 
@@ -13,8 +12,10 @@ from hypothesis import strategies as st
 
 import clobj
 import clraw as cl
+from clobj import _accelerator, _cache_store
 from clobj._dtypes import SCALARS
 from clobj._staging import Staging
+from clobj._switches import is_on
 
 from ..drivers import cannot_run, output_of, run
 from .support import CHILD, build, replacing
@@ -33,7 +34,7 @@ kernel __attribute__((reqd_work_group_size(2, 3, 1))) void required(global int *
 
 @pytest.fixture(scope="module")
 def rig(context):
-    if os.environ.get("CLOBJ_SPEEDUPS") == "0":
+    if not is_on("CLOBJ_SPEEDUPS", "the accelerator"):
         cannot_run("the accelerator is turned off")
     if not clobj.accelerated:
         pytest.skip("the accelerator is not built: pip install -e . with a C compiler")
@@ -273,8 +274,19 @@ def test_a_method_with_a_short_cut_looks_like_any_other(rig):
 def test_the_variable_turns_it_off():
     code = "import clobj, sys; print(clobj.accelerated, 'clobj._speedups' in sys.modules)"
     assert output_of(code, env={"CLOBJ_SPEEDUPS": "0"}) == "False False"
-    result = run("-c", code, env={"CLOBJ_SPEEDUPS": "off"})
-    assert "$CLOBJ_SPEEDUPS is 'off', but must be 0 for off" in result.stderr
+    result = run("-c", code, env={"CLOBJ_SPEEDUPS": "maybe"})
+    assert "CLOBJ_SPEEDUPS is 'maybe'; set it to 0 to turn the accelerator off" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"), [("0|off|False| NO ", False), ("|1|on|True| YES ", True)]
+)
+def test_it_and_the_cache_are_switched_by_the_same_words(monkeypatch, words, expected):
+    monkeypatch.setattr(_accelerator, "import_module", lambda *_: "the extension")
+    for word in words.split("|"):
+        monkeypatch.setenv("CLOBJ_SPEEDUPS", word)
+        monkeypatch.setenv("CLOBJ_CACHE", word)
+        assert (bool(_accelerator.load()), _cache_store.is_enabled()) == (expected, expected)
 
 
 def test_a_kernel_is_called_like_any_object_of_a_python_class(device):
