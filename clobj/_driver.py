@@ -11,7 +11,8 @@ from ._waiting import SPIN_FOR_A_GPU_S, SPIN_S
 if TYPE_CHECKING:
     from ._device import Device
     from ._overtaking import Read
-    from ._quirks import Quirks, SerialDriver
+    from ._quirks import Quirks
+    from ._serial import SerialDriver
 
 # In the order of `Calls` in c/speedups.h.
 COMMANDS = (

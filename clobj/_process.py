@@ -10,8 +10,8 @@ from ._errors import ForkError
 
 if TYPE_CHECKING:
     from ._deferral import Deferral
-    from ._quirks import SerialDriver
     from ._recorder import Recorder
+    from ._serial import SerialDriver
 
 
 class State:
