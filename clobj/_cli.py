@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from . import _cli_build, _cli_cache, _cli_doctor, _cli_info, _demo
+from . import _cli_build, _cli_cache, _cli_demo, _cli_doctor, _cli_info
 from ._errors import Error
 
 # Each has `add_parser(commands)`, which sets `run`: a function from arguments to the exit code.
-SUBCOMMANDS = (_cli_info, _cli_doctor, _cli_build, _demo, _cli_cache)
+SUBCOMMANDS = (_cli_info, _cli_doctor, _cli_build, _cli_demo, _cli_cache)
 # As a shell reports a process that SIGINT or SIGPIPE ended.
 INTERRUPTED, PIPE_CLOSED = 130, 141
 

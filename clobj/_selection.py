@@ -74,7 +74,7 @@ def matching_device(wish: str, origin: str) -> Device:
     """The best device that `wish` allows. `origin` is the variable or option that gave it."""
     found, failures = survey(cl.CL_DEVICE_TYPE_ALL)
     if not found:
-        from ._advice import no_device_advice  # which no working program needs
+        from ._doctor.advice import no_device_advice  # which no working program needs
 
         raise NoDeviceError(no_device_advice(failures))
     wish = wish.strip()

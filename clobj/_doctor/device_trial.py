@@ -3,11 +3,11 @@
 import clraw as cl
 
 from .._child import Reporter
-from .._demo import SIZE, SOURCE, count_wrong
 from .._errors import Error, NoDeviceError
 from .._platform import platforms
 from .._program import Program
 from .._queue import Queue
+from .._saxpy import SIZE, SOURCE, count_wrong
 from .._selection import default_device, survey
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from .._advice import drivers_to_install, has_cpu_extra
 from .._child import Outcome
+from .advice import drivers_to_install, has_cpu_extra
 from .drivers import (
     Verdict,
     device_finding,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import clraw as cl
 
-from ._doctor.registration import Rules, registered
+from .registration import Rules, registered
 
 
 def driver_failures() -> Iterator[str]:
