@@ -7,14 +7,12 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-import clraw as cl
-
 from . import _options
-from ._building import kernel_names
 from ._cli_options import Commands, add_command, add_device, device_of
 from ._compiler_messages import Message, messages_in
 from ._context import Context
-from ._errors import BuildError, BuildWarning, CLError
+from ._entry_points import kernel_names
+from ._errors import BuildError, BuildWarning
 from ._program import Code, Program
 from ._quirks import NO_CACHES
 
@@ -68,14 +66,8 @@ def attempt(
 
 
 def signatures(program: Program) -> list[str]:
-    try:
-        names = kernel_names(program._executable())
-    except CLError as error:
-        if error.code != cl.CL_INVALID_PROGRAM_EXECUTABLE:  # Intel's (2026.2) word for none
-            raise
-        names = []
     lines = []
-    for name in sorted(names):
+    for name in sorted(kernel_names(program._executable())):
         parameters = program[name].parameters
         listed = "..." if parameters is None else ", ".join(map(str, parameters))
         lines.append(f"kernel void {name}({listed})")

@@ -1,27 +1,24 @@
-"""The command `clobj cache`."""
+"""`clobj cache`: shows the program cache, or empties it."""
 
 import argparse
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 from ._cache_store import ENTRIES, TEMPORARY, Listed, Store, is_enabled, remove
+from ._cli_options import Commands, add_command
 
 
-def add_parser(commands: Any) -> None:
+def add_parser(commands: Commands) -> None:
     summary = "show where the program cache is and what it holds, or empty it"
-    parser = commands.add_parser("cache", help=summary, description=summary)
-    parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+    parser = add_command(commands, "cache", summary)
+    actions = ["show", "clear"]
+    parser.add_argument("action", nargs="?", choices=actions, default="show", help="default: show")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        return clear(Store()) if arguments.action == "clear" else show(Store())
-    except ValueError as error:
-        print(f"clobj: {error}", file=sys.stderr)
-        return 1
+    return clear(Store()) if arguments.action == "clear" else show(Store())
 
 
 def amount(files: list[Listed]) -> str:

@@ -12,11 +12,12 @@ from typing import Any, Self
 import clraw as cl
 
 from . import _cache_store, _host, _options, _pickling, _restored, _source
-from ._building import Attempt, kernel_names, source_program
+from ._building import Attempt, source_program
 from ._calls import create
 from ._checks import function, instance, instances
 from ._context import Context, context_of
 from ._device import Device
+from ._entry_points import kernel_names
 from ._errors import CLError
 from ._info import plain_query
 from ._job import Job

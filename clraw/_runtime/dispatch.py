@@ -110,11 +110,6 @@ class Library(Dispatcher):
         except (AttributeError, ffi.error):
             return NULL
 
-    def give_back(self, command: str, address: int) -> None:
-        """Release what a call has made, when an exception keeps it from the caller."""
-        if address and (release := self.own(command)):
-            release(address)
-
     def own(self, command: str) -> Any:
         return hooks.unfailing(command, self.exported(command))
 

@@ -1,6 +1,5 @@
 """The cache's folder and its command, which need no driver."""
 
-import argparse
 import os
 import stat
 import time
@@ -8,8 +7,9 @@ import time
 import platformdirs
 import pytest
 
-from clobj import _cache_store, _cli_cache
+from clobj import _cache_store
 from clobj._cache_store import Store
+from clobj._cli import main
 
 from ..drivers import output_of
 
@@ -119,10 +119,7 @@ def test_the_default_folder_is_that_of_platformdirs(monkeypatch, base):
 
 def test_the_command_shows_and_clears(folder, capsys, monkeypatch):
     def command(*words):
-        parser = argparse.ArgumentParser()
-        _cli_cache.add_parser(parser.add_subparsers())
-        arguments = parser.parse_args(["cache", *words])
-        return arguments.run(arguments), "".join(capsys.readouterr())
+        return main(["cache", *words]), "".join(capsys.readouterr())
 
     (folder / "notes.txt").touch()
     assert command() == (0, f"Folder: {folder}\nState:  on\nHolds:  1 entry, 0.0 MB of 512 MB\n")
