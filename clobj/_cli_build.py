@@ -15,6 +15,7 @@ from ._entry_points import kernel_names
 from ._errors import BuildError, BuildWarning
 from ._program import Code, Program
 from ._quirks import NO_CACHES
+from ._selection import label_of
 
 FORCED_FAILURE = "\n#error clobj wants the log\n"
 
@@ -104,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
     options, files = options_and_files(arguments)
     os.environ.update(NO_CACHES)
     context = Context(device_of(arguments))
-    print(f"Device: {context.devices[0].name} ({context.devices[0].platform.name})", flush=True)
+    print(f"Device: {label_of(context.devices[0])}", flush=True)
     groups = [files] if arguments.join else [[file] for file in files]
     with warnings.catch_warnings(action="ignore", category=BuildWarning):
         built = [build(context, group, options) for group in groups]

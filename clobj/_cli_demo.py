@@ -6,6 +6,7 @@ from ._cli_options import Commands, add_command, add_device, device_of
 from ._program import Program
 from ._queue import Queue
 from ._saxpy import SIZE, SOURCE, count_wrong
+from ._selection import label_of
 
 
 def add_parser(commands: Commands) -> None:
@@ -16,7 +17,7 @@ def add_parser(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     queue = Queue(device=device_of(arguments))
-    print(f"Device: {queue.device.name} ({queue.device.platform.name})", flush=True)
+    print(f"Device: {label_of(queue.device)}", flush=True)
     # In the background, since Ctrl-C cannot reach a thread that is in the compiler.
     wrong = count_wrong(queue, Program(queue.context, SOURCE).build(background=True).wait())
     print(f"saxpy on {SIZE} floats: {f'{wrong} results are WRONG' if wrong else 'all correct'}")

@@ -170,9 +170,8 @@ class Image(Memory, ImageAttributes, DeviceData):
     ) -> None:
         self._context, self._kind, self._shape, self._format = context, kind, shape, form
         self._flags = flags
-        self._pixel: tuple[int, ...] = (form.channels,) * (
-            form.channels > 1
-        )  # the host's last axis
+        # The host's last axis, if it has one for the channels.
+        self._pixel: tuple[int, ...] = (form.channels,) * (form.channels > 1)
 
     def _adopt(self, handle: cl.cl_mem) -> None:
         super()._adopt(handle)

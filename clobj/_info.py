@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._device import Device
     from ._resource import Resource
 
+NOT_ANSWERED = (cl.CL_INVALID_VALUE, cl.CL_INVALID_OPERATION)
 # The class for each kind of handle.
 CLASSES: dict[type[cl.Handle], type[Resource[Any]]] = {}
 
@@ -47,7 +48,7 @@ def info(owner: Resource[Any], token: int, device: Device | None, subject: objec
     try:
         value = owner._ask(command, reference.handle, token, device, subject)
     except CLError as error:
-        if error.code not in (cl.CL_INVALID_VALUE, cl.CL_INVALID_OPERATION):
+        if error.code not in NOT_ANSWERED:
             raise
         needs = f"; it comes with {origin}" if origin not in ("", "OpenCL 1.0") else ""
         raise CLError(error.code, command, f"{owner!r} does not answer {name}{needs}") from None

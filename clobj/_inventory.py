@@ -13,6 +13,7 @@ import clraw as cl
 from ._calls import enumerate_all, query
 from ._child import Reporter
 from ._errors import CLError
+from ._info import NOT_ANSWERED
 from ._named import Choice, Flags, Version
 from .generated.tokens import NAMES, TOKENS
 
@@ -20,7 +21,6 @@ Record = dict[str, Any]
 Subject = cl.cl_platform_id | cl.cl_device_id
 
 PREFIXES = ("CL_PLATFORM_", "CL_DEVICE_", "CL_DRIVER_")
-NOT_ANSWERED = (cl.CL_INVALID_VALUE, cl.CL_INVALID_OPERATION)
 
 
 @cache
@@ -37,13 +37,21 @@ def spellings(token: int, name: str) -> list[str]:
     return list(dict.fromkeys([name, *names_by_value().get(token, ())]))
 
 
-def name_of(subject: Subject) -> str:
+def text_of(subject: Subject, of_platform: int, of_device: int, if_failed: str = "") -> str:
     try:
         if isinstance(subject, cl.cl_platform_id):
-            return str(query(cl.clGetPlatformInfo, subject, cl.CL_PLATFORM_NAME)).strip()
-        return str(query(cl.clGetDeviceInfo, subject, cl.CL_DEVICE_NAME)).strip()
+            return str(query(cl.clGetPlatformInfo, subject, of_platform))
+        return str(query(cl.clGetDeviceInfo, subject, of_device))
     except CLError:
-        return "(no name)"
+        return if_failed
+
+
+def name_of(subject: Subject) -> str:
+    return text_of(subject, cl.CL_PLATFORM_NAME, cl.CL_DEVICE_NAME, "(no name)").strip()
+
+
+def extensions_of(subject: Subject) -> list[str]:
+    return text_of(subject, cl.CL_PLATFORM_EXTENSIONS, cl.CL_DEVICE_EXTENSIONS).split()
 
 
 def plain(value: Any, c_type: str) -> Any:
@@ -77,15 +85,6 @@ def constants_in(value: Any, c_type: str) -> list[str] | None:
     if is_bits:
         return [name for item in values if item for name in str(Flags(item, names)).split("|")]
     return [str(Choice(item, names)) for item in values]
-
-
-def extensions_of(subject: Subject) -> list[str]:
-    try:
-        if isinstance(subject, cl.cl_platform_id):
-            return str(query(cl.clGetPlatformInfo, subject, cl.CL_PLATFORM_EXTENSIONS)).split()
-        return str(query(cl.clGetDeviceInfo, subject, cl.CL_DEVICE_EXTENSIONS)).split()
-    except CLError:
-        return []
 
 
 def safe_queries(kind: str, extensions: set[str]) -> Iterator[tuple[int, str, str, str]]:

@@ -54,6 +54,10 @@ def devices(type: str | int | None = None) -> list[Device]:
     return survey(type_bits(type))[0]
 
 
+def label_of(device: Device) -> str:
+    return f"{device.name} ({device.platform.name})"
+
+
 def rank(device: Device) -> tuple[bool, bool, int]:
     bits = device.type
     is_usable = device.available and device._version >= (1, 2)
@@ -85,7 +89,7 @@ def matching_device(wish: str, origin: str) -> Device:
     else:
         matches = [d for d in found if wish.lower() in f"{d.name}\n{d.platform.name}".lower()]
     if not matches:
-        listed = "".join(f"\n  {i}: {d.name} ({d.platform.name})" for i, d in enumerate(found))
+        listed = "".join(f"\n  {i}: {label_of(d)}" for i, d in enumerate(found))
         raise NoDeviceError(
             f"no device matches {origin}={wish!r}; unset it, or give an index, a type or part"
             f" of a name from these:{listed}"

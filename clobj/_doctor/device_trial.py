@@ -8,14 +8,14 @@ from .._platform import platforms
 from .._program import Program
 from .._queue import Queue
 from .._saxpy import SIZE, SOURCE, count_wrong
-from .._selection import default_device, survey
+from .._selection import default_device, label_of, survey
 
 
 def try_device(reporter: Reporter) -> None:
     """Tells the `devices` that a program would see, and runs a kernel on the default one."""
     reporter.step("listing the platforms and devices")
     devices, failures = survey(cl.CL_DEVICE_TYPE_ALL)
-    names = [f"{device.name} ({device.platform.name})" for device in devices]
+    names = [label_of(device) for device in devices]
     reporter.tell(devices=names, failures=failures, loading=cl.loading_report())
     reporter.tell(platforms=len(platforms()))
     if not devices:

@@ -17,7 +17,18 @@ from .drivers import (
     failure_of,
     kernel_trial,
 )
-from .findings import Cure, Finding, note, problem, quoted, setting, sudo, unsetting, warning
+from .findings import (
+    Cure,
+    Finding,
+    making_readable,
+    note,
+    problem,
+    quoted,
+    setting,
+    sudo,
+    unsetting,
+    warning,
+)
 from .loader import Loader, find_loader
 from .registration import Entry, is_folder, registered
 from .surroundings import device_files, permission_findings, variable_findings
@@ -63,7 +74,7 @@ class Examination:
         variable = self.loader.rules.redirection()
         cures = suspects(variable) + installing_a_driver()
         if is_folder(folder) and not os.access(folder, os.R_OK | os.X_OK):
-            cure = Cure("let everyone read it", f"{sudo()}chmod a+rx {quoted(folder)}")
+            cure = making_readable(folder, "a+rx")
             yield problem(f"the vendors folder {folder} cannot be read", cure)
         elif variable and not is_folder(folder):
             yield problem(f"{variable} names {folder}, which is not a folder", *suspects(variable))

@@ -56,6 +56,10 @@ def writing(line: str, file: Path) -> str:
     return f"echo {quoted(line)} {'| sudo tee' if sudo(file) else '>'} {quoted(file)}"
 
 
+def making_readable(path: Path, mode: str = "a+r") -> Cure:
+    return Cure("let everyone read it", f"{sudo()}chmod {mode} {quoted(path)}")
+
+
 def setting(name: str, value: object) -> str:
     if sys.platform == "win32":
         return f'set "{name}={value}"'

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from .findings import Cure, quoted, sudo
+from .findings import Cure, making_readable, quoted
 
 RTLD_DI_SERINFO, RTLD_DI_SERINFOSIZE = 4, 5
 USUAL_FOLDERS = ("/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib")
@@ -109,7 +109,7 @@ def why_not_loaded(name: str, error: str) -> tuple[str, list[Cure]]:
     if file is None and (missing or Path(name).is_absolute()):
         return f"the library {name} is missing", [Cure("install the driver again")]
     if file is not None and not os.access(file, os.R_OK):
-        cure = Cure("let everyone read it", f"{sudo()}chmod a+r {quoted(file)}")
+        cure = making_readable(file)
         return f"the library {file} cannot be read", [cure]
     if outdated := re.search(r"(\S+): version `(\S+)' not found", error):
         cause = f"{name} needs {outdated[2]}, which {outdated[1]} is too old to have"

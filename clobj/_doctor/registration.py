@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._source import decode
-from .findings import Cure, quoted, setting, sudo, unsetting, writing
+from .findings import Cure, making_readable, quoted, setting, sudo, unsetting, writing
 
 VARIABLES = ("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES")
 LONGEST_ICD_FILE = 8192  # twice the longest path
@@ -26,9 +26,8 @@ class Rules(NamedTuple):
 
     folder: Path = Path("/etc/OpenCL/vendors")
     variables: tuple[str, ...] = VARIABLES  # those that it reads
-    is_lenient: bool = (
-        True  # as ocl-icd is: OCL_ICD_VENDORS may name a file, and only line 1 counts
-    )
+    # As ocl-icd is: OCL_ICD_VENDORS may name a file, and only line 1 counts.
+    is_lenient: bool = True
 
     def value(self, variable: str) -> str:
         return os.environ.get(variable, "") if variable in self.variables else ""
@@ -96,7 +95,7 @@ def read_icd(file: Path, rules: Rules) -> Entry:
         with file.open("rb") as stream:
             content = stream.read(LONGEST_ICD_FILE)
     except OSError as error:
-        cure = Cure("let everyone read it", f"{sudo()}chmod a+r {quoted(file)}")
+        cure = making_readable(file)
         return entry._replace(fault=f"it cannot be read: {error.strerror}", repair=cure)
     if content.startswith(b"\x7fELF") or len(content) == LONGEST_ICD_FILE:
         return entry._replace(fault="it must be one line of text, the name of a driver's library")
