@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Generic, NoReturn, Self, TypeVar, overload
 
+from .generated.tokens import TOKENS
+
 T = TypeVar("T")
 
 
@@ -12,6 +14,12 @@ class Attribute(Generic[T]):
 
     def __init__(self, token: int) -> None:
         self.token = token
+
+    @property
+    def __doc__(self) -> str:  # type: ignore[override]
+        """Python does not keep the text under an assignment, which `help` should show."""
+        name, *_, origin = next(each[self.token] for each in TOKENS.values() if self.token in each)
+        return f"{name}, from {origin}."
 
     @overload
     def __get__(self, owner: None, kind: type) -> Self: ...

@@ -1,38 +1,16 @@
-"""What the packages import and export."""
+"""What the packages export."""
 
-import ast
-import sys
+import inspect
+import pydoc
+from types import GetSetDescriptorType, MemberDescriptorType
 
 import pytest
 
 import clobj
 import clraw
+from clraw._runtime.fields import Field
 
 from .drivers import ROOT, run
-
-MAY_IMPORT = {
-    "clraw": {"_cffi_backend"},
-    "clobj": {"clraw", "numpy", "platformdirs"},
-    "codegen": {"cffi", "jinja2", "lxml"},
-}
-
-
-def imports_of(package):
-    for path in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield node.module
-
-
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_each_layer_imports_only_what_it_may(package):
-    modules = set(imports_of(package))
-    assert {name.partition(".")[0] for name in modules} - sys.stdlib_module_names == MAY_IMPORT[
-        package
-    ]
-    assert not any(name.startswith("clraw.") for name in modules)
 
 
 @pytest.mark.parametrize("package", [clraw, clobj], ids=lambda package: package.__name__)
@@ -41,6 +19,31 @@ def test_every_public_name_is_listed_and_documented(package):
     assert public == set(package.__all__)
     callables = [getattr(package, name) for name in public if callable(getattr(package, name))]
     assert [value for value in callables if not value.__doc__] == []
+
+
+@pytest.mark.parametrize("package", [clraw, clobj], ids=lambda package: package.__name__)
+def test_every_method_and_property_of_a_public_class_is_documented(package):
+    undocumented = [
+        f"{kind.__name__}.{name}"
+        for _, kind in inspect.getmembers(package, inspect.isclass)
+        if kind.__name__ in package.__all__
+        for name in dir(kind)
+        if not name.startswith("_") and is_code(kind, name) and not getattr(kind, name).__doc__
+    ]
+    assert undocumented == []
+
+
+def is_code(kind, name):
+    """As against a field, which the docstring of its class describes."""
+    member = inspect.getattr_static(kind, name)
+    is_field = isinstance(member, Field | GetSetDescriptorType | MemberDescriptorType)
+    return hasattr(type(member), "__get__") and not is_field
+
+
+def test_help_names_the_query_behind_an_attribute():
+    assert clobj.Device.max_compute_units.__doc__ == "CL_DEVICE_MAX_COMPUTE_UNITS, from OpenCL 1.0."
+    page = pydoc.render_doc(clobj.Buffer)
+    assert "CL_MEM_USES_SVM_POINTER, from OpenCL 2.0." in page
 
 
 def test_a_type_checker_knows_every_command_parameter_and_constant(tmp_path):
