@@ -29,7 +29,7 @@ def exit_code(*words):
 
 def test_importing_clobj_imports_no_part_of_the_command_line():
     modules = output_of("import sys, clobj; print(*sys.modules)").split()
-    parts = ("_cli", "_doctor", "_demo", "_advice", "_child", "_inventory", "_compiler_messages")
+    parts = ("_cli", "_doctor", "_saxpy", "_child", "_inventory", "_compiler_messages")
     assert [name for name in modules if name.startswith(tuple(f"clobj.{p}" for p in parts))] == []
     assert "argparse" not in modules
 
