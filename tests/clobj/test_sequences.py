@@ -44,11 +44,11 @@ class StrictLedger(leaks.Ledger):
         super()._take(key, origin)
         self.seen.add(key)
 
-    def enter(self, call):
+    def _enter(self, call):
         if not (call.outcome or self in call.notes):
             spent = (key for key in leaks.given_back(call) if key not in self._held)
             self.overdrawn += [key for key in spent if key in self.seen]
-        super().enter(call)
+        super()._enter(call)
 
 
 @pytest.fixture(autouse=True)

@@ -37,6 +37,11 @@ def test_every_command_that_returns_something_can_fail(driver):
         driver.called.clear()
 
 
+def test_the_blocks_value_shows_only_its_counts():
+    with fail("clFinish", LOST) as fault:
+        assert [name for name in dir(fault) if not name.startswith("_")] == ["failed", "matched"]
+
+
 def test_after_and_times_choose_the_calls(driver):
     with fail("clFinish", FULL, 2) as fault:
         assert cl.clFlush(QUEUE) == 0

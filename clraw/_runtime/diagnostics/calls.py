@@ -37,15 +37,15 @@ class Rank(IntEnum):
 class Observer:
     """Each method is run a second time if an exception, such as Ctrl-C's, cuts it short."""
 
-    rank: ClassVar[Rank]
+    _rank: ClassVar[Rank]
 
-    def enter(self, call: Call) -> None:
+    def _enter(self, call: Call) -> None:
         pass
 
-    def leave(self, call: Call) -> None:
+    def _leave(self, call: Call) -> None:
         pass
 
-    def at_exit(self) -> None:
+    def _at_exit(self) -> None:
         pass
 
 
@@ -104,11 +104,11 @@ class Call:
         count = len(self.observers)
         while self.step <= 2 * count:
             if self.step < count:
-                self.observers[self.step].enter(self)
+                self.observers[self.step]._enter(self)
             elif self.step == count:
                 self.call_driver()
             else:
-                self.observers[2 * count - self.step].leave(self)
+                self.observers[2 * count - self.step]._leave(self)
             self.step += 1
 
     def abandon(self) -> None:
@@ -208,7 +208,7 @@ def intercept(command: str, function: Any, is_own: bool) -> Intercepted:
 def change(edit: Callable[[tuple[Observer, ...]], list[Observer]]) -> None:
     global _observers
     with _lock:
-        _observers = tuple(sorted(edit(_observers), key=lambda observer: observer.rank))
+        _observers = tuple(sorted(edit(_observers), key=lambda observer: observer._rank))
         hooks.intercept = intercept if _observers else None
         hooks.refresh()
 
@@ -236,7 +236,7 @@ def at_exit() -> None:
     _exited = True
     hooks.refresh()
     for observer in _observers:
-        observer.at_exit()
+        observer._at_exit()
     # Finalizers still call from Python, which is about to empty each module that it can find.
     for name in [name for name in sys.modules.copy() if name.startswith(f"{__package__}.")]:
         del sys.modules[name]

@@ -71,7 +71,7 @@ class Fault(Observer):
 
 
 class Failure(Fault):
-    rank = Rank.FAILURE
+    _rank = Rank.FAILURE
 
     def __init__(
         self, command: str | Iterable[str], code: int, after: int, times: int | None
@@ -88,13 +88,13 @@ class Failure(Fault):
             )
         super().__init__(able, after, times)
 
-    def enter(self, call: Call) -> None:
+    def _enter(self, call: Call) -> None:
         if self._claims(call):
             call.inject(self._code)
 
 
 class Interruption(Fault):
-    rank = Rank.INTERRUPTION
+    _rank = Rank.INTERRUPTION
 
     def __init__(
         self,
@@ -108,12 +108,12 @@ class Interruption(Fault):
         super().__init__(commands_named(command), after, 1)
         self._errors, self._when, self._thread = [error], when, get_ident()
 
-    def enter(self, call: Call) -> None:
+    def _enter(self, call: Call) -> None:
         if call.thread != self._thread:  # as with a signal, which only one thread gets
             return
         if self._claims(call) and self._when == "before" and self._errors:
             raise self._errors.pop()
 
-    def leave(self, call: Call) -> None:
+    def _leave(self, call: Call) -> None:
         if call.notes.get(self) and self._errors:
             raise self._errors.pop()

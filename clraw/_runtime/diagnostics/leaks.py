@@ -89,7 +89,7 @@ def taken(call: Call) -> Iterator[Key]:
 class Ledger(Observer):
     """It takes no lock, since one that a daemon thread holds at exit is never given back."""
 
-    rank = Rank.LEDGER
+    _rank = Rank.LEDGER
 
     def __init__(self) -> None:
         # Each object's references: managed ones on the left, and the others, oldest first.
@@ -109,7 +109,7 @@ class Ledger(Observer):
         else:
             references.append(origin)
 
-    def enter(self, call: Call) -> None:
+    def _enter(self, call: Call) -> None:
         if call.outcome or self in call.notes:
             return
         if call.signature.effect == "create":
@@ -126,7 +126,7 @@ class Ledger(Observer):
                 if not references:
                     self._held.pop(key, None)
 
-    def leave(self, call: Call) -> None:
+    def _leave(self, call: Call) -> None:
         changes = []
         if not call.reached_driver or call.code:
             changes += call.notes.get(self, [])
@@ -154,7 +154,7 @@ class LeakReport(Ledger):
                 found.setdefault((kind, origin), []).append(address)
         return found
 
-    def at_exit(self) -> None:
+    def _at_exit(self) -> None:
         if getpid() != self.process:  # a forked child, whose handles are its parent's to release
             return
         for _, origin in self.leaks():

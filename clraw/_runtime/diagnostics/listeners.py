@@ -7,13 +7,13 @@ from .calls import Call, Observer, Rank
 
 
 class Listener(Observer):
-    rank = Rank.LISTENER
+    _rank = Rank.LISTENER
 
     def __init__(self, function: Callable[[str, int, int, int, int | None], object]) -> None:
         self.function = function
         self.busy: set[int] = set()  # the threads that are in it
 
-    def leave(self, call: Call) -> None:
+    def _leave(self, call: Call) -> None:
         if not call.reached_driver or call.thread in self.busy or self in call.notes:
             return
         try:

@@ -12,7 +12,7 @@ MAX_LINE = 4096
 
 
 class Trace(Observer):
-    rank = Rank.TRACE
+    _rank = Rank.TRACE
 
     def __init__(self, descriptor: int, name: str) -> None:
         self.descriptor: int | None = descriptor
@@ -33,8 +33,8 @@ class Trace(Observer):
             self.descriptor = None
             tell(f"CLRAW_TRACE: cannot write to {self.name}: {error.strerror}; the trace ends here")
 
-    def enter(self, call: Call) -> None:
+    def _enter(self, call: Call) -> None:
         self.write(start_of(call))
 
-    def leave(self, call: Call) -> None:
+    def _leave(self, call: Call) -> None:
         self.write(f"  {end_of(call)}")

@@ -12,7 +12,7 @@ from .show import end_of, start_of
 
 
 class Watchdog(Observer):
-    rank = Rank.WATCHDOG
+    _rank = Rank.WATCHDOG
 
     def __init__(self, limit: float) -> None:
         self.limit = limit
@@ -24,10 +24,10 @@ class Watchdog(Observer):
         self.watched: dict[Call, float] = {}  # when each began
         start_new_thread(self.watch, ())
 
-    def enter(self, call: Call) -> None:
+    def _enter(self, call: Call) -> None:
         self.watched[call] = monotonic()
 
-    def leave(self, call: Call) -> None:
+    def _leave(self, call: Call) -> None:
         self.watched.pop(call, None)
         if call.notes.pop(self, False):
             tell(f"the slow call has ended: {end_of(call)}")
