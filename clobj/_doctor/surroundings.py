@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .findings import Cure, Finding, note, ok, quoted, sudo, unsetting, warning
+from .._cache_store import is_enabled
+from .findings import Cure, Finding, note, ok, problem, quoted, sudo, unsetting, warning
 from .registration import VARIABLES, Rules, icd_files, registered
 
 # Each is a list of the devices to show.
@@ -58,8 +59,17 @@ def loader_variables(rules: Rules) -> Iterator[Finding]:
             yield note(f"{shown(name)}: OCL_ICD_VENDORS comes before it")
 
 
+def cache_variables() -> Iterator[Finding]:
+    """The trials turn the cache off, so they do not meet a value that it cannot understand."""
+    try:
+        is_enabled()
+    except ValueError as error:
+        name = str(error).partition(" ")[0]
+        yield problem(f"every build fails: {error}", Cure("or drop it", unsetting(name)))
+
+
 def variable_findings(rules: Rules) -> Iterator[Finding]:
-    found = list(loader_variables(rules))
+    found = [*loader_variables(rules), *cache_variables()]
     for name, devices in FILTERS.items():
         value = os.environ.get(name)
         if value is None:

@@ -261,6 +261,14 @@ def test_a_variable_that_hides_devices(tmp_path, monkeypatch, name, value, level
     assert words in finding.text
 
 
+@pytest.mark.parametrize("name", ["CLOBJ_CACHE", "CLOBJ_CACHE_MB"])
+def test_a_variable_that_fails_every_build(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(os, "environ", {name: "much"})
+    (finding,) = surroundings.variable_findings(Rules(tmp_path))
+    assert (finding.level, finding.cures[0].command) == ("problem", f"unset {name}")
+    assert f"{name} is 'much'" in finding.text
+
+
 def test_our_own_variables_that_hide_devices(tmp_path):
     library_of("embedded")
     env = registering(tmp_path, "oclgrind") | {"CLRAW_LIBRARY": "embedded", "CLOBJ_DEVICE": "7"}
