@@ -10,7 +10,7 @@ from clraw._runtime.c import ffi
 from clraw.testing import _count_handles, _raise, fail
 
 from ..drivers import output_of
-from .standin import COMMANDS, MADE, compiled, parameters, valid_call
+from .standin import COMMANDS, compiled, parameters, valid_call
 
 QUEUE, CONTEXT = cl.cl_command_queue(0x10), cl.cl_context(0x20)
 FULL, LOST = cl.CL_OUT_OF_HOST_MEMORY, cl.CL_DEVICE_NOT_AVAILABLE
@@ -135,13 +135,14 @@ def test_a_failure_during_loading_does_not_outlast_its_block(device):
     assert output_of(code).split() == [str(FULL), "1", "True"]
 
 
-@pytest.mark.parametrize(("when", "live"), [("before", {}), ("after", {"cl_event": 1})])
-def test_an_exception_lands_just_before_or_after_the_chosen_call(driver, when, live):
+@pytest.mark.parametrize(
+    ("when", "reached"), [("before", []), ("after", ["clCreateUserEvent", "clReleaseEvent"])]
+)
+def test_an_exception_lands_just_before_or_after_the_chosen_call(driver, when, reached):
     with _count_handles() as ledger, _raise(KeyboardInterrupt, after=1, when=when) as fault:
         cl.clFlush(QUEUE)
         with pytest.raises(KeyboardInterrupt):
             cl.clCreateUserEvent(CONTEXT, None)
-        assert ledger.live() == live
-        cl.clReleaseEvent(cl.cl_event(MADE))
-    assert ("clCreateUserEvent" in driver.called) == bool(live)
+        cl.clFinish(QUEUE)
+    assert driver.called == ["clFlush", *reached, "clFinish"]
     assert (fault.matched, fault.failed, ledger.live()) == (3, 1, {})
