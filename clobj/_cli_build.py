@@ -7,16 +7,15 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-import clraw as cl
-
 from . import _options
-from ._building import kernel_names
 from ._cli_options import Commands, add_command, add_device, device_of
 from ._compiler_messages import Message, messages_in
 from ._context import Context
-from ._errors import BuildError, BuildWarning, CLError
+from ._entry_points import kernel_names
+from ._errors import BuildError, BuildWarning
 from ._program import Code, Program
 from ._quirks import NO_CACHES
+from ._selection import label_of
 
 FORCED_FAILURE = "\n#error clobj wants the log\n"
 
@@ -68,14 +67,8 @@ def attempt(
 
 
 def signatures(program: Program) -> list[str]:
-    try:
-        names = kernel_names(program._executable())
-    except CLError as error:
-        if error.code != cl.CL_INVALID_PROGRAM_EXECUTABLE:  # Intel's (2026.2) word for none
-            raise
-        names = []
     lines = []
-    for name in sorted(names):
+    for name in sorted(kernel_names(program._executable())):
         parameters = program[name].parameters
         listed = "..." if parameters is None else ", ".join(map(str, parameters))
         lines.append(f"kernel void {name}({listed})")
@@ -112,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
     options, files = options_and_files(arguments)
     os.environ.update(NO_CACHES)
     context = Context(device_of(arguments))
-    print(f"Device: {context.devices[0].name} ({context.devices[0].platform.name})", flush=True)
+    print(f"Device: {label_of(context.devices[0])}", flush=True)
     groups = [files] if arguments.join else [[file] for file in files]
     with warnings.catch_warnings(action="ignore", category=BuildWarning):
         built = [build(context, group, options) for group in groups]
