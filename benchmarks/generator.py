@@ -75,6 +75,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     # A server that is forked from while small, since a child inherits its parent's peak.
     context = multiprocessing.get_context("forkserver")
+    costs = []
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for factor in FACTORS:
             registry = enlarged(content, factor)
@@ -85,6 +86,10 @@ def main() -> None:
                 f" | {seconds / written * 1000:.2f} ms | {mib / written * 1024:.0f} KiB |",
                 flush=True,
             )
+            costs.append((seconds / written, mib / written))
+    # Were it quadratic, the factor would be 10.
+    if any(large > 2 * small for small, large in zip(costs[0], costs[-1], strict=True)):
+        raise SystemExit("the cost of a command has more than doubled, so generation is not linear")
 
 
 if __name__ == "__main__":

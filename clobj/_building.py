@@ -13,7 +13,7 @@ from ._cache_entries import Outcome
 from ._calls import create, failure, invoke, query
 from ._context import Context
 from ._device import Device
-from ._entry_points import kernel_names as kernel_names
+from ._entry_points import kernel_names
 from ._errors import BuildError
 from ._includes import Survey
 from ._quirks import keeping_signal_handlers

@@ -16,19 +16,19 @@ from . import _pickling, _restored
 from ._accelerator import with_shortcut
 from ._arguments import Plan, Way, convert_unknown, way_of
 from ._binding import Binding
-from ._building import kernel_names
 from ._calls import check
 from ._checks import Shape, count, counts, instance, instances
 from ._context import Context
 from ._device import Device
 from ._dtypes import numeric
+from ._entry_points import kernel_names, raw_kernel
 from ._event import Event, WaitFor
 from ._geometry import Limits, place_of
 from ._info import plain_query
 from ._parameters import Parameter, base_of, parse_parameter
 from ._process import state
 from ._resource import Reference, Resource
-from ._signatures import Meaning, builtin, raw_kernel
+from ._signatures import Meaning, builtin
 from ._sink import Sink
 from ._submission import Submitter
 from ._waiting import wait_until

@@ -1,7 +1,6 @@
 """The faults of particular drivers, each with the versions in which it was seen."""
 
 import ctypes
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -100,6 +99,8 @@ def keeping_signal_handlers() -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
+    import signal  # slow to import
+
     sigaction = ctypes.CDLL(None).sigaction
     saved = []
     for number in (getattr(signal, f"SIG{name}") for name in STOLEN_SIGNALS):

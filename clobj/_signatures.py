@@ -10,8 +10,7 @@ import clraw as cl
 
 from ._calls import query
 from ._dtypes import LANES, SCALARS, Numeric, numeric
-from ._entry_points import kernel_names
-from ._entry_points import raw_kernel as raw_kernel
+from ._entry_points import kernel_names, raw_kernel
 from ._errors import BuildError, CLError
 from ._parameters import Parameter, base_of, parameters_from, read_parameters
 from ._recipe import Recipe
