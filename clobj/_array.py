@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _host, _pickling
+from . import _host
 from ._array_data import ArrayData
 from ._buffer import Buffer
 from ._checks import Shape, count, counts, instance, one_of
@@ -244,6 +244,8 @@ class Array(ArrayData):
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        from . import _pickling  # late, as few programs need it
+
         return _pickling.restore_array, (self.numpy(),)
 
     def _from_first_element(self) -> Buffer:

@@ -20,7 +20,6 @@ from ._pool import Pool
 from ._process import state
 from ._resource import Reference, Resource
 from ._selection import default_device
-from ._serial import runner_for
 from .generated.attributes import ContextAttributes
 
 
@@ -76,7 +75,11 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
         if self._quirks.status_waits and not any(d.type & cl.CL_DEVICE_TYPE_CPU for d in devices):
             self._quirks = self._quirks._replace(status_waits=False)
-        runner = runner_for(self._quirks)
+        runner = None
+        if self._quirks.serial:
+            from ._serial import runner_for  # late, as only Oclgrind needs it
+
+            runner = runner_for(self._quirks)
         self._driver = Driver(devices[0], self._quirks, runner)
         self._pool = pool_for(devices)
         if self._quirks.releases_wait:

@@ -1,6 +1,5 @@
 """OpenCL C's scalar and vector types, as NumPy dtypes."""
 
-import re
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -45,11 +44,14 @@ class Numeric(NamedTuple):
 @cache
 def numeric(name: str) -> Numeric | None:
     """What a built-in type's name stands for, however a driver spells it."""
-    spelled = re.sub(r"^unsigned ?(?=\w)", "u", name.removeprefix("signed "))
-    parts = re.fullmatch(r"([a-z]+)(\d*)", spelled)
-    if parts is None or parts[1] not in SCALARS or (parts[2] and int(parts[2]) not in LANES):
+    spelled = name.removeprefix("signed ")
+    if spelled.startswith("unsigned") and (rest := spelled[8:].removeprefix(" ")):
+        spelled = f"u{rest}"
+    scalar = spelled.rstrip("0123456789")
+    lanes = spelled[len(scalar) :]
+    if scalar not in SCALARS or (lanes and int(lanes) not in LANES):
         return None
-    return Numeric(np.dtype(SCALARS[parts[1]]), int(parts[2] or 1))
+    return Numeric(np.dtype(SCALARS[scalar]), int(lanes or 1))
 
 
 def name_of(scalar: np.dtype[Any]) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 
 import clraw as cl
 
-from . import _pickling, _restored
+from . import _restored
 from ._accelerator import with_shortcut
 from ._arguments import Plan, Way, convert_unknown, way_of
 from ._binding import Binding
@@ -272,6 +272,8 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         return self._plan.title
 
     def __reduce__(self) -> tuple[Any, ...]:
+        from . import _pickling  # late, as few programs need it
+
         self._live()
         program = _pickling.portable(self._recipe, self._context)
         return _pickling.restore_kernel, (program, self._name, self._declaration)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import clraw as cl
 
-from . import _cache_store, _host, _options, _pickling, _restored, _source
+from . import _cache_store, _host, _options, _restored, _source
 from ._building import Attempt, source_program
 from ._calls import create
 from ._checks import function, instance, instances
@@ -356,6 +356,8 @@ class Program(Resource[cl.cl_program], ProgramAttributes):
         return f"of {self._recipe.title}, {'failed' if failed else steps[self._recipe.step]},"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        from . import _pickling  # late, as few programs need it
+
         self.wait()._live()
         return _pickling.restore_program, _pickling.portable(self._recipe, self._context)
 

@@ -69,6 +69,7 @@ class Recorder:
         self.devices: dict[int, str] = {}
         self.queues: dict[int, str] = {}
         self.polling: dict[int, int] = {}  # for a thread whose last call was a poll, its span
+        self.last_enqueues: dict[int, tuple[int, int]] = {}  # of each thread: its start and end
         self.muted: set[int] = set()
 
     @contextmanager
@@ -86,6 +87,8 @@ class Recorder:
     def hear(self, command: str, thread: int, start: int, end: int, code: int | None) -> None:
         if thread in self.muted:
             return
+        if command.startswith("clEnqueue"):
+            self.last_enqueues[thread] = (start, end)
         index = self.polling.pop(thread, None)
         if command == POLL and index is not None:  # a wait is one span, however often it polls
             first = self.spans[index]
@@ -106,9 +109,10 @@ class Recorder:
         self.spans.append(span)
         return True
 
-    def note(
-        self, queue: Submitter, command: Command, arguments: tuple[Any, ...], *times: int
-    ) -> None:
+    def note(self, queue: Submitter, command: Command, arguments: tuple[Any, ...]) -> None:
+        """Hear of the command that this thread has just enqueued."""
+        if (times := self.last_enqueues.pop(threading.get_ident(), None)) is None:
+            return  # a finalizer's, in the middle of the timeline's own calls
         device = queue._device
         twins = sum(name.startswith(device.name) for name in self.devices.values())
         name = self.devices.setdefault(
@@ -118,7 +122,7 @@ class Recorder:
         with self.muting():
             details = details_of(command.name, arguments)
         is_shared = queue._backlog.is_shared
-        self.enqueued.append(Enqueued(command, name, track, times[0], times[1], details, is_shared))
+        self.enqueued.append(Enqueued(command, name, track, *times, details, is_shared))
         if len(self.enqueued) >= self.harvest_at:
             self.harvest()
 

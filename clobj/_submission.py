@@ -282,11 +282,9 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
                 with recorder.muting():
                     command.parent, strays = recorder.detours.route(self, command.parent)
                 earlier = [*earlier, *strays]
-            before = time.perf_counter_ns()
             self._send(command, enqueue, arguments, uses, earlier)
-            after = time.perf_counter_ns()
             for recorder in recorders:
-                recorder.note(self, command, arguments, before, after)
+                recorder.note(self, command, arguments)
 
     def _cover(self, queue: Reference, uses: Uses, gates: tuple[Gate, ...] = ()) -> None:
         """Follow commands that may have been enqueued, but have no event, with one that has."""

@@ -51,7 +51,7 @@ def test_calls_and_commands_share_one_clock(queue, step, path, capsys):
     if queue.context._quirks.status_waits:  # so a marker follows each launch
         enqueues = [call for call in enqueues if "Marker" not in call["name"]]
     for command, (own, following) in zip(commands[1:], pairwise(enqueues[1:]), strict=False):
-        assert own["ts"] - 5000 < command["ts"] <= command["ts"] + command["dur"] < following["ts"]
+        assert own["ts"] <= command["ts"] <= command["ts"] + command["dur"] < following["ts"]
     assert all(0 <= each["ts"] <= took for each in commands + calls)
     assert "clGetEventProfilingInfo" not in {call["name"] for call in calls}
     assert event.command_queue == queue
