@@ -20,8 +20,8 @@ from codegen.source import read_registry
 
 from .measure import confirm
 
-FACTORS = (1, 3, 10)
-REPEATS = 3
+FACTORS = (1, 10)
+REPEATS = 2
 COPY = re.compile(r"_copy\d+$")
 
 

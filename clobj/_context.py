@@ -77,9 +77,9 @@ class Context(Resource[cl.cl_context], ContextAttributes):
             self._quirks = self._quirks._replace(status_waits=False)
         runner = None
         if self._quirks.serial:
-            from ._serial import runner_for  # late, as only Oclgrind needs it
+            from ._serial import the_runner  # late, as only Oclgrind needs it
 
-            runner = runner_for(self._quirks)
+            runner = the_runner()
         self._driver = Driver(devices[0], self._quirks, runner)
         self._pool = pool_for(devices)
         if self._quirks.releases_wait:

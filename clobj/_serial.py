@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from ._process import state
-from ._quirks import Quirks
 
 
 class SerialDriver:
@@ -48,9 +47,7 @@ class SerialDriver:
 _choosing = threading.Lock()
 
 
-def runner_for(quirks: Quirks) -> SerialDriver | None:
-    if not quirks.serial:
-        return None
+def the_runner() -> SerialDriver:
     with _choosing:
         state.serial, state.is_plain = state.serial or SerialDriver(), False
     return state.serial
