@@ -29,7 +29,8 @@ def hand_over(commands: list[Command]) -> list[Command]:
         command.push()
         for gate in command.gates:
             gate.is_chain = False
-    return [command for command in commands if command.poll() >= COMPLETE]
+    # Only pending ones: a sweep on another thread may have released the others' events.
+    return [command for command in commands if command.poll() > COMPLETE]
 
 
 class Detour:

@@ -9,8 +9,8 @@ import clraw as cl
 from ._waiting import SPIN_FOR_A_GPU_S, SPIN_S
 
 if TYPE_CHECKING:
+    from ._command import Command
     from ._device import Device
-    from ._overtaking import Read
     from ._quirks import Quirks
     from ._serial import SerialDriver
 
@@ -43,6 +43,6 @@ class Driver(cl.FunctionTable):
         super().__init__(device.handle, COMMANDS)
         self.spin_s = SPIN_FOR_A_GPU_S if device._has_own_memory else SPIN_S
         # The reads that a write might overtake, on a driver where one can.
-        self.reads: list[Read] | None = [] if quirks.writes_overtake else None
+        self.reads: list[Command] | None = [] if quirks.writes_overtake else None
         self.runner, self.failures_spread = runner, quirks.failures_spread
         self.largest_prompt_transfer = quirks.largest_prompt_transfer

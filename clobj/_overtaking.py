@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,33 +13,29 @@ from ._event import Event, UserEvent, wait_for_commands
 from ._host import HostArray
 
 
-class Read(NamedTuple):
-    command: Command
-    host: object
+def fills(read: Command, host: HostArray) -> bool:
+    holds = read.holds  # a list that starts with its host memory, or from the accelerator just that
+    target = holds[0] if isinstance(holds, list) else holds
+    return target is not None and np.may_share_memory(np.asarray(target), host)
 
 
-def note_read(reads: list[Read], command: Command) -> None:
+def note_read(reads: list[Command], command: Command) -> None:
     """List a read that its caller will not wait for, until it ends."""
-    if not (holds := command.holds):
-        return
-    read = Read(command, holds[0] if isinstance(holds, list) else holds)
 
     def is_forgotten() -> bool:
         if not command.has_ended():
             return False
         with suppress(ValueError):
-            reads.remove(read)
+            reads.remove(command)
         return True
 
-    reads.append(read)
+    reads.append(command)
     _monitor.watch(is_forgotten)
 
 
-def holding_back(reads: list[Read], host: HostArray, context: Context) -> list[Event]:
+def holding_back(reads: list[Command], host: HostArray, context: Context) -> list[Event]:
     """Wait for the reads into `host`, or return an event that a write from it must wait for."""
-    filling = [
-        command for command, target in reads.copy() if np.may_share_memory(np.asarray(target), host)
-    ]
+    filling = [read for read in reads.copy() if fills(read, host)]
     if not any(command.is_gated for command in filling):
         wait_for_commands(filling, None)
         return []

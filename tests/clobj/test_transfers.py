@@ -134,4 +134,7 @@ def test_a_write_sends_what_an_earlier_read_brings(device, is_gated):
         assert is_gated or read.status == 0
         gate.complete()
         assert target.numpy()[0] == 32
+    resizable = bytearray(8)
+    queue.read(source.buffer, resizable, blocking=False).wait()
+    resizable.clear()
     assert eventually(lambda: queue._driver.reads == [])
