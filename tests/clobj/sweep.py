@@ -10,6 +10,7 @@ import io
 import itertools
 import json
 import pickle
+import signal
 import sys
 import threading
 import time
@@ -129,6 +130,7 @@ def sweep(code, way):
 
 
 def main(example, *ways):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     sys.modules["distributed"] = dask = ModuleType("distributed")
     dask.Client = dask.LocalCluster = OneProcess
     if "clblast" in example:  # which takes many seconds to build its kernels in a new context

@@ -62,7 +62,8 @@ def test_what_a_scan_cannot_follow_is_a_doubt(text):
 
 
 def test_a_survey_ends_on_cycles_and_leaves_a_pipe_alone(tmp_path):
-    (tmp_path / "a.h").write_text(f'#include "../{tmp_path.name}/a.h"\n#include "./a.h"')
+    text = f'#pragma once\n#include "../{tmp_path.name}/a.h"\n#include "./a.h"'
+    (tmp_path / "a.h").write_text(text)
     found = survey(['#include "a.h"'], [str(tmp_path)])
     assert (list(found.files), found.is_complete) == ([str(tmp_path.resolve() / "a.h")], True)
     os.mkfifo(tmp_path / "pipe.h")
