@@ -24,6 +24,10 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="clobj-cache-")  # never the user's own
     config.add_cleanup(cache.cleanup)
     os.environ.update(CLOBJ_CACHE_DIR=cache.name, CLOBJ_CACHE="", CLOBJ_CACHE_MB="")
+    # A build that NVIDIA's driver finds in its own cache seems to come with no warnings.
+    nvidia_cache = tempfile.TemporaryDirectory(prefix="nvidia-cache-")
+    config.add_cleanup(nvidia_cache.cleanup)
+    os.environ["CUDA_CACHE_PATH"] = nvidia_cache.name
     driver = config.getoption("driver") or ("embedded" if drivers.has_embedded() else "system")
     if driver != "system":
         try:
