@@ -55,7 +55,7 @@ def complete() -> None:
 @atexit.register
 def _at_exit() -> None:
     """Registered by `import clraw`, so that it runs after the exit handlers of clraw's users."""
-    if callbacks := sys.modules.get(f"{PACKAGE}._runtime.callbacks"):
-        callbacks.disarm_all()
-    if calls := sys.modules.get(f"{PACKAGE}._runtime.diagnostics.calls"):
-        calls.at_exit()
+    for module, name in (("callbacks", "disarm_all"), ("diagnostics.calls", "at_exit")):
+        # A module that is not loaded, or that a daemon thread is still loading, has done nothing.
+        if finish := getattr(sys.modules.get(f"{PACKAGE}._runtime.{module}"), name, None):
+            finish()

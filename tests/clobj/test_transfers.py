@@ -1,5 +1,8 @@
 """Moving data between the host and buffers."""
 
+import sys
+import types
+
 import numpy as np
 import pytest
 
@@ -105,6 +108,11 @@ def test_objects_and_masks_are_refused(queue):
     for host in (np.array([object()]), np.zeros(2, [("a", object)]), np.ma.array([1], mask=[1])):
         with pytest.raises(TypeError, match="objects|masks"):
             clobj.array(queue, host)
+
+
+def test_a_transfer_works_while_another_thread_imports_masked_arrays(queue, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numpy.ma", types.ModuleType("numpy.ma"))  # still empty
+    assert clobj.array(queue, np.arange(3)).numpy().tolist() == [0, 1, 2]
 
 
 def test_out_must_match(queue):

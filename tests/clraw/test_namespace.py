@@ -5,7 +5,7 @@ import pytest
 import clraw as cl
 from clraw.generated import api
 
-from ..drivers import output_of
+from ..drivers import output_of, run
 
 LOADED = "sorted(name for name in sys.modules if name.startswith(('clraw.', '_cffi')))"
 
@@ -53,6 +53,13 @@ def test_the_package_is_a_plain_module_once_a_library_is_loaded():
         print("__getattr__" in vars(clraw), set(clraw.__all__) - set(vars(clraw)))
     """
     assert output_of(code, env={"CLRAW_LIBRARY": "/absent.so"}) == "False set()"
+
+
+@pytest.mark.parametrize("module", ["callbacks", "diagnostics.calls"])
+def test_exit_is_quiet_while_a_daemon_thread_imports(module):
+    name = f"clraw._runtime.{module}"
+    result = run("-c", f"import sys, clraw; sys.modules[{name!r}] = type(sys)({name!r})")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_a_type_checker_sees_the_same_names():
