@@ -2,6 +2,7 @@
 
 import threading
 from _queue import SimpleQueue  # `queue` is slow to import
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -18,13 +19,14 @@ class SerialDriver:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.inbox: SimpleQueue[tuple[Callable[..., object], tuple[Any, ...], object]] = (
-            SimpleQueue()
-        )
+        # Jobs are taken only under the lock, so that its holder can find all that are not done.
+        self.jobs: deque[tuple[Callable[..., object], tuple[Any, ...], object]] = deque()
+        self.bell: SimpleQueue[None] = SimpleQueue()
         threading.Thread(target=self.serve, name="clobj-oclgrind", daemon=True).start()
 
     def later(self, function: Callable[..., object], *arguments: Any, keep: object) -> None:
-        self.inbox.put((function, arguments, keep))
+        self.jobs.append((function, arguments, keep))
+        self.bell.put(None)
 
     def soon(self, function: Callable[[Any], object], argument: Any, keep: object) -> None:
         """Call now if that needs no waiting."""
@@ -38,10 +40,19 @@ class SerialDriver:
 
     def serve(self) -> None:
         while True:
-            function, arguments, keep = self.inbox.get()
+            self.bell.get()
             with self.lock:
-                function(*arguments)
-                del function, arguments, keep
+                self.run_a_job()
+
+    def stand_in(self) -> None:
+        """A thread that waits during its own turn shuts ours out, and so must do the jobs."""
+        while self.jobs and self.lock._is_owned():  # type: ignore[attr-defined]
+            self.run_a_job()
+
+    def run_a_job(self) -> None:
+        if self.jobs:
+            function, arguments, _keep = self.jobs.popleft()
+            function(*arguments)
 
 
 _choosing = threading.Lock()

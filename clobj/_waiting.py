@@ -6,6 +6,7 @@ from collections.abc import Callable
 from numbers import Real
 
 from ._checks import kind_of
+from ._process import state
 
 # The shortest sleep takes 60 µs or more. But a CPU device needs the core that spins.
 SPIN_S, SPIN_FOR_A_GPU_S = 200e-6, 3e-3
@@ -40,5 +41,7 @@ def wait_until(is_done: Callable[[], bool], timeout: float, spin_s: float = SPIN
         if elapsed < spin_s:
             _yield()
         else:
+            if state.serial:
+                state.serial.stand_in()
             time.sleep(min(nap_after(elapsed), timeout - elapsed))
     return True

@@ -118,6 +118,18 @@ def test_an_unpickled_array_takes_the_first_queue_that_it_is_used_on(queue):
     assert data.numpy()[0] == 8
 
 
+def test_an_unpickled_array_is_launched_on_while_its_first_queue_is_busy(device):
+    code = """
+        import pickle
+        kernel = clobj.Program(context, "kernel void k(global int *a) { a[0]++; }").build().k
+        data = pickle.loads(pickle.dumps(clobj.zeros(queue, 1, "i4")))
+        data.queue.fill(data.buffer, np.int32(6))
+        kernel(queue, 1, data)
+        print(data.numpy())
+    """
+    assert output_of(CHILD, code, timeout=30) == "[7]"
+
+
 def test_the_address_of_a_view_outlives_the_view(queue):
     step = queue.device.mem_base_addr_align // 8
     whole = clobj.array(queue, np.arange(2 * step) // step, np.uint8)
