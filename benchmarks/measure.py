@@ -1,8 +1,10 @@
 """Timing, and the rows of the table."""
 
+import mmap
 import time
 import timeit
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 HEADING = "| Work | Ours | Peer | Ratio | Target |\n|---|---|---|---|---|"
@@ -42,6 +44,11 @@ def looped(statement: str, count: int, names: dict[str, Any], then: str) -> Call
     code = f"for _ in range({count}):\n    {statement}\n{then}"
     timer = timeit.Timer(code, "import gc; gc.enable()", globals=names)
     return lambda: timer.timeit(1)
+
+
+def resident_bytes() -> int:
+    """Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
 def confirm(done: object, what: str) -> None:

@@ -1,23 +1,21 @@
 """Whether memory and the cost of a call stay flat. The peer is clobj, earlier. Linux only."""
 
 import gc
-import mmap
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 import clobj
 
 from .launches import OURS, SOURCE
-from .measure import Row, best_of, confirm, looped
+from .measure import Row, best_of, confirm, looped, resident_bytes
 
 FLAT = 1.05
 
 
 def resident_mb() -> float:
     gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+    return resident_bytes() / 1e6
 
 
 def rows(queue: clobj.Queue) -> Iterator[Row]:

@@ -5,27 +5,22 @@ It fails on a wrong result, or if resident memory is not flat.
 
 import argparse
 import itertools
-import mmap
 import statistics
 import sys
 import threading
 import time
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from pathlib import Path
 
 import numpy as np
 
 import clobj
 
+from .measure import resident_bytes
 from .soak_rounds import LAYERS, Round
 
 THREADS, SAMPLES, SAMPLES_A_LINE = 4, 120, 6
 # The first third is for caches and heaps to fill. Each later third is compared by its median.
 MOST_GROWTH_MIB = 4.0
-
-
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
 
 
 def work(play: Round, thread: int, rounds: list[int], stop: threading.Event) -> None:
@@ -48,7 +43,7 @@ def soak(play: Round, seconds: float) -> list[tuple[float, int]]:
                 due = seconds * index / SAMPLES
                 if wait(workers, began + due - time.monotonic(), FIRST_EXCEPTION).done:
                     break
-                samples.append((resident_mib(), sum(rounds)))
+                samples.append((resident_bytes() / 2**20, sum(rounds)))
                 if index % SAMPLES_A_LINE == 0:
                     memory = f"{samples[-1][0]:13.1f} {sys.getallocatedblocks():14}"
                     print(f"{due:7.0f} {sum(rounds):8} {memory}", flush=True)

@@ -67,12 +67,8 @@ def attempt(
 
 
 def signatures(program: Program) -> list[str]:
-    lines = []
-    for name in sorted(kernel_names(program._executable())):
-        parameters = program[name].parameters
-        listed = "..." if parameters is None else ", ".join(map(str, parameters))
-        lines.append(f"kernel void {name}({listed})")
-    return lines
+    names = sorted(kernel_names(program._executable()))
+    return [f"kernel void {program[name]._plan.title}" for name in names]
 
 
 def build(context: Context, files: list[Path], options: list[str]) -> bool:

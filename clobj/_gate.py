@@ -11,7 +11,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +35,7 @@ gate_lock = threading.RLock()
 def ordering() -> Iterator[None]:
     """Keep other threads from changing what a command has to wait for."""
     # In this order, so that a user event can be set while a serial driver is busy.
-    with state.serial.lock if state.serial else nullcontext(), gate_lock:
+    with state.turn(), gate_lock:
         yield
 
 

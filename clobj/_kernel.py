@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import weakref
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -255,7 +255,7 @@ class Kernel(Resource[cl.cl_kernel], KernelAttributes):
         *sizes, wait_for = request
         # Now, since a generator may itself launch this kernel.
         request = (*sizes, None if wait_for is None else instances("wait_for", wait_for, Event))
-        with self._lock, state.serial.lock if state.serial else nullcontext():
+        with self._lock, state.turn():
             # A graph keeps the Binding. And a finalizer may launch in the middle of a launch.
             if not isinstance(queue, Submitter) or self._is_launching:
                 return self._bind_a_copy().launch(queue, limits, *request)

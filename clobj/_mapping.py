@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import weakref
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -69,7 +69,7 @@ class MappedRegion:
         backlog = queue._backlog
         try:
             backlog.entering += 1
-            with state.serial.lock if state.serial else nullcontext():  # a finalizer has it already
+            with state.turn():  # a finalizer has it already
                 gates = tuple(gate for gate in (*backlog.gates, *mapped.gates) if gate.is_shut)
                 event = queue._enqueue(queue._live(), *call, earlier, gates, (self.memory,), "")
         finally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from ._errors import ForkError
@@ -36,6 +37,10 @@ class State:
     def record(self, recorders: tuple[Recorder, ...]) -> None:
         self.recorders = recorders
         self.is_plain = not (recorders or self.frozen or self.serial)
+
+    def turn(self) -> AbstractContextManager[object]:
+        """Held around calls that change something, if a driver needs them to take turns."""
+        return self.serial.lock if self.serial else nullcontext()
 
     def freeze(self) -> None:
         self.frozen, self.is_plain = True, False

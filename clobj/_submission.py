@@ -302,12 +302,9 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             if blocking:
                 event.wait()
         finally:
-            if (
-                command.holds is not None
-                and self._driver.reads is not None
-                and "Read" in command.name
-            ):
-                note_read(self._driver.reads, command)
-            elif command.holds is not None:
-                _monitor.watch(command.has_ended)
+            if command.holds is not None:
+                if self._driver.reads is not None and "Read" in command.name:
+                    note_read(self._driver.reads, command)
+                else:
+                    _monitor.watch(command.has_ended)
         return event
