@@ -1,14 +1,11 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
-from . import _exit, _linkage  # noqa: F401 - the first registers its handler
-from ._accelerator import accelerated
-from ._array import Array, array
-from ._buffer import Buffer
-from ._context import Context
-from ._creation import empty, empty_like, full, zeros
-from ._device import Device
-from ._dtypes import dtype
-from ._errors import (
+from . import _linkage
+from ._arrays.array import Array, array
+from ._arrays.creation import empty, empty_like, full, zeros
+from ._base.accelerator import accelerated
+from ._base.dtypes import dtype
+from ._base.errors import (
     BuildError,
     BuildWarning,
     CLError,
@@ -17,25 +14,29 @@ from ._errors import (
     NoDeviceError,
     ReleasedError,
 )
-from ._event import Event, UserEvent, wait
-from ._graph import Graph
-from ._image import Image
-from ._kernel import Kernel
-from ._linking import link
-from ._mapping import Mapping
-from ._memory import Memory
-from ._parameters import Parameter
-from ._pinned import pinned_empty
-from ._pipe import Pipe
-from ._placeholders import NULL, Local
-from ._platform import Platform, platforms
-from ._program import Program
-from ._queue import Queue
-from ._sampler import Sampler
-from ._selection import default_device, devices
-from ._struct import Struct, struct
-from ._svm import SVM
-from ._timeline import timeline
+from ._base.struct import Struct, struct
+from ._compiler.parameters import Parameter
+from ._devices.context import Context
+from ._devices.device import Device
+from ._devices.platform import Platform, platforms
+from ._devices.selection import default_device, devices
+from ._kernels.graph import Graph
+from ._kernels.kernel import Kernel
+from ._kernels.linking import link
+from ._kernels.placeholders import NULL, Local
+from ._kernels.program import Program
+from ._memory.buffer import Buffer
+from ._memory.image import Image
+from ._memory.mapping import Mapping
+from ._memory.memory import Memory
+from ._memory.pinned import pinned_empty
+from ._memory.pipe import Pipe
+from ._memory.sampler import Sampler
+from ._memory.svm import SVM
+from ._queues.queue import Queue
+from ._timeline.timeline import timeline
+from ._tracking import exit as _exit  # noqa: F401 - the first registers its handler
+from ._tracking.event import Event, UserEvent, wait
 
 __all__ = [
     "NULL",

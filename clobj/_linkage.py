@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from ._accelerator import speedups
-from ._array import Array
-from ._backlog import SWEEP_EVERY, Backlog, busy
-from ._binding import UNSET, Binding
-from ._block import Block
-from ._buffer import Buffer
-from ._calls import raise_unless_freed
-from ._command import Command
-from ._driver import Driver
-from ._event import Event
-from ._host import is_mapped
-from ._kernel import Kernel
-from ._launches import Launches
-from ._placeholders import NULL, Local
-from ._process import State, state
-from ._queue import Queue
-from ._resource import Reference
-from ._staging import Staging, is_alone
+from ._arrays.array import Array
+from ._base.accelerator import speedups
+from ._base.calls import raise_unless_freed
+from ._base.host import is_mapped
+from ._base.process import State, state
+from ._base.resource import Reference
+from ._devices.driver import Driver
+from ._kernels.binding import UNSET, Binding
+from ._kernels.kernel import Kernel
+from ._kernels.placeholders import NULL, Local
+from ._kernels.recording import Launches
+from ._memory.buffer import Buffer
+from ._memory.buffer_ref import Block
+from ._memory.staging import Staging, is_alone
+from ._queues.queue import Queue
+from ._tracking.backlog import SWEEP_EVERY, Backlog, busy
+from ._tracking.command import Command
+from ._tracking.event import Event
 
 CLASSES = (
     Array, Backlog, Binding, Block, Buffer, Command, Driver, Event, Kernel, Launches, Local, Queue,

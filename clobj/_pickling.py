@@ -8,17 +8,17 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING, Any
 
-from ._context import Context, shared_context
-from ._host import HostArray
-from ._recipe import Recipe
-from ._selection import default_device
-from ._source import Source, absolute
+from ._base.host import HostArray
+from ._compiler.recipe import Recipe
+from ._compiler.source import Source, absolute
+from ._devices.context import Context, shared_context
+from ._devices.selection import default_device
 
 if TYPE_CHECKING:
-    from ._array import Array
-    from ._kernel import Kernel
-    from ._program import Program
-    from ._queue import Queue
+    from ._arrays.array import Array
+    from ._kernels.kernel import Kernel
+    from ._kernels.program import Program
+    from ._queues.queue import Queue
 
 PROGRAMS_KEPT = 64
 
@@ -67,7 +67,7 @@ def portable(recipe: Recipe, context: Context) -> tuple[Any, ...]:
 
 
 def restore_program(flat: tuple[Any, ...], needs_driver: object) -> Program:
-    from ._remaking import follow  # which imports this module
+    from ._compiler.builder import follow  # which imports this module
 
     context = shared_context(default_device())
     # Given another driver's binary, drivers crash.
@@ -90,8 +90,8 @@ def restore_kernel(program: tuple[Any, ...], name: str, declaration: str | None)
 
 
 def restore_array(host: HostArray) -> Array:
-    from ._array import array  # which imports this module
-    from ._queue import Queue
+    from ._arrays.array import array  # which imports this module
+    from ._queues.queue import Queue
 
     context = shared_context(default_device())
     with _lock:

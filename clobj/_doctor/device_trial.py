@@ -2,13 +2,13 @@
 
 import clraw as cl
 
-from .._child import Reporter
-from .._errors import Error, NoDeviceError
-from .._platform import platforms
-from .._program import Program
-from .._queue import Queue
-from .._saxpy import SIZE, SOURCE, count_wrong
-from .._selection import default_device, label_of, survey
+from .._base.errors import Error, NoDeviceError
+from .._devices.platform import platforms
+from .._devices.selection import default_device, label_of, survey
+from .._kernels.program import Program
+from .._queues.queue import Queue
+from .child import Reporter
+from .saxpy import SIZE, SOURCE, count_wrong
 
 
 def try_device(reporter: Reporter) -> None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import clraw as cl
 
-from .._child import Changes, Outcome, run_in_child
-from .._quirks import NO_CACHES
+from .._devices.quirks import NO_CACHES
+from .._installation.findings import Cure, Finding, ok, problem, warning
+from .child import Changes, Outcome, run_in_child
 from .device_trial import try_device
-from .findings import Cure, Finding, ok, problem, warning
 from .libraries import why_not_loaded
 from .library_trial import try_library
 from .loader import Loader, installing

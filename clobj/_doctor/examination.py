@@ -7,17 +7,8 @@ from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from .._child import Outcome
-from .advice import drivers_to_install, has_cpu_extra
-from .drivers import (
-    Verdict,
-    device_finding,
-    examine_devices,
-    examine_driver,
-    failure_of,
-    kernel_trial,
-)
-from .findings import (
+from .._installation.advice import drivers_to_install, has_cpu_extra
+from .._installation.findings import (
     Cure,
     Finding,
     making_readable,
@@ -29,8 +20,17 @@ from .findings import (
     unsetting,
     warning,
 )
+from .._installation.registration import Entry, is_folder, registered
+from .child import Outcome
+from .drivers import (
+    Verdict,
+    device_finding,
+    examine_devices,
+    examine_driver,
+    failure_of,
+    kernel_trial,
+)
 from .loader import Loader, find_loader
-from .registration import Entry, is_folder, registered
 from .surroundings import device_files, permission_findings, variable_findings
 from .unregistered import unregistered_findings
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from .findings import Cure, making_readable, quoted
+from .._installation.findings import Cure, making_readable, quoted
 
 RTLD_DI_SERINFO, RTLD_DI_SERINFOSIZE = 4, 5
 USUAL_FOLDERS = ("/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib")

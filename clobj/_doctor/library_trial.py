@@ -7,7 +7,7 @@ from typing import Any
 
 import clraw as cl
 
-from .._child import Reporter
+from .child import Reporter
 
 # Without a loader there is no clraw to call a driver through, so these few calls use ctypes.
 if sys.platform == "win32":

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from .._child import Changes, Outcome, run_in_child
-from .findings import Cure, Finding, note, ok, problem, sudo, warning
+from .._installation.findings import Cure, Finding, note, ok, problem, sudo, warning
+from .._installation.registration import VARIABLES, Rules
+from .child import Changes, Outcome, run_in_child
 from .libraries import is_foreign, locate, not_found, why_not_loaded
 from .library_trial import try_library
-from .registration import VARIABLES, Rules
 
 NAMES = {
     "win32": ("OpenCL.dll",),

@@ -5,9 +5,19 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .._cache_store import is_enabled
-from .findings import Cure, Finding, note, ok, problem, quoted, sudo, unsetting, warning
-from .registration import VARIABLES, Rules, icd_files, registered
+from .._compiler.cache.store import is_enabled
+from .._installation.findings import (
+    Cure,
+    Finding,
+    note,
+    ok,
+    problem,
+    quoted,
+    sudo,
+    unsetting,
+    warning,
+)
+from .._installation.registration import VARIABLES, Rules, icd_files, registered
 
 # Each is a list of the devices to show.
 FILTERS = {

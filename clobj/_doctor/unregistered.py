@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from .drivers import Verdict, examine_driver
-from .findings import (
+from .._installation.findings import (
     Cure,
     Finding,
     is_writable,
@@ -19,9 +18,10 @@ from .findings import (
     warning,
     writing,
 )
+from .._installation.registration import Entry, Rules, icd_files, read_icd, registered
+from .drivers import Verdict, examine_driver
 from .libraries import locate
 from .loader import Loader
-from .registration import Entry, Rules, icd_files, read_icd, registered
 from .vendors import VENDORS, Vendor, copies_of, vendor_of
 
 OWN_FOLDER = "$HOME/.config/OpenCL/vendors"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .findings import Cure
+from .._installation.findings import Cure
 from .libraries import is_file, is_foreign, locate
 
 

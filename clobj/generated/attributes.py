@@ -7,15 +7,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._attribute import Attribute
+from .._base.attribute import Attribute
 
 if TYPE_CHECKING:
     import clraw as cl
 
-    from .._device import Device
-    from .._memory import Memory
-    from .._program import Program
-    from .._queue import Queue
+    from .._devices.device import Device
+    from .._memory.memory import Memory
+    from .._kernels.program import Program
+    from .._queues.queue import Queue
 
 
 class PlatformAttributes:

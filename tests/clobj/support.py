@@ -9,7 +9,7 @@ import numpy as np
 
 import clobj
 import clraw as cl
-from clobj import _driver
+from clobj._devices import driver as _driver
 
 from ..drivers import cannot_run
 

@@ -20,7 +20,11 @@ from types import ModuleType, SimpleNamespace
 
 import clobj
 import clraw as cl
-from clobj import _backlog, _context, _monitor, _pickling, _pool
+from clobj import _pickling
+from clobj._base import dispatcher as _monitor
+from clobj._devices import context as _context
+from clobj._devices import pool as _pool
+from clobj._tracking import backlog as _backlog
 
 WAYS = {
     # The first is retried once memory has been freed; the second never is.

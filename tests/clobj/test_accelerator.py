@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import clobj
 import clraw as cl
-from clobj import _accelerator, _cache_store
-from clobj._dtypes import SCALARS
-from clobj._staging import Staging
-from clobj._switches import is_on
+from clobj._base import accelerator as _accelerator
+from clobj._base.dtypes import SCALARS
+from clobj._base.switches import is_on
+from clobj._compiler.cache import store as _cache_store
+from clobj._memory.staging import Staging
 
 from ..drivers import cannot_run, output_of, run
 from .support import CHILD, build, replacing
@@ -246,7 +247,7 @@ def test_no_reference_leaks_whether_a_call_succeeds_declines_or_fails(rig):
                 with suppress(clobj.CLError):
                     call()
         calls[0]().wait()
-        clobj._monitor.settle(10)
+        clobj._base.dispatcher.settle(10)
         gc.collect()
         return (
             [sys.getrefcount(each) for each in held],

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import clobj
-from clobj import _signatures
-from clobj._dtypes import LANES, SCALARS
+from clobj._base.dtypes import LANES, SCALARS
+from clobj._compiler import signatures as _signatures
 
 from ..drivers import cannot_run
 from .support import build, is_platform

@@ -13,10 +13,10 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._cache_keys import key_of, settings
-from clobj._calls import query
-from clobj._options import parse
-from clobj._remaking import follow
+from clobj._base.calls import query
+from clobj._compiler.builder import follow
+from clobj._compiler.cache.keys import key_of, settings
+from clobj._compiler.options import parse
 from clobj.generated.tokens import TOKENS
 
 from ..drivers import cannot_run, output_of, run
@@ -266,7 +266,7 @@ def test_the_key_covers_the_source_the_options_and_the_driver(context, monkeypat
     ):
         monkeypatch.setenv(name, "-DA")
         keys.append(key(context))
-    monkeypatch.setattr(clobj._process.state, "environment", {"POCL_AT_THE_START": "1"})
+    monkeypatch.setattr(clobj._base.process.state, "environment", {"POCL_AT_THE_START": "1"})
     keys.append(key(context))
     real = clobj.Device._query
     upgraded = lambda self, token: "0" if token == cl.CL_DRIVER_VERSION else real(self, token)  # noqa: E731

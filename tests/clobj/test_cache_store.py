@@ -7,9 +7,9 @@ import time
 import platformdirs
 import pytest
 
-from clobj import _cache_store
-from clobj._cache_store import Store
 from clobj._cli import main
+from clobj._compiler.cache import store as _cache_store
+from clobj._compiler.cache.store import Store
 
 from ..drivers import output_of
 
@@ -78,7 +78,7 @@ def test_a_folder_that_is_not_private_is_unused(folder, monkeypatch, fault):
 def test_a_full_disk_leaves_nothing_behind(folder):
     output_of(f"""
         import resource
-        from clobj._cache_store import Store
+        from clobj._compiler.cache.store import Store
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
         Store().write({name(1)!r}, [bytes(2000)])
     """)

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from clobj._compiler_messages import Message, messages_in
-from clobj._logs import explained
-from clobj._source import Source
+from clobj._cli.compiler_messages import Message, messages_in
+from clobj._compiler.logs import explained
+from clobj._compiler.source import Source
 
 from ..drivers import selecting
 from .broken_drivers import clobj

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 import clraw as cl
-from clobj._inventory import spellings
+from clobj._doctor.inventory import spellings
 from clobj.generated.tokens import TOKENS
 from clraw.generated import query_types
 

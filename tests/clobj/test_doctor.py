@@ -11,7 +11,7 @@ import pytest
 
 from clobj._doctor import libraries, loader, surroundings
 from clobj._doctor.examination import Examination
-from clobj._doctor.registration import Rules, read_icd
+from clobj._installation.registration import Rules, read_icd
 from clraw._runtime.library import SYSTEM_LOADERS
 
 from ..drivers import ROOT, library_of, registering

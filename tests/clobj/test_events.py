@@ -13,7 +13,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj import _context
+from clobj._devices import context as _context
 
 from ..drivers import cannot_run, output_of
 from .support import (

@@ -8,7 +8,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj import _command
+from clobj._tracking import command as _command
 
 from ..drivers import ROOT, output_of, registering, run, selecting
 from .support import CHILD, build

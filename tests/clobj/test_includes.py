@@ -6,7 +6,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._includes import DEEPEST, scan, survey
+from clobj._compiler.includes import DEEPEST, scan, survey
 
 from ..drivers import cannot_run
 from .support import build

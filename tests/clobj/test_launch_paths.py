@@ -7,7 +7,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj import _backlog
+from clobj._tracking import backlog as _backlog
 
 from ..drivers import cannot_run, output_of
 from .support import CHILD, build, eventually, recording, replacing
@@ -240,7 +240,7 @@ def test_a_finalizer_in_a_cycle_cannot_use_what_has_been_finalized(device):
             for use in late.uses:
                 use().wait()
             own.finish()
-            clobj._monitor.settle(10)
+            clobj._base.dispatcher.settle(10)
 
         gc.disable()
         in_a_cycle()

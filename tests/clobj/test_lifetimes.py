@@ -9,10 +9,10 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._deferral import Deferral
-from clobj._graph import Recorded
-from clobj._process import state
-from clobj._resource import Resource
+from clobj._base.process import state
+from clobj._base.resource import Resource
+from clobj._kernels.graph import Recorded
+from clobj._tracking.deferral import Deferral
 
 from ..drivers import output_of
 from .support import CHILD, build, contents, eventually, parts_of, recording, where_supported
@@ -292,8 +292,8 @@ def test_releases_that_were_put_off_catch_up_before_the_device_fills(queue, monk
     gc.collect()
     monkeypatch.setattr(state, "deferral", deferral)
     monkeypatch.setattr(queue.context, "_max_allocation", 1000)
-    monkeypatch.setattr("clobj._deferral.nothing_can_run", lambda: False)
-    monkeypatch.setattr("clobj._deferral.PATIENCE_S", 0)
+    monkeypatch.setattr("clobj._tracking.deferral.nothing_can_run", lambda: False)
+    monkeypatch.setattr("clobj._tracking.deferral.PATIENCE_S", 0)
     gate = clobj.UserEvent(queue.context)
     queue.marker(wait_for=gate)
     for turn in range(3):

@@ -3,7 +3,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj import _pool
+from clobj._devices import pool as _pool
 
 from ..drivers import cannot_run
 from .support import build, eventually, recording, replacing

@@ -175,7 +175,7 @@ def test_a_context_is_released_after_a_transfer_behind_a_user_event(device):
             gate.complete()
             own.finish()
             del own, gate
-            clobj._monitor.settle(60)
+            clobj._base.dispatcher.settle(60)
         print("released")
     """
     assert output_of(CHILD, code, timeout=60) == "released"

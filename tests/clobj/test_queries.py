@@ -6,8 +6,8 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._attribute import Attribute
-from clobj._errors import CAUSES
+from clobj._base.attribute import Attribute
+from clobj._base.errors import CAUSES
 from clobj.generated.tokens import TOKENS
 from clraw.generated import query_types
 

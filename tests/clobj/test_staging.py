@@ -8,7 +8,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj import _staging
+from clobj._memory import staging as _staging
 
 from ..drivers import output_of
 from .support import CHILD, eventually, recording
@@ -174,14 +174,14 @@ def test_sizes_around_the_real_thresholds(device, nbytes):
 
 def test_the_driver_is_never_left_to_wait_behind_another_command(device):
     code = """
-        from clobj._staging import Staging
+        from clobj._memory.staging import Staging
         from tests.clobj.support import recording
         queue._staging = Staging()
         host = np.ones(2**18, "u1")
         array, gate = clobj.array(queue, host), clobj.UserEvent(context)
 
         def blocks():
-            clobj._monitor.settle(10)
+            clobj._base.dispatcher.settle(10)
             time.sleep(0.05)
             with recording(context, "clEnqueueWriteBuffer") as calls:
                 queue.write(array, host)

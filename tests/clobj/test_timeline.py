@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import clobj
-from clobj import _recorder
+from clobj._timeline import recorder as _recorder
 
 from ..drivers import run
 from .support import build, out_of_order_queue

@@ -1,0 +1,1 @@
+"""Arrays: strided views on device memory."""

@@ -1,0 +1,155 @@
+"""Where an array's elements lie in its buffer, and NumPy's rules for views."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from .._base.checks import integer, kind_of
+
+Sizes = tuple[int, ...]
+
+
+class Layout(NamedTuple):
+    shape: Sizes
+    strides: Sizes  # in bytes, as is the offset
+    offset: int
+    itemsize: int
+
+    @classmethod
+    def dense(cls, shape: Sizes, itemsize: int, offset: int = 0) -> Layout:
+        strides = [itemsize * math.prod(n or 1 for n in shape[i + 1 :]) for i in range(len(shape))]
+        return cls(shape, tuple(strides), offset, itemsize)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether it is contiguous in C order."""
+        expected = Layout.dense(self.shape, self.itemsize).strides
+        axes = zip(self.shape, self.strides, expected, strict=True)
+        return not self.size or all(n == 1 or stride == dense for n, stride, dense in axes)
+
+    def extent(self) -> tuple[int, int]:
+        """Its first byte, and the one after its last."""
+        if not self.size:
+            return 0, 0
+        reaches = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
+        low, high = (sum(pick(reach, 0) for reach in reaches) for pick in (min, max))
+        return self.offset + low, self.offset + high + self.itemsize
+
+    def indexed(self, index: Any) -> Layout:
+        items = index if isinstance(index, tuple) else (index,)
+        ellipses = sum(item is Ellipsis for item in items)
+        named = len(items) - ellipses - sum(item is None for item in items)
+        if ellipses > 1 or named > len(self.shape):
+            raise IndexError(f"too many indices, or ellipses, for an Array of shape {self.shape}")
+        axes, kept, offset = list(zip(self.shape, self.strides, strict=True)), [], self.offset
+        for item in items:
+            if item is None:
+                kept.append((1, 0))
+            elif item is Ellipsis:
+                kept += [axes.pop(0) for _ in range(len(self.shape) - named)]
+            elif isinstance(item, slice):
+                length, stride = axes.pop(0)
+                picked = range(length)[item]
+                kept.append((len(picked), stride * picked.step if len(picked) > 1 else stride))
+                offset += stride * picked.start if picked else 0
+            else:
+                length, stride = axes.pop(0)
+                offset += stride * position(item, length)
+        kept += axes
+        return Layout(tuple(n for n, _ in kept), tuple(s for _, s in kept), offset, self.itemsize)
+
+    def transposed(self, axes: Sequence[int] | None = None) -> Layout:
+        rank = len(self.shape)
+        order = list(range(rank))[::-1] if axes is None else [integer("an axis", a) for a in axes]
+        if sorted(axis + rank * (axis < 0) for axis in order) != list(range(rank)):
+            raise ValueError(f"{tuple(order)} is not an order of {rank} axes")
+        shape, strides = (tuple(sizes[a] for a in order) for sizes in (self.shape, self.strides))
+        return self._replace(shape=shape, strides=strides)
+
+    def solved(self, shape: Sequence[int]) -> Sizes:
+        """A new shape, with any -1 in it worked out."""
+        sizes = [integer("a size", n) for n in shape]
+        known = math.prod(n for n in sizes if n != -1)
+        result = tuple(self.size // known if n == -1 and known > 0 else n for n in sizes)
+        if sizes.count(-1) > 1 or min(result, default=0) < 0 or math.prod(result) != self.size:
+            raise ValueError(f"cannot reshape an Array of shape {self.shape} to {tuple(sizes)}")
+        return result
+
+    def reshaped(self, shape: Sizes) -> Layout | None:
+        """None if no view has that shape."""
+        if self.is_dense:
+            return Layout.dense(shape, self.itemsize, self.offset)
+        runs = [(n, strides[0]) for n, strides in merged(self.shape, self.strides)]
+        strides, (left, stride) = [], (1, self.itemsize)
+        for size in reversed(shape):
+            if left == 1 and size > 1:
+                left, stride = runs.pop()
+            if left % size:
+                return None
+            strides.append(stride)
+            left, stride = left // size, stride * size
+        return self._replace(shape=shape, strides=tuple(reversed(strides)))
+
+    def retyped(self, itemsize: int) -> Layout:
+        if itemsize == self.itemsize:
+            return self
+        if not self.shape or (
+            self.size and self.shape[-1] > 1 and self.strides[-1] != self.itemsize
+        ):
+            raise ValueError("a view with items of another size needs a contiguous last axis")
+        nbytes = self.shape[-1] * self.itemsize
+        if not itemsize or nbytes % itemsize:
+            raise ValueError(f"the last axis has {nbytes} bytes, which {itemsize} does not divide")
+        shape, strides = (*self.shape[:-1], nbytes // itemsize), (*self.strides[:-1], itemsize)
+        return Layout(shape, strides, self.offset, itemsize)
+
+    def broadcast(self, shape: Sizes) -> Layout:
+        extra = len(shape) - len(self.shape)
+        own = [(1, 0)] * extra + list(zip(self.shape, self.strides, strict=True))
+        if extra < 0 or any(
+            n not in (1, wanted) for (n, _), wanted in zip(own, shape, strict=True)
+        ):
+            raise ValueError(f"cannot broadcast shape {self.shape} to {shape}")
+        strides = tuple(s * (n == wanted) for (n, s), wanted in zip(own, shape, strict=True))
+        return self._replace(shape=shape, strides=strides)
+
+
+@lru_cache(maxsize=256)
+def fresh(shape: Sizes, itemsize: int, is_fortran: bool) -> tuple[Layout, int, bool]:
+    """A new array's layout, its size in bytes, and whether it is contiguous in C order."""
+    layout = Layout.dense(shape[::-1] if is_fortran else shape, itemsize)
+    layout = layout.transposed() if is_fortran else layout
+    return layout, layout.size * itemsize, layout.is_dense
+
+
+def position(index: Any, length: int) -> int:
+    try:
+        if isinstance(index, bool):
+            raise TypeError
+        number = operator.index(index)
+    except TypeError:
+        raise IndexError(
+            f"an Array is indexed by integers, slices, ... and None, not by a {kind_of(index)}"
+        ) from None
+    if not -length <= number < length:
+        raise IndexError(f"index {number} is outside an axis of length {length}")
+    return number % length
+
+
+def merged(shape: Sequence[int], *strides: Sequence[int]) -> list[tuple[int, Sizes]]:
+    """The fewest axes that walk several arrays alike: each one's length, and its stride in each."""
+    axes: list[tuple[int, Sizes]] = []
+    for size, steps in zip(shape, zip(*strides, strict=True), strict=True):
+        if axes and axes[-1][1] == tuple(size * step for step in steps):
+            axes[-1] = (axes[-1][0] * size, steps)
+        elif size != 1:
+            axes.append((size, steps))
+    return axes

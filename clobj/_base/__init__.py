@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, checks, dtypes, handles, and the state of the process."""

@@ -1,0 +1,38 @@
+"""The optional C extension, which takes a short cut through the commonest calls.
+
+The Python methods are the reference. A short cut does what its method would, on the same objects,
+and hands over to the method for anything unusual, every wrong argument included.
+"""
+
+from collections.abc import Callable
+from functools import update_wrapper
+from importlib import import_module
+from typing import Any, TypeVar
+
+from .switches import is_on
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def load() -> Any:
+    if not is_on("CLOBJ_SPEEDUPS", "the accelerator"):
+        return None
+    try:
+        return import_module("clobj._speedups")
+    except ModuleNotFoundError:  # installed with no compiler
+        return None
+
+
+speedups = load()
+accelerated: bool = speedups is not None
+
+
+def with_shortcut(name: str) -> Callable[[F], F]:
+    """Put the accelerator's function `name`, if there is one, in front of a method."""
+
+    def decorate(method: F) -> F:
+        if speedups is None:
+            return method
+        return update_wrapper(speedups.Shortcut(name, method), method)  # type: ignore[return-value]
+
+    return decorate

@@ -1,0 +1,73 @@
+"""Converts Python and NumPy numbers to the bytes of an OpenCL C scalar or vector."""
+
+import numbers
+import operator
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .checks import kind_of
+from .dtypes import Numeric
+
+Packer = Callable[[Any], bytes]
+
+FORMATS = {
+    "i1": "b", "u1": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "i8": "q", "u8": "Q",
+    "f2": "e", "f4": "f", "f8": "d",
+}  # fmt: skip
+
+
+def plain_number(value: Any) -> Any:
+    """A 0-d array or a NumPy bool as the number that it holds."""
+    is_wrapped = isinstance(value, np.bool_) or (isinstance(value, np.ndarray) and not value.ndim)
+    return value.item() if is_wrapped else value
+
+
+def scalar_packer(dtype: np.dtype[Any]) -> Packer:
+    pack = struct.Struct("=" + FORMATS[dtype.str[1:]]).pack
+
+    def pack_float(value: Any) -> bytes:
+        if type(value) is not float:
+            value = plain_number(value)
+            if not isinstance(value, numbers.Real):
+                raise TypeError(f"takes a real number, not {kind_of(value)}")
+        try:
+            return pack(value if type(value) is float else float(value))
+        except OverflowError:
+            raise OverflowError(f"holds at most {np.finfo(dtype).max}, not {value}") from None
+
+    def pack_integer(value: Any) -> bytes:
+        if type(value) is not int:
+            try:
+                value = operator.index(plain_number(value))
+            except TypeError:
+                raise TypeError(f"takes an integer, not {kind_of(value)}") from None
+        try:
+            return pack(value)
+        except struct.error:
+            limits = np.iinfo(dtype)
+            raise OverflowError(f"holds {limits.min} to {limits.max}, not {value}") from None
+
+    return pack_float if dtype.kind == "f" else pack_integer
+
+
+def packer(kind: Numeric) -> Packer:
+    """A function that packs a value of this type. Its errors continue a parameter's name."""
+    pack_lane = scalar_packer(kind.scalar)
+    if kind.lanes == 1:
+        return pack_lane
+
+    def pack_vector(value: Any) -> bytes:
+        if isinstance(value, np.ndarray | np.void):
+            value = value.tolist()
+        elif kind.lanes == 2 and isinstance(value, complex | np.complexfloating):
+            value = (value.real, value.imag)
+        if not isinstance(value, tuple | list):
+            raise TypeError(f"takes a tuple of {kind.lanes} numbers, not {kind_of(value)}")
+        if len(value) != kind.lanes:
+            raise TypeError(f"takes a tuple of {kind.lanes} numbers, not of {len(value)}")
+        return b"".join(map(pack_lane, value)).ljust(kind.size, b"\0")
+
+    return pack_vector

@@ -1,0 +1,84 @@
+"""The command line: picks the subcommand, and turns however it ends into an exit code."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from .._base.errors import Error
+from . import build as _cli_build
+from . import cache as _cli_cache
+from . import demo as _cli_demo
+from . import doctor as _cli_doctor
+from . import info as _cli_info
+
+# Each has `add_parser(commands)`, which sets `run`: a function from arguments to the exit code.
+SUBCOMMANDS = (_cli_info, _cli_doctor, _cli_build, _cli_demo, _cli_cache)
+# As a shell reports a process that SIGINT or SIGPIPE ended.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def version() -> str:
+    import tomllib
+    from importlib import metadata
+
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version("clraw")
+    with suppress(OSError, KeyError):  # a checkout that is used in place
+        project = (Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8")
+        return str(tomllib.loads(project)["project"]["version"])
+    return "(not installed)"
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="clobj",
+        description="OpenCL for Python.",
+        epilog="Exit codes: 0 for success, 1 for a failure or a problem found, 2 for wrong usage.",
+    )
+    parser.add_argument("--version", action="version", version=f"clobj {version()}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for subcommand in SUBCOMMANDS:
+        subcommand.add_parser(commands)
+    arguments, others = parser.parse_known_args(argv)
+    # A subcommand that sets `others` takes the words that it does not declare.
+    if refused := [word for word in others if "others" not in arguments or word.startswith("--")]:
+        parser.error(f"unrecognized arguments: {' '.join(refused)}")
+    arguments.others = others
+    return arguments
+
+
+def flush_output() -> None:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Else Python would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            raise
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            arguments = parse(argv)
+            return int(arguments.run(arguments))
+        finally:
+            flush_output()
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except (Error, OSError, ValueError) as error:  # the last, for a bad value in a variable
+        print(f"clobj: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        if os.name == "posix":
+            # Dying of the signal stops a shell's loop too, and waits for no driver.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        return INTERRUPTED

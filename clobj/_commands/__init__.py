@@ -1,0 +1,1 @@
+"""Working out a command's wait list, and enqueueing it."""

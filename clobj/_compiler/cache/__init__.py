@@ -1,0 +1,1 @@
+"""The program cache: keeps what a build gave, for later processes."""

@@ -1,0 +1,68 @@
+"""Gives the compiler UTF-8 copies of headers that were saved as UTF-16 or UTF-32."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from .includes import File, Survey
+from .source import scratch_folder, write
+
+INCLUDE = r'(#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)'
+# Of any process: PoCL's own cache repeats the log of an earlier one.
+ROOT_IN_LOG = r"(?<![^\s:])[^\s:]*[/\\]clobj-\w+[/\\]utf8(?=[/\\])"
+
+
+class Readable(NamedTuple):
+    source: str
+    folders: list[str]
+    originals: dict[str, str]  # what to replace in a log, so that it names the user's files
+
+
+def is_wide(file: File) -> bool:
+    """Compilers take a UTF-8 mark, any line end and any comment as they are."""
+    return b"\0" in file.content
+
+
+def copy_of(path: str, root: str) -> str:
+    return root + os.path.splitdrive(path)[1]
+
+
+def redirected(text: str, beside: str | None, survey: Survey, root: str) -> str:
+    """An absolute path and the working directory go before any include folder, so name the copy."""
+    paths = dict(survey.matches)
+
+    def replace(found: re.Match[str]) -> str:
+        name = found[2] or found[3]
+        path = paths.get(os.path.join(os.curdir, name))
+        is_beside = beside and found[2] and os.path.join(beside, name) in paths
+        if path is None or (is_beside and not os.path.isabs(name)):
+            return found[0]
+        return f'{found[1]}"{copy_of(path, root).replace(os.sep, "/")}"'
+
+    return re.sub(INCLUDE, replace, text)
+
+
+@contextmanager
+def readable(source: str, survey: Survey) -> Iterator[Readable]:
+    if not any(map(is_wide, survey.files.values())):
+        yield Readable(source, survey.folders, {})
+        return
+    with scratch_folder() as scratch:
+        root = os.path.join(os.path.realpath(scratch), "utf8")
+        # All are copied, in their own layout, since a file's includes are first sought beside it.
+        for path, file in survey.files.items():
+            text = file.text if is_wide(file) else file.content.decode(errors="surrogateescape")
+            text = redirected(text, os.path.dirname(path), survey, root)
+            write(copy_of(path, root), text.encode(errors="surrogateescape"))
+        copies = {copy_of(os.path.realpath(folder), root): folder for folder in survey.folders}
+        for copy in copies:
+            os.makedirs(copy, exist_ok=True)
+        # What the scan could not name is still found where it is.
+        rest = [] if survey.is_complete else [os.path.dirname(path) for path in survey.files]
+        yield Readable(
+            redirected(source, None, survey, root),
+            [*dict.fromkeys([*copies, *survey.folders, *rest])],
+            {copy + os.sep: os.path.join(own, "") for copy, own in copies.items()},
+        )

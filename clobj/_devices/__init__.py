@@ -1,0 +1,1 @@
+"""Platforms, devices and contexts, and every driver's faults."""

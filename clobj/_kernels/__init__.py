@@ -1,0 +1,1 @@
+"""Programs and kernels as users hold them: arguments, launches and graphs."""

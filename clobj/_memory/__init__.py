@@ -1,0 +1,1 @@
+"""The kinds of device memory, and the commands that move their data."""

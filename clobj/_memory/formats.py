@@ -1,0 +1,96 @@
+"""Image formats, as a dtype and a number of channels."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import clraw as cl
+
+from .._base.calls import enumerate_all
+from .._base.checks import count
+from .._base.host import in_range, plain_dtype
+
+DATA_TYPES = {
+    ("int8", True): cl.CL_SNORM_INT8,
+    ("int16", True): cl.CL_SNORM_INT16,
+    ("uint8", True): cl.CL_UNORM_INT8,
+    ("uint16", True): cl.CL_UNORM_INT16,
+    ("int8", False): cl.CL_SIGNED_INT8,
+    ("int16", False): cl.CL_SIGNED_INT16,
+    ("int32", False): cl.CL_SIGNED_INT32,
+    ("uint8", False): cl.CL_UNSIGNED_INT8,
+    ("uint16", False): cl.CL_UNSIGNED_INT16,
+    ("uint32", False): cl.CL_UNSIGNED_INT32,
+    ("float16", False): cl.CL_HALF_FLOAT,
+    ("float32", False): cl.CL_FLOAT,
+}
+ORDERS = {1: cl.CL_R, 2: cl.CL_RG, 3: cl.CL_RGB, 4: cl.CL_RGBA}
+
+
+class Format(NamedTuple):
+    dtype: np.dtype[Any]
+    channels: int
+    normalized: bool
+
+    @classmethod
+    def checked(cls, dtype: Any, channels: int, normalized: bool | None) -> Format:
+        kind = plain_dtype(dtype)
+        can_normalize = (kind.name, True) in DATA_TYPES
+        if can_normalize and normalized is None:
+            raise ValueError(
+                f"a {kind} image needs normalized=True, for read_imagef, or normalized=False, for"
+                " read_imagei and read_imageui; the wrong one reads as garbage"
+            )
+        if normalized and not can_normalize:
+            raise ValueError(f"only 8- and 16-bit integers can be normalized, not {kind}")
+        return cls(kind, count("channels", channels), bool(normalized))
+
+    @classmethod
+    def of(cls, form: cl.cl_image_format, pixel_size: int = 0) -> Format | None:
+        """The format that `form` is. Given its size, any other counts as bytes or channels."""
+        key = next((k for k, v in DATA_TYPES.items() if v == form.image_channel_data_type), None)
+        channels = next((k for k, v in ORDERS.items() if v == form.image_channel_order), None)
+        if key is not None and channels is not None:
+            return cls(np.dtype(key[0]), channels, key[1])
+        dtype = np.dtype(key[0] if key else "uint8")
+        return (
+            cls(dtype, pixel_size // dtype.itemsize, bool(key and key[1])) if pixel_size else None
+        )
+
+    def for_opencl(self, context: cl.cl_context, flags: int, kind: int) -> cl.cl_image_format:
+        """Its OpenCL form, or an error that names the nearest formats that the device has."""
+        forms = enumerate_all(cl.clGetSupportedImageFormats, context, flags, kind)
+        supported = {known: form for form in forms if (known := Format.of(form))}
+        if self in supported:
+            return supported[self]  # type: ignore[no-any-return]
+        nearest = "; ".join(map(str, sorted(supported, key=self.distance)[:3])) or "none"
+        raise ValueError(f"the device has no such image with {self}. The nearest: {nearest}")
+
+    def distance(self, other: Format) -> tuple[bool, bool, bool, int, int]:
+        return (
+            other.channels < self.channels,
+            other.dtype != self.dtype,
+            (other.dtype.kind, other.normalized) != (self.dtype.kind, self.normalized),
+            abs(other.channels - self.channels),
+            abs(other.dtype.itemsize - self.dtype.itemsize),
+        )
+
+    @property
+    def pixel_size(self) -> int:
+        return self.dtype.itemsize * self.channels
+
+    def color(self, value: Any) -> bytes:
+        """A pixel, given as the host stores one, as clEnqueueFillImage takes it."""
+        if np.shape(value) not in ((), (self.channels,)):
+            raise ValueError(f"a pixel is one number or {self.channels}, not {np.shape(value)}")
+        stored = np.zeros(max(self.channels, 4), self.dtype)
+        stored[: self.channels] = in_range(np.asarray(value).tolist(), self.dtype)
+        if self.normalized:
+            return (stored / np.iinfo(self.dtype).max).astype(np.float32).tobytes()
+        return stored.astype(f"{self.dtype.kind}4").tobytes()
+
+    def __str__(self) -> str:
+        normalized = f", normalized={self.normalized}" * ((self.dtype.name, True) in DATA_TYPES)
+        return f"dtype {self.dtype}, channels={self.channels}{normalized}"

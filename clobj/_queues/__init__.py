@@ -1,0 +1,1 @@
+"""The Queue that users hold."""

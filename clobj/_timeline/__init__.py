@@ -1,0 +1,1 @@
+"""The timeline of calls and commands."""

@@ -1,0 +1,134 @@
+"""The timeline: what the host and the devices did, on one clock."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import clraw as cl
+
+from .._base.checks import kind_of
+from .._base.process import fork_error, state
+from .._base.waiting import wait_until
+from .._tracking.backlog import busy
+from .._tracking.exit import grace
+from .._tracking.user_event import ordering
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+VARIABLE = "CLOBJ_TIMELINE"
+
+
+@contextmanager
+def timeline(path: str | os.PathLike[str], *, summary: bool = True) -> Iterator[None]:
+    """Write the block's OpenCL calls and commands to `path`, as a trace that Perfetto opens.
+
+    Leaving the block waits for its commands, and prints a summary by kernel to standard error.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a str or a pathlib.Path, not {kind_of(path)}")
+    if state.forked:
+        raise fork_error()
+    _begin_if_asked()
+    with recording(os.fspath(path), summary, float("inf")):
+        yield
+
+
+@contextmanager
+def recording(path: str, summary: bool, patience: float | None) -> Iterator[None]:
+    from .recorder import Recorder  # late, as a plain program needs none of it
+
+    open(path, "a").close()  # noqa: PTH123 - so that a bad path fails before the work, not after
+    recorder, origin, process = Recorder(), time.perf_counter_ns(), os.getpid()
+    path, outer = os.path.abspath(path), state.recorders  # noqa: PTH100
+    if outer:
+        recorder.detours = outer[0].detours
+    try:
+        with cl.listen(recorder.hear):
+            try:
+                state.record((*outer, recorder))
+                yield
+            except KeyboardInterrupt:
+                patience = 0
+                raise
+            finally:
+                if os.getpid() == process:
+                    stop(recorder, grace() if patience is None else patience)
+    finally:
+        if os.getpid() == process:
+            write(recorder, path, origin, summary)
+
+
+def stop(recorder: Recorder, patience: float) -> None:
+    with ordering(), recorder.muting():
+        others = tuple(each for each in state.recorders if each is not recorder)
+        try:
+            if not others:
+                recorder.detours.end_all()
+        finally:
+            state.record(others)
+    # On a shared queue, a command may be behind a user event without knowing of it.
+    is_any_held = any(gate.is_shut for backlog in busy.copy() for gate in backlog.gates)
+    pending = [each.command for each in recorder.enqueued if not (each.is_shared and is_any_held)]
+
+    def nothing_can_run() -> bool:
+        while pending and (pending[-1].is_gated or pending[-1].is_done()):
+            pending.pop()
+        return not pending
+
+    with recorder.muting():
+        wait_until(nothing_can_run, patience)
+
+
+def write(recorder: Recorder, path: str, origin: int, summary: bool) -> None:
+    from .spans import summary_of, write_trace
+
+    recorder.harvest()
+    with open(path, "w", encoding="utf-8") as file:  # noqa: PTH123
+        write_trace(file, recorder.spans, origin)
+    remarks = {
+        "commands were still pending": len(recorder.enqueued),
+        "commands failed or have no times; a queue whose handle is shared needs profiling=True": (
+            recorder.untimed
+        ),
+        "calls and commands came after the trace was full": recorder.left_out,
+    }
+    if summary:
+        lines = [f"clobj: the timeline is in {path}", *summary_of(recorder.spans)]
+        lines += [f"{count} {remark}" for remark, count in remarks.items() if count]
+        print("\n".join(lines), file=sys.stderr)
+
+
+def _begin_if_asked() -> None:
+    """Follow `$CLOBJ_TIMELINE`, from clobj's first use until the process ends."""
+    if state.on_start is not _begin_if_asked:
+        return
+    state.on_start, value = bool, os.environ.get(VARIABLE, "")
+    if value in ("", "0"):
+        return
+    stack = ExitStack()
+
+    def end() -> None:
+        try:
+            stack.close()
+        except OSError as error:
+            print(f"clobj: {VARIABLE}: cannot write {value}: {error.strerror}", file=sys.stderr)
+
+    try:
+        if value.strip().lower() in ("", "1", "true", "false", "yes", "no", "on", "off"):
+            raise OSError(0, "it is not a switch")
+        stack.enter_context(recording(value.replace("{pid}", str(os.getpid())), True, None))
+    except OSError as error:
+        cure = "name a file that can be written, such as timeline.json"
+        print(f"clobj: ignoring {VARIABLE}={value!r}: {error.strerror}; {cure}", file=sys.stderr)
+    else:
+        atexit.register(end)
+
+
+state.on_start = _begin_if_asked

@@ -1,0 +1,1 @@
+"""Commands that are pending, their events, and waiting for them."""

@@ -1,0 +1,61 @@
+"""Puts off releases while a device is at work, for a driver whose releases wait for that work."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from .._base import dispatcher as _monitor
+from .._base.calls import invoke
+from .._base.process import state
+from .._base.waiting import wait_until
+from .backlog import busy, nothing_can_run
+
+# Other threads may keep a device busy for ever, so an allocation waits only this long for a lull.
+PATIENCE_S = 10.0
+
+
+class Deferral:
+    def __init__(self) -> None:
+        self.waiting: deque[tuple[Callable[[Any], object], Any, object]] = deque()
+        self.is_watched = False
+        self.allocated = 0  # bytes, since nothing was waiting
+        self.lock = threading.RLock()
+
+    def takes(self, give_back: Callable[[Any], object], handle: Any, keep: object) -> bool:
+        """Called by finalizers. Return whether the release was put off."""
+        if not busy:
+            return False
+        self.waiting.append((give_back, handle, keep))
+        if not self.is_watched:
+            self.is_watched = True
+            _monitor.watch(self.release_in_a_lull)
+        return True
+
+    def release_in_a_lull(self) -> bool:
+        if not nothing_can_run():
+            return False
+        self.is_watched = False
+        self.release_all()
+        return True
+
+    def release_all(self) -> None:
+        with self.lock:
+            while self.waiting and not state.frozen:
+                give_back, handle, _ = self.waiting.popleft()
+                invoke(give_back, handle)
+
+    def make_room(self, nbytes: int, limit: int) -> None:
+        """Keep a program that allocates as fast as it lets go from filling the device."""
+        self.allocated = nbytes + (self.allocated if self.waiting else 0)
+        if self.allocated > limit and self.waiting:
+            wait_until(nothing_can_run, PATIENCE_S)
+            self.release_all()
+            self.allocated = nbytes
+
+
+_deferral = Deferral()
+
+
+def start() -> None:
+    state.deferral = _deferral
