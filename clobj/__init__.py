@@ -1,8 +1,9 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
-from . import _linkage
+from . import _pickling  # noqa: F401 - pickles name it
 from ._arrays.array import Array, array
 from ._arrays.creation import empty, empty_like, full, zeros
+from ._base import accelerator as _accelerator
 from ._base.accelerator import accelerated
 from ._base.dtypes import dtype
 from ._base.errors import (
@@ -29,13 +30,12 @@ from ._memory.buffer import Buffer
 from ._memory.image import Image
 from ._memory.mapping import Mapping
 from ._memory.memory import Memory
-from ._memory.pinned import pinned_empty
 from ._memory.pipe import Pipe
 from ._memory.sampler import Sampler
 from ._memory.svm import SVM
-from ._queues.queue import Queue
+from ._queues.queue import Queue, pinned_empty
 from ._timeline.timeline import timeline
-from ._tracking import exit as _exit  # noqa: F401 - the first registers its handler
+from ._tracking import exit as _exit  # noqa: F401 - registers its handler
 from ._tracking.event import Event, UserEvent, wait
 
 __all__ = [
@@ -86,7 +86,7 @@ __all__ = [
 
 # Tracebacks and pickles then use the public names, which stay when modules are rearranged.
 for _name in __all__:
-    if isinstance(globals()[_name], type):
+    if callable(globals()[_name]):
         globals()[_name].__module__ = __name__
 
-_linkage.link()
+_accelerator.link()

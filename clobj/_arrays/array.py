@@ -2,36 +2,54 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from .._base import host as _host
 from .._base.checks import Shape, count, counts, instance, one_of
 from .._base.dtypes import DTypeLike
-from .._base.host import HostArray
-from .._devices.context import Context
-from .._memory.buffer import Buffer
+from .._base.host import HostArray, as_array, converted, in_range, plain_dtype
+from .._base.resource import address_of
+from .._base.wrapper import Wrapper, peek, unwrap
+from .._devices.context import Context, shared_context
+from .._devices.selection import default_device
+from .._memory.buffer import Buffer, new_buffer
+from .._memory.buffer_ref import BufferRef
+from .._memory.data import Part
 from .._memory.mapping import Mapping
-from .._memory.memory import Part
+from .._queues.device_commands import buffer_for, data_for
 from .._queues.queue import Queue
 from .._tracking.event import WaitFor
-from .data import ArrayData
+from .data import ArrayData, QueueChoice
 from .layout import Layout, fresh
 
 ORDERS = {"C": False, "F": True}
 
 
-class Array(ArrayData):
+class Array(Wrapper[ArrayData]):
     """An array on a device, indexed by NumPy's rules for views. It has no arithmetic.
 
-    Make one with `array`, `empty`, `zeros` or `full`, or here, over `offset` bytes into a `buffer`.
+    Usually it is made by [`array`][clobj.array], `empty`, `zeros` or `full`. `==`, `in`, `int()`
+    and `numpy.asarray()` copy it to the host.
+
+    Args:
+        queue: The queue on which its own methods run.
+        shape: The length of each dimension.
+        dtype: The type of its elements.
+        order: "C" if the last index runs fastest, and "F" if the first does.
+        buffer: The memory that it is a view on. By default it gets its own, not initialised.
+        offset: The byte of `buffer` at which it starts.
+
+    Raises:
+        TypeError: `dtype` holds Python objects.
+        ValueError: It does not fit in `buffer`, or that is of another context.
+        CLError: The device cannot allocate that much.
     """
 
-    __slots__ = ("__weakref__", "_direct", "_suits")
-    _direct: Buffer | None  # what kernels get, once known: a buffer that starts where this does
-    _suits: object  # the token of the parameters that are known to take it
+    __slots__ = ()
+    _inner: ArrayData
 
     def __init__(
         self,
@@ -43,47 +61,82 @@ class Array(ArrayData):
         buffer: Buffer | None = None,
         offset: int = 0,
     ) -> None:
-        item = _host.plain_dtype(dtype)
+        item = plain_dtype(dtype)
         sizes, item = counts("shape", shape) + item.shape, item.base
-        is_fortran = one_of("order", order, ORDERS)
-        layout, nbytes, is_dense = fresh(sizes, item.itemsize, is_fortran)
-        instance("queue", queue, Queue)
-        if buffer is None and type(offset) is int and not offset:
-            self._set(queue, buffer := Buffer._beside(queue, nbytes), layout, item, is_dense)
-            if is_dense:
-                self._direct, self._suits = buffer, item
-            return
-        layout = layout._replace(offset=count("offset", offset))
-        buffer = (
-            Buffer._beside(queue, nbytes) if buffer is None else queue._own_buffer("buffer", buffer)
-        )
-        buffer._span(Part(layout.offset, nbytes))
-        self._set(queue, buffer, layout, item, is_dense)
+        layout, nbytes, is_dense = fresh(sizes, item.itemsize, one_of("order", order, ORDERS))
+        submitter, offset = unwrap(instance("queue", queue, Queue)), count("offset", offset)
+        is_own = buffer is None and not offset
+        if buffer is None:
+            buffer = new_buffer(BufferRef.pooled(submitter, nbytes), submitter.public_context)
+        if not is_own:
+            buffer_for(submitter, "buffer", buffer).size_of(Part(offset, nbytes))
+            layout = layout._replace(offset=offset)
+        data = self._inner = ArrayData(queue, buffer, layout, item, is_dense)
+        if is_own and is_dense:
+            data.direct, data.checked_key = buffer, item
 
-    def _set(
-        self, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any], is_dense: bool
-    ) -> None:
-        self._queue, self._layout, self._dtype = queue, layout, dtype
-        self._is_dense, self._is_broadcast = is_dense, False
-        self._buffer = buffer
-        self._direct = self._suits = None
-
-    def _seen_as(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Array:
-        item = self._dtype if dtype is None else dtype
+    def _view(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Array:
         view = Array.__new__(Array)
-        view._set(self._queue, self._storage(), layout, item, layout.is_dense)
-        view._is_broadcast = self._is_broadcast
+        view._inner = self._inner.view(layout, dtype)
         return view
 
     @classmethod
     def from_int_ptr(cls, address: int, queue: Queue, shape: Shape, dtype: DTypeLike) -> Self:
-        """A view on another library's buffer, as `Buffer.from_int_ptr` wraps one."""
+        """Make a view on another library's buffer, taking a reference of its own.
+
+        Args:
+            address: The `cl_mem`, as an integer. Nothing can check that it is a live one.
+            queue: A queue of the buffer's context.
+            shape: The length of each dimension.
+            dtype: The type of its elements.
+
+        Returns:
+            The new Array, in C order.
+
+        Raises:
+            ValueError: It does not fit in the buffer, or that is of another context.
+        """
         return cls(queue, shape, dtype, buffer=Buffer.from_int_ptr(address))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
+        return self._inner.layout.shape
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next, in each dimension."""
+        return self._inner.layout.strides
+
+    @property
+    def offset(self) -> int:
+        """The byte of `buffer` at which its first element lies."""
+        return self._inner.layout.offset
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of its elements."""
+        return self._inner.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._inner.layout.size
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that its elements take."""
+        return self._inner.nbytes
 
     @property
     def queue(self) -> Queue:
         """The queue on which its own methods run."""
-        return (self._buffer and self._buffer._adopted_by) or self._queue
+        return (self._inner.choice or self._inner).queue
 
     @property
     def context(self) -> Context:
@@ -93,23 +146,23 @@ class Array(ArrayData):
     @property
     def buffer(self) -> Buffer:
         """The memory behind it, which its views share. Asking takes that out of the pool."""
-        buffer = self._storage()
-        buffer._leave_pool()
+        buffer = self._inner.public_buffer()
+        if (inner := peek(buffer)) is not None:
+            inner.is_poolable = False  # a driver or another library may now use it unseen
         return buffer
 
     @property
     def int_ptr(self) -> int:
         """The handle of a buffer that starts with its first element. It must be contiguous."""
-        if not self._is_dense and not self._layout.transposed().is_dense:
+        data = self._inner
+        if not data.is_dense and not data.layout.transposed().is_dense:
             raise ValueError("only a contiguous Array has an int_ptr; use this view's .copy()")
-        whole, part = self.buffer, self._from_first_element()
-        if part is not whole:  # so that the address outlives this view
-            part = whole._exported.setdefault((self.offset, self.nbytes), part)
-        return part.int_ptr
+        data.memory_object().is_poolable = False
+        return data.from_first_element(export=True).int_ptr
 
     def release(self) -> None:
         """Let go of its memory, which is freed or pooled unless a view or `buffer` is held."""
-        self._buffer = self._direct = None
+        self._inner.buffer = self._inner.direct = None
 
     def __enter__(self) -> Self:
         return self
@@ -118,16 +171,54 @@ class Array(ArrayData):
         self.release()
 
     def __getitem__(self, index: Any) -> Array:
-        if isinstance(index, str) and self._dtype.fields is not None:
-            if index not in self._dtype.fields:
-                raise ValueError(f"there is no field {index!r} among {self._dtype.names}")
-            field, start = self._dtype.fields[index][:2]
-            inner, outer = Layout.dense(field.shape, field.base.itemsize), self._layout
-            shape, strides = outer.shape + inner.shape, outer.strides + inner.strides
-            return self._seen_as(
-                Layout(shape, strides, outer.offset + start, inner.itemsize), field.base
-            )
-        return self._seen_as(self._layout.indexed(index))
+        """Take a view.
+
+        Args:
+            index: Integers, slices, `...` and None, as in NumPy; or the name of a field.
+
+        Returns:
+            The view. A single element is a 0-d one.
+
+        Raises:
+            IndexError: An index is out of range, or is of another kind.
+            ValueError: There is no such field.
+        """
+        layout, fields = self._inner.layout, self.dtype.fields
+        if not isinstance(index, str) or fields is None:
+            return self._view(layout.indexed(index))
+        if index not in fields:
+            raise ValueError(f"there is no field {index!r} among {self.dtype.names}")
+        field, start = fields[index][:2]
+        return self._view(layout.field(start, field.shape, field.base.itemsize), field.base)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        """Assign to a view, on its own queue.
+
+        Args:
+            index: As for taking the view.
+            value: An Array of the same dtype, or anything that `numpy.asarray` takes. It is
+                broadcast.
+
+        Raises:
+            TypeError: `value` is an Array of another dtype.
+            ValueError: `value` cannot be broadcast, or this array cannot be written.
+        """
+        target, queue = self[index], self.queue
+        if isinstance(value, Array):
+            data_for(unwrap(queue), "the value", value)
+            # No wait list can be given here, so the other queue's earlier commands come first.
+            after = None if address_of(value.queue) == address_of(queue) else value.queue.marker()
+            event = queue.copy(target, fitted(value, target.shape), wait_for=after)
+        elif isinstance(value, np.number):
+            event = queue.fill(target, value)
+        elif (host := converted(value, self.dtype)).shape == target.shape != ():
+            event = queue.write(target, host)
+        elif host.ndim:
+            event = queue.copy(target, fitted(array(queue, host), target.shape))
+        else:
+            event = queue.fill(target, host)
+        if not unwrap(queue).backlog.in_order:
+            event.wait()  # nothing else would put it before the commands that follow
 
     def __len__(self) -> int:
         if not self.shape:
@@ -157,15 +248,35 @@ class Array(ArrayData):
         return float(self.numpy().item())
 
     def reshape(self, *shape: Any) -> Array:
-        """A view with another shape, in C order; a copy, as in NumPy, if there is no such view."""
-        sizes = self._layout.solved(one_or_many(shape))
-        layout = self._layout.reshaped(sizes)
-        return self.copy().reshape(sizes) if layout is None else self._seen_as(layout)
+        """Give its elements, in C order, another shape.
+
+        Args:
+            *shape: The lengths, one by one or as a tuple. One may be -1.
+
+        Returns:
+            A view; or, as in NumPy, a copy if there is no such view.
+
+        Raises:
+            ValueError: The shape has another number of elements.
+        """
+        sizes = self._inner.layout.solved(one_or_many(shape))
+        layout = self._inner.layout.reshaped(sizes)
+        return self.copy().reshape(sizes) if layout is None else self._view(layout)
 
     def transpose(self, *axes: Any) -> Array:
-        """A view with the axes in the given order; by default, reversed."""
+        """Put its axes in another order.
+
+        Args:
+            *axes: The order, one by one or as a tuple. By default they are reversed.
+
+        Returns:
+            A view.
+
+        Raises:
+            ValueError: `axes` does not name each axis once.
+        """
         is_default = not axes or axes[0] is None
-        return self._seen_as(self._layout.transposed(None if is_default else one_or_many(axes)))
+        return self._view(self._inner.layout.transposed(None if is_default else one_or_many(axes)))
 
     @property
     def T(self) -> Array:
@@ -173,55 +284,92 @@ class Array(ArrayData):
         return self.transpose()
 
     def view(self, dtype: DTypeLike) -> Array:
-        """A view of the same bytes as another type."""
+        """See the same bytes as another type.
+
+        Args:
+            dtype: The type. If its size differs, so does the length of the last axis.
+
+        Returns:
+            A view.
+
+        Raises:
+            TypeError: `dtype` is an array type, or not in native byte order.
+            ValueError: Its size differs, and the last axis is not contiguous or does not divide.
+        """
         item = np.dtype(dtype)
-        if item != _host.plain_dtype(item) or item.shape:
+        if item != plain_dtype(item) or item.shape:
             raise TypeError(
                 f"a view's dtype must be a single item in native byte order, not {item}"
             )
-        return self._seen_as(self._layout.retyped(item.itemsize), item)
+        return self._view(self._inner.layout.retyped(item.itemsize), item)
 
     def broadcast_to(self, shape: Shape) -> Array:
-        """A view, which cannot be written, that repeats it to `shape`."""
-        view = self._seen_as(self._layout.broadcast(counts("shape", shape)))
-        view._is_broadcast = True
+        """Repeat it, by NumPy's rules, with no copy.
+
+        Args:
+            shape: The shape to fill.
+
+        Returns:
+            A view that cannot be written.
+
+        Raises:
+            ValueError: It cannot be broadcast to `shape`.
+        """
+        view = self._view(self._inner.layout.broadcast(counts("shape", shape)))
+        unwrap(view).is_broadcast = True
         return view
 
     def copy(self, order: str = "C") -> Array:
-        """A contiguous copy, made on the device."""
-        result = Array(self.queue, self.shape, self._dtype, order=order)
+        """Copy it on the device.
+
+        Args:
+            order: "C" or "F".
+
+        Returns:
+            A new, contiguous Array on the same queue.
+        """
+        result = Array(self.queue, self.shape, self.dtype, order=order)
         result[...] = self
         return result
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        target, queue = self[index], self.queue
-        if isinstance(value, Array):
-            queue._own_data("the value", value)
-            # No wait list can be given here, so the other queue's earlier commands come first.
-            after = None if value.queue._address == queue._address else value.queue.marker()
-            event = queue.copy(target, fitted(value, target.shape), wait_for=after)
-        elif isinstance(value, np.number):
-            event = queue.fill(target, value)
-        elif (host := _host.converted(value, self._dtype)).shape == target.shape != ():
-            event = queue.write(target, host)
-        elif host.ndim:
-            event = queue.copy(target, fitted(array(queue, host), target.shape))
-        else:
-            event = queue.fill(target, host)
-        if not queue._backlog.in_order:
-            event.wait()  # nothing else would put it before the commands that follow
-
     def map(self, mode: str = "rw", *, wait_for: WaitFor = None) -> Mapping:
-        """`queue.map` on its own queue."""
+        """Wait until the host can use it directly, as [`Queue.map`][clobj.Queue.map] on its queue.
+
+        Args:
+            mode: "r" to read, "w" to write, or "rw" for both.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The mapping, to use in a `with`. Its `array` is the memory.
+
+        Raises:
+            ValueError: It cannot be written.
+            CLError: An earlier command failed.
+        """
         return self.queue.map(self, mode, wait_for=wait_for)
 
     def numpy(
         self, out: HostArray | None = None, *, queue: Queue | None = None, wait_for: WaitFor = None
     ) -> HostArray:
-        """Copy it to the host, into `out` if given, once the queue's earlier commands are done."""
-        if out is None and not self._is_dense and self._layout.transposed().is_dense:
+        """Copy it to the host, once the queue's earlier commands are done.
+
+        Args:
+            out: A NumPy array of the same shape and dtype to fill. By default, a new one.
+            queue: The queue that reads it. By default, its own.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The NumPy array.
+
+        Raises:
+            TypeError: `out` has another dtype.
+            ValueError: `out` has another shape, or is read-only.
+            CLError: An earlier command failed.
+        """
+        data = self._inner
+        if out is None and not data.is_dense and data.layout.transposed().is_dense:
             return self.T.numpy(queue=queue, wait_for=wait_for).T
-        host = np.empty(self.shape, self._dtype) if out is None else out
+        host = np.empty(data.layout.shape, data.dtype) if out is None else out
         chosen = self.queue if queue is None else instance("queue", queue, Queue)
         chosen.read(self, host, wait_for=wait_for)
         return host
@@ -234,8 +382,8 @@ class Array(ArrayData):
         return np.asarray(self.numpy(), dtype)
 
     def __repr__(self) -> str:
-        where = "released" if self._buffer is None else f"on {self.queue.device.name!r}"
-        return f"<clobj.Array {self.shape} {self._dtype} {where}>"
+        where = "released" if self._inner.buffer is None else f"on {self.queue.device.name!r}"
+        return f"<clobj.Array {self.shape} {self.dtype} {where}>"
 
     def __copy__(self) -> Array:
         return self.copy()
@@ -244,27 +392,7 @@ class Array(ArrayData):
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .. import _pickling  # late, as few programs need it
-
-        return _pickling.restore_array, (self.numpy(),)
-
-    def _from_first_element(self) -> Buffer:
-        buffer = self._storage()
-        if not (self.offset and self.size) or buffer.released:
-            self._direct = buffer
-        elif self._direct is None:
-            self._direct = buffer.sub_buffer(self.offset, self.nbytes)
-            buffer._view_parts.add(self._direct)
-        return self._direct
-
-    def _for_kernel(self) -> Buffer:
-        """The text of its errors continues the name of a parameter."""
-        if not self._is_dense:
-            raise ValueError("takes a contiguous Array in C order; pass this view's .copy()")
-        try:
-            return self._from_first_element()
-        except ValueError as error:
-            raise ValueError(f"cannot take this view, so pass its .copy(): {error}") from None
+        return restore_array, (self.numpy(),)
 
 
 def one_or_many(arguments: tuple[Any, ...]) -> Any:
@@ -280,8 +408,39 @@ def fitted(value: Array, shape: tuple[int, ...]) -> Array:
 
 
 def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str = "C") -> Array:
-    """A new Array with a copy of `data`: a NumPy array, or anything that `numpy.asarray` takes."""
-    host = _host.as_array(np.asanyarray(_host.in_range(data, dtype), dtype))
+    """Copy data to the device. This waits for the copy.
+
+    Args:
+        queue: The queue that writes it, and on which the Array's own methods run.
+        data: A NumPy array, or anything that `numpy.asarray` takes.
+        dtype: The type of its elements. By default, NumPy's choice for `data`.
+        order: "C" if the last index runs fastest, and "F" if the first does.
+
+    Returns:
+        The new Array.
+
+    Raises:
+        TypeError: `data` holds Python objects, or is masked.
+        OverflowError: `dtype` cannot hold one of its integers.
+        CLError: The device cannot allocate that much.
+    """
+    host = as_array(np.asanyarray(in_range(data, dtype), dtype))
     result = Array(queue, host.shape, host.dtype, order=order)
-    queue.write(*((result.T, host.T) if order == "F" else (result, host)))
+    queue.write(unwrap(result).public_buffer(), host.T if order == "F" else host)
     return result
+
+
+_unpickling = threading.RLock()
+_unpickling_queues: dict[Context, Queue] = {}
+
+
+def restore_array(host: HostArray) -> Array:
+    context = shared_context(default_device())
+    with _unpickling:
+        queue = _unpickling_queues.get(context)
+        if queue is None or queue.released:
+            queue = _unpickling_queues[context] = Queue(context)
+    restored = array(queue, host, order="F" if host.flags.fnc else "C")
+    # Only the slow paths can make the choice.
+    unwrap(restored).choice, unwrap(restored.buffer).fast_context = QueueChoice(queue), 0
+    return restored

@@ -6,32 +6,86 @@ import numpy as np
 
 from .._base.checks import Shape, instance
 from .._base.dtypes import DTypeLike
+from .._base.wrapper import unwrap
 from .._queues.queue import Queue
 from .array import Array
 
 
 def empty(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
-    """A new Array whose contents are not initialised."""
+    """Make an Array whose contents are not initialised.
+
+    Args:
+        queue: The queue on which its own methods run.
+        shape: The length of each dimension.
+        dtype: The type of its elements.
+        order: "C" if the last index runs fastest, and "F" if the first does.
+
+    Returns:
+        The new Array.
+
+    Raises:
+        TypeError: `dtype` holds Python objects.
+        CLError: The device cannot allocate that much.
+    """
     return Array(queue, shape, dtype, order=order)
 
 
 def empty_like(like: Array) -> Array:
-    """A new, contiguous Array with the queue, shape, dtype and order of another."""
-    is_fortran = instance("like", like, Array).T._is_dense and not like._is_dense
+    """Make an Array like another, whose contents are not initialised.
+
+    Args:
+        like: The Array whose queue, shape, dtype and order it gets.
+
+    Returns:
+        The new, contiguous Array.
+
+    Raises:
+        CLError: The device cannot allocate that much.
+    """
+    is_fortran = unwrap(instance("like", like, Array).T).is_dense and not unwrap(like).is_dense
     return Array(like.queue, like.shape, like.dtype, order="F" if is_fortran else "C")
 
 
 def full(
     queue: Queue, shape: Shape, value: Any, dtype: DTypeLike | None = None, *, order: str = "C"
 ) -> Array:
-    """A new Array of `value`. As in NumPy, the dtype is by default that of the value."""
+    """Make an Array that is filled with a value.
+
+    Args:
+        queue: The queue that fills it, and on which its own methods run.
+        shape: The length of each dimension.
+        value: An element, or anything that can be broadcast to `shape`.
+        dtype: The type of its elements. As in NumPy, it is by default that of `value`.
+        order: "C" if the last index runs fastest, and "F" if the first does.
+
+    Returns:
+        The new Array.
+
+    Raises:
+        OverflowError: `dtype` cannot hold `value`.
+        CLError: The device cannot allocate that much.
+    """
     result = Array(queue, shape, np.asarray(value).dtype if dtype is None else dtype, order=order)
     result[...] = value
     return result
 
 
 def zeros(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
-    """A new Array of zeros."""
+    """Make an Array of zeros.
+
+    Args:
+        queue: The queue that fills it, and on which its own methods run.
+        shape: The length of each dimension.
+        dtype: The type of its elements.
+        order: "C" if the last index runs fastest, and "F" if the first does.
+
+    Returns:
+        The new Array.
+
+    Raises:
+        TypeError: `dtype` holds Python objects.
+        CLError: The device cannot allocate that much.
+    """
     result = Array(queue, shape, dtype, order=order)
-    Array(queue, result.nbytes, np.uint8, buffer=result._storage())[...] = 0
+    Array(queue, result.nbytes, np.uint8, buffer=unwrap(result).public_buffer())[...] = 0
     return result

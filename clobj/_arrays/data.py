@@ -1,4 +1,4 @@
-"""The part of an Array that commands see: where its elements lie, and how they are moved."""
+"""What is inside an Array: where its elements lie, and how commands and kernels reach them."""
 
 from __future__ import annotations
 
@@ -6,145 +6,185 @@ from typing import Any
 
 import numpy as np
 
-from .._base import host as _host
 from .._base.errors import ReleasedError
-from .._base.host import HostArray
+from .._base.host import HostArray, check_match, element
+from .._base.wrapper import unwrap
+from .._commands.arguments import Launch, ParameterInfo, Setter
 from .._commands.submitter import Submitter
-from .._commands.target import Sink
-from .._memory.buffer import Buffer
+from .._commands.target import Target
+from .._devices.context_ref import ContextRef
+from .._memory.buffer import Buffer, part_for_view
+from .._memory.buffer_ref import BufferRef
+from .._memory.data import WHOLE, DeviceData, Part
 from .._memory.mapping import MappedRegion
-from .._memory.memory import WHOLE, DeviceData, Part
 from .._queues.queue import Queue
-from .._tracking.event import Event, WaitFor
-from . import strided as _strided
+from .._tracking.command import Command, WaitList
+from . import strided
 from .layout import Layout
 
 PART_CURE = "slice the Array instead"
 
 
+class QueueChoice:
+    """An unpickled Array has no queue of the user's, so it takes the first that they use it on.
+
+    Its views share this.
+    """
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue, self.is_made = queue, False
+
+
 class ArrayData(DeviceData):
-    __slots__ = ("_buffer", "_dtype", "_is_broadcast", "_is_dense", "_layout", "_queue")
-    _buffer: Buffer | None  # None once it is released
-    _dtype: np.dtype[Any]
-    _is_broadcast: bool
-    _is_dense: bool
-    _layout: Layout
-    _queue: Queue
+    """It holds the public Queue and Buffer, so that their `release()` reaches it."""
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The length of each dimension."""
-        return self._layout.shape
+    __slots__ = (
+        "buffer", "checked_key", "choice", "direct", "dtype", "is_broadcast", "is_dense", "layout",
+        "queue",
+    )  # fmt: skip
+    kind = "pointer"
 
-    @property
-    def strides(self) -> tuple[int, ...]:
-        """The bytes from one element to the next, in each dimension."""
-        return self._layout.strides
+    def __init__(
+        self, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any], is_dense: bool
+    ) -> None:
+        self.queue, self.layout, self.dtype = queue, layout, dtype
+        self.buffer: Buffer | None = buffer  # None once the Array is released
+        self.is_dense, self.is_broadcast = is_dense, False
+        self.choice: QueueChoice | None = None  # which overrides `queue`
+        self.direct: Buffer | None = None  # once known, a buffer that starts where this does
+        self.checked_key: object = None
 
-    @property
-    def offset(self) -> int:
-        """The byte of `buffer` at which its first element lies."""
-        return self._layout.offset
+    def view(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> ArrayData:
+        item = self.dtype if dtype is None else dtype
+        view = ArrayData(self.queue, self.public_buffer(), layout, item, layout.is_dense)
+        view.is_broadcast, view.choice = self.is_broadcast, self.choice
+        return view
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The type of its elements."""
-        return self._dtype
-
-    @property
-    def ndim(self) -> int:
-        """The number of dimensions."""
-        return len(self._layout.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return self._layout.size
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes that its elements take."""
-        return self.size * self._dtype.itemsize
-
-    def _as_bytes(self, part: Part) -> tuple[Buffer, Part]:
-        part.forbid_all(PART_CURE)
-        if not self._is_dense:
-            raise ValueError("this needs a contiguous Array in C order; use the view's .copy()")
-        return self._storage(), Part(self.offset if self.size else 0, self.nbytes)
-
-    def _check_host(self, host: HostArray, part: Part) -> None:
-        part.forbid_all(PART_CURE)
-        _host.check_match(host, self.shape, self._dtype, "Array")
-
-    def _place_of(self, host: HostArray, part: Part) -> tuple[Buffer, int] | None:
-        self._check_host(host, part)
-        return self._storage()._place_of(host, self._as_bytes(WHOLE)[1]) if self._is_dense else None
-
-    def _storage(self) -> Buffer:
-        if (buffer := self._buffer) is None:
+    def public_buffer(self) -> Buffer:
+        if (buffer := self.buffer) is None:
             raise ReleasedError("this Array has been released")
         return buffer
 
-    def _check_writable(self) -> None:
-        if self._is_broadcast:
+    def memory_object(self) -> BufferRef:
+        return unwrap(self.public_buffer())
+
+    @property
+    def context(self) -> ContextRef:
+        return self.memory_object().context
+
+    @property
+    def nbytes(self) -> int:
+        return self.layout.size * self.layout.itemsize
+
+    def from_first_element(self, export: bool = False) -> Buffer:
+        """The buffer, or the part of it, that starts with its first element."""
+        buffer = self.public_buffer()
+        if self.layout.offset and self.layout.size and not buffer.released:
+            buffer = part_for_view(buffer, self.layout.offset, self.nbytes, export)
+        self.direct = buffer
+        return buffer
+
+    def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
+        parameter.check_elements(self.dtype, self.layout.shape)
+        if self.context.address == launch.context.address:
+            self.used_on(launch.target)
+        if not self.is_dense:
+            raise ValueError("takes a contiguous Array in C order; pass this view's .copy()")
+        try:
+            buffer = self.from_first_element()
+        except ValueError as error:
+            raise ValueError(f"cannot take this view, so pass its .copy(): {error}") from None
+        if parameter.kind == "pointer":
+            self.checked_key = parameter.key
+        return unwrap(buffer).prepare(parameter, launch)
+
+    def element_type(self) -> np.dtype[Any]:
+        return self.dtype
+
+    def check_writable(self) -> None:
+        if self.is_broadcast:
             raise ValueError("a broadcast Array cannot be written; write to its .copy()")
 
-    def _used_on(self, queue: Sink) -> None:
-        """An unpickled Array has no queue of the user's, so it takes the first that they use."""
-        buffer = self._storage()
-        if buffer._is_adoptable and isinstance(runner := queue._running_queue(), Queue):
-            self._queue.finish()
-            buffer._adopted_by, buffer._is_adoptable = runner, False
+    def used_on(self, queue: Target) -> None:
+        choice = self.choice
+        if choice and not choice.is_made and (chosen := queue.submitter().public_queue()):
+            choice.queue.finish()
+            choice.queue, choice.is_made = chosen, True
+            buffer = self.memory_object()
+            buffer.fast_context = buffer.context.address
 
-    def _assign(self, queue: Sink, buffer: Buffer, layout: Layout, wait_for: WaitFor) -> Event:
-        return _strided.copy(queue, self._storage(), self._layout, buffer, layout, wait_for)
-
-    def _copy_from_own_kind(
-        self, queue: Sink, src: DeviceData, parts: tuple[Part, Part], wait_for: WaitFor
-    ) -> Event | None:
-        if not isinstance(src, ArrayData):
-            return None
-        for part in parts:
-            part.forbid_all(PART_CURE)
-        if src.shape != self.shape:
-            raise ValueError(f"cannot copy shape {src.shape} to shape {self.shape}")
-        return self._assign(queue, src._storage(), src._layout, wait_for)
-
-    def _packed(self, queue: Sink) -> tuple[Buffer, Layout]:
-        return Buffer._beside(queue, self.nbytes), Layout.dense(self.shape, self._dtype.itemsize)
-
-    def _write(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
-        self._check_host(host, part)
-        if self._is_dense:
-            return self._storage()._write(queue, host, self._as_bytes(WHOLE)[1], wait_for)
-        packed, layout = self._packed(queue)
-        written = queue._conclude(packed._write(queue, host, WHOLE, wait_for))
-        return self._assign(queue, packed, layout, written)
-
-    def _read(self, queue: Sink, host: HostArray, part: Part, wait_for: WaitFor) -> Event:
-        self._check_host(host, part)
-        if self._is_dense:
-            return self._storage()._read(queue, host, self._as_bytes(WHOLE)[1], wait_for)
-        packed, layout = self._packed(queue)
-        gathered = _strided.copy(queue, packed, layout, self._storage(), self._layout, wait_for)
-        return packed._read(queue, host, WHOLE, queue._conclude(gathered))
-
-    def _fill(self, queue: Sink, value: Any, part: Part, wait_for: WaitFor) -> Event:
+    def as_bytes(self, part: Part) -> tuple[BufferRef, Part]:
         part.forbid_all(PART_CURE)
-        element = _host.element(value, self._dtype)
-        if self._is_dense and (self.size < 2 or element.nbytes in (1, 2, 4, 8, 16, 32, 64)):
-            return self._storage()._fill(queue, element, self._as_bytes(WHOLE)[1], wait_for)
-        one = Buffer._beside(queue, element.nbytes)
-        written = queue._conclude(one._write(queue, element, WHOLE, wait_for))
-        return self._assign(
-            queue, one, Layout.dense((), element.nbytes).broadcast(self.shape), written
+        if not self.is_dense:
+            raise ValueError("this needs a contiguous Array in C order; use the view's .copy()")
+        return self.memory_object(), Part(
+            self.layout.offset if self.layout.size else 0, self.nbytes
         )
 
-    def _map(self, queue: Submitter, flags: int, part: Part, wait_for: WaitFor) -> MappedRegion:
+    def for_staging(self, host: HostArray, part: Part) -> tuple[BufferRef, int] | None:
+        self._check_host(host, part)
+        if not self.is_dense:
+            return None
+        buffer, span = self.as_bytes(WHOLE)
+        return buffer.for_staging(host, span)
+
+    def write(self, queue: Target, host: HostArray, part: Part, after: WaitList) -> Command:
+        self._check_host(host, part)
+        if self.is_dense:
+            buffer, span = self.as_bytes(WHOLE)
+            return buffer.write(queue, host, span, after)
+        packed, layout = self._packed(queue)
+        written = queue.watch(packed.write(queue, host, WHOLE, after))
+        return self._assign(queue, packed, layout, [written])
+
+    def read(self, queue: Target, host: HostArray, part: Part, after: WaitList) -> Command:
+        self._check_host(host, part)
+        if self.is_dense:
+            buffer, span = self.as_bytes(WHOLE)
+            return buffer.read(queue, host, span, after)
+        packed, layout = self._packed(queue)
+        gathered = strided.copy(queue, packed, layout, self.memory_object(), self.layout, after)
+        return packed.read(queue, host, WHOLE, [queue.watch(gathered)])
+
+    def fill(self, queue: Target, value: Any, part: Part, after: WaitList) -> Command:
         part.forbid_all(PART_CURE)
-        (low, high), layout, dtype = self._layout.extent(), self._layout, self._dtype
-        region = self._storage()._map(queue, flags, Part(low, high - low), wait_for)
+        item, layout = element(value, self.dtype), self.layout
+        if self.is_dense and (layout.size < 2 or item.nbytes in (1, 2, 4, 8, 16, 32, 64)):
+            buffer, span = self.as_bytes(WHOLE)
+            return buffer.fill(queue, item, span, after)
+        one = BufferRef.pooled(queue, item.nbytes)
+        written = queue.watch(one.write(queue, item, WHOLE, after))
+        repeated = Layout.dense((), item.nbytes).broadcast(layout.shape)
+        return self._assign(queue, one, repeated, [written])
+
+    def copy_from(
+        self, queue: Target, to: Part, src: DeviceData, out_of: Part, after: WaitList
+    ) -> Command | None:
+        if not isinstance(src, ArrayData):
+            return None
+        to.forbid_all(PART_CURE)
+        out_of.forbid_all(PART_CURE)
+        if src.layout.shape != self.layout.shape:
+            raise ValueError(f"cannot copy shape {src.layout.shape} to shape {self.layout.shape}")
+        return self._assign(queue, src.memory_object(), src.layout, after)
+
+    def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
+        part.forbid_all(PART_CURE)
+        (low, high), layout, dtype = self.layout.extent(), self.layout, self.dtype
+        region = self.memory_object().map(queue, flags, Part(low, high - low), after)
         start = layout.offset - low if layout.size else 0
         strides = layout.strides if layout.size else None
-        region.shape = lambda data: np.ndarray(layout.shape, dtype, data, start, strides)
+        region.to_array = lambda data: np.ndarray(layout.shape, dtype, data, start, strides)
         return region
+
+    def _check_host(self, host: HostArray, part: Part) -> None:
+        part.forbid_all(PART_CURE)
+        check_match(host, self.layout.shape, self.dtype, "Array")
+
+    def _assign(self, queue: Target, src: BufferRef, layout: Layout, after: WaitList) -> Command:
+        return strided.copy(queue, self.memory_object(), self.layout, src, layout, after)
+
+    def _packed(self, queue: Target) -> tuple[BufferRef, Layout]:
+        """Room for a contiguous copy."""
+        layout = Layout.dense(self.layout.shape, self.layout.itemsize)
+        return BufferRef.pooled(queue, self.nbytes), layout

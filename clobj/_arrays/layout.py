@@ -1,4 +1,4 @@
-"""Where an array's elements lie in its buffer, and NumPy's rules for views."""
+"""Where an array's elements lie in its buffer, and NumPy's rules for slices and other views."""
 
 from __future__ import annotations
 
@@ -65,6 +65,11 @@ class Layout(NamedTuple):
                 offset += stride * position(item, length)
         kept += axes
         return Layout(tuple(n for n, _ in kept), tuple(s for _, s in kept), offset, self.itemsize)
+
+    def field(self, start: int, shape: Sizes, itemsize: int) -> Layout:
+        """A field of each element, which lies `start` bytes into it and may itself be an array."""
+        strides = self.strides + Layout.dense(shape, itemsize).strides
+        return Layout(self.shape + shape, strides, self.offset + start, itemsize)
 
     def transposed(self, axes: Sequence[int] | None = None) -> Layout:
         rank = len(self.shape)

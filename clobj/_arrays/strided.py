@@ -1,58 +1,46 @@
 """Copies between two layouts on the device, in one command wherever one can do it."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
+import os
 
-from .._commands.target import Sink
-from .._memory import copies as _copies
-from .._memory import rects as _rects
-from .._memory.buffer import Buffer
+from .._commands.target import Target
+from .._compiler.program_state import ProgramState, targets_of
+from .._compiler.recipe import Recipe
+from .._compiler.source import load_all
+from .._devices.context import helpers_of
+from .._kernels.launcher import Launcher
+from .._memory import rects
+from .._memory.buffer_ref import BufferRef
 from .._memory.rects import Rect
-from .._tracking.event import Event, WaitFor
+from .._tracking.command import Command, WaitList
 from .layout import Layout, Sizes, merged
-
-if TYPE_CHECKING:
-    from .._kernels.kernel import Kernel
 
 WORDS = {16: "uint4", 8: "uint2", 4: "uint", 2: "ushort", 1: "uchar"}
 AXES = 8
+SOURCE = os.path.join(os.path.dirname(__file__), "strided_copy.cl")  # noqa: PTH118, PTH120
 # Drivers copy a rectangle row by row, so many short rows are left to the kernel.
 SHORT_ROW, MANY_ROWS = 64, 4096
-SOURCE = """
-#define STEP(axis) \\
-    if (shape.axis > 1) { \\
-        long at = rest % shape.axis; \\
-        rest /= shape.axis; to += at * to_strides.axis; from += at * from_strides.axis; \\
-    }
-kernel void copy(global WORD *dst, long to, long8 to_strides,
-                 global const WORD *src, long from, long8 from_strides, long8 shape) {
-    long rest = get_global_id(0);
-    STEP(s7) STEP(s6) STEP(s5) STEP(s4) STEP(s3) STEP(s2) STEP(s1) STEP(s0)
-    dst[to] = src[from];
-}"""
 
 Axes = list[tuple[int, Sizes]]
 
 
 def copy(
-    queue: Sink, dst: Buffer, to: Layout, src: Buffer, out_of: Layout, wait_for: WaitFor
-) -> Event:
+    queue: Target, dst: BufferRef, to: Layout, src: BufferRef, out_of: Layout, after: WaitList
+) -> Command:
     """Copy between layouts of one shape and item size. They may overlap."""
     size = to.size * to.itemsize
     if not size:
-        return queue.marker(wait_for=wait_for)
+        return queue.marker(after)
     starts, axes = walk(to, out_of)
     if axes[1:] or (axes and axes[0][1] != (1, 1)):
         if overlap(dst, to, src, out_of):
-            between, dense = Buffer._beside(queue, size), Layout.dense(to.shape, to.itemsize)
-            staged = queue._conclude(copy(queue, between, dense, src, out_of, wait_for))
-            return copy(queue, dst, to, between, dense, staged)
-        if rects := as_rects(starts, axes, (dst, src)):
-            return _rects.copy(queue, dst, rects[0], src, rects[1], wait_for)
-        return by_kernel(queue, dst, src, starts, axes, wait_for)
-    return _copies.between_buffers(queue, dst, starts[0], src, starts[1], size, wait_for)
+            between, dense = BufferRef.pooled(queue, size), Layout.dense(to.shape, to.itemsize)
+            saved = queue.watch(copy(queue, between, dense, src, out_of, after))
+            return copy(queue, dst, to, between, dense, [saved])
+        if found := as_rects(starts, axes, (dst, src)):
+            return rects.copy(queue, dst, found[0], src, found[1], after)
+        return by_kernel(queue, dst, src, starts, axes, after)
+    return dst.copy_bytes(queue, starts[0], src, starts[1], size, after)
 
 
 def walk(to: Layout, out_of: Layout) -> tuple[list[int], Axes]:
@@ -67,20 +55,22 @@ def walk(to: Layout, out_of: Layout) -> tuple[list[int], Axes]:
     return starts, merged(shape, to_steps, from_steps)
 
 
-def overlap(dst: Buffer, to: Layout, src: Buffer, out_of: Layout) -> bool:
+def overlap(dst: BufferRef, to: Layout, src: BufferRef, out_of: Layout) -> bool:
     (low, high), (other_low, other_high) = to.extent(), out_of.extent()
-    shift = dst._distance_to(src)
+    shift = dst.distance_to(src)
     return shift is not None and low < other_high + shift and other_low + shift < high
 
 
-def as_rects(starts: list[int], axes: Axes, buffers: tuple[Buffer, Buffer]) -> list[Rect] | None:
+def as_rects(
+    starts: list[int], axes: Axes, buffers: tuple[BufferRef, BufferRef]
+) -> list[Rect] | None:
     """The copy as rows of bytes. Unlike the kernel, a rectangle needs no compiler."""
-    if len(axes) != 2 or axes[1][1] != (1, 1) or buffers[0]._distance_to(buffers[1]) is not None:
+    if len(axes) != 2 or axes[1][1] != (1, 1) or buffers[0].distance_to(buffers[1]) is not None:
         return None
     (rows, pitches), (width, _) = axes
     if width < SHORT_ROW and rows > MANY_ROWS:
         return None
-    rects = []
+    found = []
     for start, pitch, buffer in zip(starts, pitches, buffers, strict=True):
         # Some drivers want each row to lie inside its pitch, and the last pitch in the buffer.
         if (
@@ -89,44 +79,43 @@ def as_rects(starts: list[int], axes: Axes, buffers: tuple[Buffer, Buffer]) -> l
             or (start // pitch + rows) * pitch > buffer.nbytes
         ):
             return None
-        rects.append(
+        found.append(
             Rect((width, rows, 1), (start % pitch, start // pitch, 0), pitch, pitch * rows)
         )
-    return rects
+    return found
 
 
 def by_kernel(
-    queue: Sink, dst: Buffer, src: Buffer, starts: list[int], axes: Axes, wait_for: WaitFor
-) -> Event:
+    queue: Target, dst: BufferRef, src: BufferRef, starts: list[int], axes: Axes, after: WaitList
+) -> Command:
     run = axes.pop()[0] if axes[-1][1] == (1, 1) else 1
     steps = [step for _, pair in axes for step in pair]
-    word = math.gcd(16, run, *starts, *steps, dst._host_address, src._host_address)
+    word = math.gcd(16, run, *starts, *steps, dst.host_address, src.host_address)
     axes = [*((size, (a // word, b // word)) for size, (a, b) in axes), (run // word, (1, 1))]
     outer, inner = axes[:-AXES], [(1, (0, 0))] * (AXES - len(axes)) + axes[-AXES:]
     shape, (to_strides, from_strides) = (
         [n for n, _ in inner],
         zip(*(s for _, s in inner), strict=True),
     )
-    places = [(starts[0] // word, starts[1] // word)]
+    positions = [(starts[0] // word, starts[1] // word)]
     for size, (a, b) in outer:
-        places = [(to + i * a, out_of + i * b) for to, out_of in places for i in range(size)]
-    dst._writable()
-    kernel, event = copy_kernel(queue, word), None
-    for to, out_of in places:
+        positions = [(to + i * a, out_of + i * b) for to, out_of in positions for i in range(size)]
+    dst.refuse_if_read_only()
+    kernel, size = copy_kernel(queue, word), math.prod(shape)
+    for to, out_of in positions:
         arguments = (dst, to, to_strides, src, out_of, from_strides, shape)
-        event = kernel(queue, math.prod(shape), *arguments, wait_for=event or wait_for)
-    assert event is not None
-    return event
+        after = [kernel.launch_carefully(queue, arguments, size, None, None, after)]
+    return after[0]
 
 
-def copy_kernel(queue: Sink, word: int) -> Kernel:
-    from .._kernels.program import Program  # which imports this module, through Array
-
-    kernels = queue._context._aids
-    if (key := ("copy", word)) not in kernels:
-        # On a twin, so that the context does not hold what holds it.
-        program = Program(queue._context._twin(queue._live().parent), SOURCE)
-        with program.build(defines={"WORD": WORDS[word]}):
-            kernels[key] = program["copy"]
-    kernel: Kernel = kernels[key]
+def copy_kernel(queue: Target, word: int) -> Launcher:
+    context = queue.submitter().public_context
+    helpers, key = helpers_of(context), ("copy", word)
+    if (kernel := helpers.get(key)) is None:
+        with open(SOURCE, encoding="utf-8") as file:  # noqa: PTH123
+            recipe = Recipe("source", load_all(file.read()))
+        targets = targets_of(context, queue.context)
+        program = ProgramState.create(queue.context, recipe, targets)
+        program.translate(recipe._replace(step="build", words=(f"-DWORD={WORDS[word]}",)), targets)
+        kernel = helpers[key] = Launcher.create(program, "copy")
     return kernel

@@ -2,6 +2,7 @@
 
 The Python methods are the reference. A short cut does what its method would, on the same objects,
 and hands over to the method for anything unusual, every wrong argument included.
+`c/reads.h` lists all that the extension knows of the Python code.
 """
 
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from functools import update_wrapper
 from importlib import import_module
 from typing import Any, TypeVar
 
-from .switches import is_on
+from .checks import is_on
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,10 +26,11 @@ def load() -> Any:
 
 speedups = load()
 accelerated: bool = speedups is not None
+"""Whether the optional C extension is in use. `CLOBJ_SPEEDUPS=0` turns it off."""
 
 
 def with_shortcut(name: str) -> Callable[[F], F]:
-    """Put the accelerator's function `name`, if there is one, in front of a method."""
+    """Put the accelerator's function `name`, if there is one, in front of a Python function."""
 
     def decorate(method: F) -> F:
         if speedups is None:
@@ -36,3 +38,9 @@ def with_shortcut(name: str) -> Callable[[F], F]:
         return update_wrapper(speedups.Shortcut(name, method), method)  # type: ignore[return-value]
 
     return decorate
+
+
+def link() -> None:
+    """Let the accelerator find the classes that it reads. Until then it takes no short cut."""
+    if speedups is not None:
+        speedups.link()

@@ -1,12 +1,15 @@
-"""Checks on the plain Python values that users pass."""
+"""Checks on the plain Python values that users pass, and on their environment variables."""
 
 import operator
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, SupportsIndex, TypeVar
 
 T = TypeVar("T")
 Shape = SupportsIndex | Iterable[SupportsIndex]
+
+ON, OFF = ("", "1", "on", "true", "yes"), ("0", "off", "false", "no")
 
 
 def kind_of(value: object) -> str:
@@ -76,3 +79,13 @@ def counts(name: str, value: Any) -> tuple[int, ...]:
     if is_several and not isinstance(value, str | bytes):
         return tuple([count(name, item) for item in value])
     return (count(name, value),)
+
+
+def is_on(variable: str, subject: str, remark: str = "") -> bool:
+    """For a variable that turns `subject` off. `remark` ends the error for any other value."""
+    text = os.environ.get(variable, "")
+    word = text.strip().lower()
+    if word not in ON + OFF:
+        cure = f"set it to 0 to turn {subject} off, or to 1"
+        raise ValueError(f"{variable} is {text!r}; {cure}" + (remark and f". {remark}"))
+    return word in ON

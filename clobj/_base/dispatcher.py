@@ -1,4 +1,4 @@
-"""The one thread that notices finished work while nobody is waiting for it.
+"""The dispatcher: the one thread that notices finished work while nobody is waiting for it.
 
 It polls. Drivers' own callbacks are skipped after some failures, and crash some exits.
 """
@@ -6,12 +6,12 @@ It polls. Drivers' own callbacks are skipped after some failures, and crash some
 import sys
 import threading
 import time
-from _queue import Empty, SimpleQueue  # `queue` is slow to import
 from _thread import interrupt_main
 from collections.abc import Callable
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 
-from .waiting import nap_after
+from .waiting import sleep_after
 
 Task = Callable[[], bool]  # called until it returns True
 
@@ -76,11 +76,11 @@ def _is_finished(task: Task) -> bool:
 def _serve() -> None:
     global _has_tasks
     tasks: list[Task] = []
-    nap = last_news = 0.0
+    sleep = last_news = 0.0
     while not sys.is_finalizing():
         _has_tasks = bool(tasks)
         with suppress(Empty):
-            tasks.append(_inbox.get(timeout=nap if tasks else None))
+            tasks.append(_inbox.get(timeout=sleep if tasks else None))
             _has_tasks, last_news = True, time.perf_counter()
             for _ in range(_inbox.qsize()):
                 tasks.append(_inbox.get_nowait())
@@ -88,4 +88,4 @@ def _serve() -> None:
         tasks = [task for task in tasks if not _is_finished(task)]
         now = time.perf_counter()
         # However many tasks there are, most of the time goes to other threads.
-        nap = max(nap_after(now - last_news), min(4 * (now - began), 0.1))
+        sleep = max(sleep_after(now - last_news), min(4 * (now - began), 0.1))

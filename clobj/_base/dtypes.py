@@ -41,6 +41,18 @@ class Numeric(NamedTuple):
         return self.scalar.itemsize * self.stored_lanes
 
 
+class CType(NamedTuple):
+    """What a type's name stands for on the device. In the default, nothing is known."""
+
+    name: str = ""  # of the built-in type, if it is one
+    size: int = 0
+    alignment: int = 1
+
+    @property
+    def numeric(self) -> Numeric | None:
+        return numeric(self.name)
+
+
 @cache
 def numeric(name: str) -> Numeric | None:
     """What a built-in type's name stands for, however a driver spells it."""
@@ -70,6 +82,15 @@ def dtype(name: str) -> np.dtype[Any]:
 
     A vector's lanes are fields: x, y, z and w, or for 8 and 16 lanes s0 to sf. A 3-vector takes the
     room of 4.
+
+    Args:
+        name: The type's name in OpenCL C.
+
+    Returns:
+        A NumPy dtype with the size that the type has on a device.
+
+    Raises:
+        ValueError: No scalar or vector has that name.
     """
     kind = numeric(name) if isinstance(name, str) else None
     if kind is None:

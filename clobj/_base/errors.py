@@ -45,12 +45,20 @@ class Error(Exception):
 
 
 class CLError(Error):
-    """An OpenCL command failed: `command` is its name, and `code` the error."""
+    """An OpenCL command failed, or the device lacks a feature.
+
+    Args:
+        code: The error, such as `clraw.CL_OUT_OF_RESOURCES`.
+        command: The name of the OpenCL command.
+        cause: What went wrong. By default, the likely cause of `code`.
+    """
 
     def __init__(self, code: int, command: str, cause: str | None = None) -> None:
         super().__init__(code, command, cause)
         self.code = code
+        """OpenCL's error code."""
         self.command = command
+        """The name of the OpenCL command."""
 
     def __str__(self) -> str:
         cause = self.args[2] or CAUSES.get(self.code, "the driver gave no reason")
@@ -58,14 +66,18 @@ class CLError(Error):
 
 
 class BuildError(Error):
-    """A program did not build. `logs` has each device's whole log.
+    """A program did not compile or link, or one of its options is bad.
 
-    A device cannot leave its process, so after pickling the keys of `logs` are the devices' names.
+    Args:
+        message: What went wrong, with the user's own file names, lines and source text.
+        logs: Each device's whole log. A device cannot leave its process, so after pickling
+            the keys are the devices' names.
     """
 
     def __init__(self, message: str, logs: Mapping[Any, str] | None = None) -> None:
         super().__init__(message)
         self.logs = dict(logs or {})
+        """Each device's whole log."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         logs: dict[str, str] = {}

@@ -28,7 +28,7 @@ def plain_dtype(dtype: Any) -> np.dtype[Any]:
 
 
 def as_array(host: object) -> HostArray:
-    """View a NumPy array, a NumPy scalar or any buffer, without copying it."""
+    """DriverMemory a NumPy array, a NumPy scalar or any buffer, without copying it."""
     # Not np.ma, which NumPy imports, slowly, at first use: another thread may be halfway through.
     if isinstance(host, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise TypeError("a device has no masks; pass the array's .filled() or .data")
@@ -72,8 +72,8 @@ def raw(array: HostArray) -> HostArray:
     return array if array.dtype.kind in "biufc" else array.reshape(-1).view(np.uint8)
 
 
-class View:
-    """Bytes at an address, for `numpy.asarray`. Every array made from them keeps `keep` alive."""
+class DriverMemory:
+    """Bytes at an address, for `numpy.asarray`. Every array of them keeps `keep` alive."""
 
     def __init__(self, address: int, nbytes: int, writable: bool, keep: object) -> None:
         self.keep = keep
@@ -93,7 +93,7 @@ def is_mapped(host: object) -> bool:
     """Whether it is a view of a driver's own memory, as a pinned array is."""
     while isinstance(host, np.ndarray | memoryview):
         host = host.base if isinstance(host, np.ndarray) else host.obj
-    return isinstance(host, View)
+    return isinstance(host, DriverMemory)
 
 
 def in_range(value: Any, dtype: Any) -> Any:

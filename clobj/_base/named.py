@@ -28,7 +28,7 @@ class Flags(Choice):
     """A set of bits."""
 
     def __repr__(self) -> str:
-        bits = [1 << place for place in range(self.bit_length()) if self >> place & 1]
+        bits = [1 << shift for shift in range(self.bit_length()) if self >> shift & 1]
         names = [self._names.get(bit) or hex(bit) for bit in bits]
         return self._names.get(self) or "|".join(names) or "0"
 

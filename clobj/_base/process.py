@@ -1,52 +1,61 @@
 """What this process may still do: a forked child and a dying one must leave OpenCL alone."""
 
-from __future__ import annotations
-
 import os
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from .errors import ForkError
+from .serial import SerialDriver
 
-if TYPE_CHECKING:
-    from .._timeline.recorder import Recorder
-    from .._tracking.deferral import Deferral
-    from .serial import SerialDriver
+
+class Deferral(Protocol):
+    """Puts off releases, for a driver whose releases wait for running kernels."""
+
+    def takes(self, release: Callable[[Any], object], handle: Any, keep: object) -> bool:
+        """Called by finalizers. Return whether the release was put off."""
+        ...
 
 
 class State:
     __slots__ = (
-        "deferral", "environment", "forked", "frozen", "is_plain", "on_start", "reclaim",
-        "recorders", "serial", "started",
+        "deferral", "environment", "forked", "is_fast", "is_recording", "keeps_handles",
+        "on_start", "reclaim", "serial", "started",
     )  # fmt: skip
 
     def __init__(self) -> None:
         self.started = False  # a driver may have threads and locks, which a fork does not copy
         self.environment: dict[str, str] = {}  # as the drivers found it when they started
         self.forked = False
-        self.frozen = False  # handles are no longer released
-        self.is_plain = True  # whether a call may go straight to the driver
-        self.reclaim: Callable[[], bool] = bool  # frees memory, and says whether it found any
-        self.recorders: tuple[Recorder, ...] = ()  # of the timelines that are open
-        self.on_start: Callable[[], object] = bool
-        # Each of these is set once a driver that needs it is in use.
-        self.serial: SerialDriver | None = None
+        self.keeps_handles = False  # nothing is released any more
+        self.is_recording = False  # a timeline is open
+        self.serial: SerialDriver | None = None  # once a driver that needs it is in use
+        self.is_fast = True  # none of the last three holds, so the fast paths may be taken
+        # Higher layers fill these in.
         self.deferral: Deferral | None = None
+        self.reclaim: Callable[[], bool] = bool  # frees memory, and says whether it found any
+        self.on_start: Callable[[], object] = bool
 
-    def record(self, recorders: tuple[Recorder, ...]) -> None:
-        self.recorders = recorders
-        self.is_plain = not (recorders or self.frozen or self.serial)
+    def set_recording(self, is_recording: bool) -> None:
+        self.is_recording = is_recording
+        self.is_fast = not (is_recording or self.keeps_handles or self.serial)
+
+    def stop_releasing(self) -> None:
+        self.keeps_handles, self.is_fast = True, False
+
+    def start_taking_turns(self) -> SerialDriver:
+        with _starting_serial:
+            self.serial, self.is_fast = self.serial or SerialDriver(), False
+        return self.serial
 
     def turn(self) -> AbstractContextManager[object]:
         """Held around calls that change something, if a driver needs them to take turns."""
         return self.serial.lock if self.serial else nullcontext()
 
-    def freeze(self) -> None:
-        self.frozen, self.is_plain = True, False
-
 
 state = State()
+_starting_serial = threading.Lock()
 
 
 def fork_error() -> ForkError:
@@ -69,7 +78,7 @@ def start() -> None:
 def _after_fork() -> None:
     if state.started:
         state.forked = True
-        state.freeze()
+        state.stop_releasing()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,110 +1,73 @@
-"""The one base class that owns a handle and releases it."""
+"""What the public classes that stand for an OpenCL handle have in common."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import clraw as cl
 
-from . import info as _info
-from . import process as _process
-from .calls import call
+from . import process, queries
+from .calls import query
 from .checks import count
-from .dispatcher import interrupt_again
 from .errors import Error, ReleasedError
-from .process import State, fork_error, state
+from .process import fork_error, state
+from .wrapper import Wrapper
 
 if TYPE_CHECKING:
     from .._devices.device import Device
 
 H = TypeVar("H")
+T_co = TypeVar("T_co", covariant=True)
 
 
-class Reference:
-    """One OpenCL reference, given back when nothing in Python holds this any more.
-
-    An object holds its Reference, and so does each child, each pending command and each call under
-    way. `release()` only lets go of it, so it cannot pull a handle from under another thread.
-    """
-
-    __slots__ = ("give_back", "handle", "parent")
-
-    def __init__(self, handle: Any, give_back: Callable[[Any], object], parent: Any = None) -> None:
-        self.handle = handle
-        self.give_back = give_back
-        self.parent = parent
-
-    def __del__(self, state: State = state) -> None:
-        try:
-            # Cleared first: in a cycle, another finalizer may still reach this one.
-            handle, self.handle = self.handle, None
-            if handle is None or state.frozen or self.give_back is uncounted:
-                return
-            if state.deferral and state.deferral.takes(self.give_back, handle, self.parent):
-                return
-            if state.serial is None:
-                self.give_back(handle)
-            else:
-                state.serial.soon(self.give_back, handle, self.parent)
-        except KeyboardInterrupt:
-            interrupt_again()
-        except Exception:  # a half-made object, or an interpreter that is half gone
-            pass
-
-
-def uncounted(handle: object) -> None:
-    """Gives back a handle that has no reference count."""
-
-
-class Resource(Generic[H]):
+class Resource(Wrapper[T_co], Generic[H, T_co]):
     """An OpenCL object. It is released by `release()`, by `with`, or when it is collected."""
 
-    __slots__ = ("__weakref__", "_address", "_reference")
+    # The inner object has the `handle`, of type H, and owns a reference to it. So a subclass keeps
+    # for itself only what it still tells after `release()`.
+    __slots__ = ("_address",)
     _handle_type: ClassVar[type[cl.Handle]]
-    _noun: ClassVar[str]  # as in clRetain<noun> and clRelease<noun>
     _info_command: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "_handle_type" in vars(cls):
-            _info.CLASSES[cls._handle_type] = cls
+            queries.WRAPPERS[cls._handle_type] = cls.from_int_ptr
 
     def __init__(self) -> None:
-        raise TypeError(f"a {type(self).__name__} cannot be made directly: {self.__doc__}")
+        summary = (self.__doc__ or "").partition("\n")[0]
+        raise TypeError(f"a {type(self).__name__} cannot be made directly: {summary}")
 
-    def _own(self, handle: H, parent: Any = None) -> None:
-        """Take over one reference to `handle`, and keep `parent` for as long as it is held."""
-        self._hold(Reference(handle, getattr(cl, f"clRelease{self._noun}"), parent))
+    def _hold(self, inner: Any) -> None:
+        self._inner = inner
+        self._address = int(inner.handle)
 
-    def _hold(self, reference: Reference) -> None:
-        self._reference: Reference | None = reference
-        self._address = int(reference.handle)
-
-    def _twin(self, reference: Reference) -> Self:
-        """The same object, holding `reference`, out of reach of this one's `release()`."""
-        twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self))
-        twin._hold(reference)
-        return twin
-
-    def _live(self) -> Reference:
-        """The Reference, which the caller keeps in a variable for as long as it uses the handle."""
-        reference = self._reference
+    def _unwrap(self) -> T_co:
+        inner = self._inner
         if state.forked:
             raise fork_error()
-        if reference is None or reference.handle is None:
+        # With no handle, it was finalized in a cycle that another finalizer can still reach.
+        if inner is None or inner.handle is None:
             raise ReleasedError(f"this {type(self).__name__} has been released")
-        return reference
+        return inner  # type: ignore[no-any-return]
 
     @classmethod
     def from_int_ptr(cls, address: int) -> Self:
         """Wrap a handle from another library, taking a reference of its own.
 
-        Nothing can check that `address` is a live handle of this kind.
+        Args:
+            address: The handle, as an integer. Nothing can check that it is a live handle of this
+                kind.
+
+        Returns:
+            A new object. Either it or the other library may let go first.
+
+        Raises:
+            ValueError: `address` is 0.
+            TypeError: The handle is of another class, as an image's is for a Buffer.
         """
-        _process.start()
+        process.start()
         handle = cls._handle_type(count("address", address))
         if handle is None:
             raise ValueError(f"address is 0, which is no {cls.__name__}")
@@ -116,27 +79,22 @@ class Resource(Generic[H]):
         return adopted
 
     @classmethod
-    def _class_of(cls, handle: Any) -> type[Resource[Any]]:
+    def _class_of(cls, handle: Any) -> type[Resource[Any, Any]]:
         return cls
 
     def _adopt(self, handle: Any) -> None:
         """Retain a handle that clobj did not make, and find out the rest by queries."""
         raise NotImplementedError
 
-    def _retain(self, handle: Any, parent: Any = None) -> None:
-        call(getattr(cl, f"clRetain{self._noun}"), handle)
-        self._own(handle, parent)
-
     @property
     def released(self) -> bool:
         """Whether `release()` has been called."""
-        return self._reference is None
+        return self._inner is None
 
     @property
     def handle(self) -> H:
         """The clraw handle, which is valid for as long as this object is."""
-        handle: H = self._live().handle
-        return handle
+        return self._unwrap().handle  # type: ignore[attr-defined, no-any-return]
 
     @property
     def int_ptr(self) -> int:
@@ -145,30 +103,44 @@ class Resource(Generic[H]):
 
     def release(self) -> None:
         """Let go of the handle now. Children and pending commands are not harmed; never waits."""
-        self._reference = None
+        self._inner = None
 
     def info(self, token: int, device: Device | None = None, *, subject: object = None) -> Any:
-        """The answer to a query, such as `clraw.CL_DEVICE_NAME`.
+        """Ask the driver about this object.
 
-        `device` is for a program's or kernel's queries that depend on one. `subject` is a
-        parameter's index for `CL_KERNEL_ARG_*`, and the sizes that a sub-group query asks about.
+        Args:
+            token: The query, such as `clraw.CL_DEVICE_NAME`.
+            device: For a program's or a kernel's queries that depend on a device. It may be left
+                out if there is only one.
+            subject: A parameter's index for `CL_KERNEL_ARG_*`, or the sizes that a sub-group query
+                asks about.
+
+        Returns:
+            The answer. Lists come as tuples and handles as objects, and flags and enums are
+            integers that print their names.
+
+        Raises:
+            ValueError: `token` is a query of another class, or `device` is needed.
+            CLError: The driver does not answer it. The message names the version or the extension
+                that it comes with.
         """
-        return _info.info(self, token, device, subject)
+        token, inner = count("token", token), self._unwrap()
 
-    def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
-        return _info.plain_query(command, handle, token)
+        def ask(command: str) -> Any:
+            return self._ask(inner, command, token, device, subject)
 
-    def _query(self, token: int) -> Any:
-        """A query of the class's main command, as clraw answers it."""
-        reference = self._live()
-        return _info.plain_query(self._info_command, reference.handle, token)
+        return queries.answer(self, token, self._info_command, ask)
+
+    def _ask(self, inner: Any, command: str, token: int, device: Any, subject: Any) -> Any:
+        """Make one query, and return what clraw does."""
+        return query(getattr(cl, command), inner.handle, token)
 
     def _describe(self) -> str:
         """What the repr says of a live object."""
         return ""
 
     def __enter__(self) -> Self:
-        self._live()
+        self._unwrap()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -190,7 +162,7 @@ class Resource(Generic[H]):
     def __repr__(self) -> str:
         if state.forked:
             details = "of the parent process"
-        elif getattr(self, "_reference", None) is None:
+        elif getattr(self, "_inner", None) is None:
             details = "released"
         else:
             details = f"at {self._address:#x}"
@@ -207,3 +179,8 @@ class Resource(Generic[H]):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} cannot be pickled; make one in each process")
+
+
+def address_of(resource: Resource[Any, Any]) -> int:
+    """Its handle's address, even after `release()`."""
+    return resource._address

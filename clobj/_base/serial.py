@@ -1,12 +1,10 @@
 """Takes turns with a driver that cannot be called from two threads."""
 
 import threading
-from _queue import SimpleQueue  # `queue` is slow to import
 from collections import deque
 from collections.abc import Callable
+from queue import SimpleQueue
 from typing import Any
-
-from .process import state
 
 
 class SerialDriver:
@@ -21,12 +19,12 @@ class SerialDriver:
         self.lock = threading.RLock()
         # Jobs are taken only under the lock, so that its holder can find all that are not done.
         self.jobs: deque[tuple[Callable[..., object], tuple[Any, ...], object]] = deque()
-        self.bell: SimpleQueue[None] = SimpleQueue()
+        self.wakeups: SimpleQueue[None] = SimpleQueue()
         threading.Thread(target=self.serve, name="clobj-oclgrind", daemon=True).start()
 
     def later(self, function: Callable[..., object], *arguments: Any, keep: object) -> None:
         self.jobs.append((function, arguments, keep))
-        self.bell.put(None)
+        self.wakeups.put(None)
 
     def soon(self, function: Callable[[Any], object], argument: Any, keep: object) -> None:
         """Call now if that needs no waiting."""
@@ -40,11 +38,11 @@ class SerialDriver:
 
     def serve(self) -> None:
         while True:
-            self.bell.get()
+            self.wakeups.get()
             with self.lock:
                 self.run_a_job()
 
-    def stand_in(self) -> None:
+    def run_jobs_if_in_turn(self) -> None:
         """A thread that waits during its own turn shuts ours out, and so must do the jobs."""
         while self.jobs and self.lock._is_owned():  # type: ignore[attr-defined]
             self.run_a_job()
@@ -53,12 +51,3 @@ class SerialDriver:
         if self.jobs:
             function, arguments, _keep = self.jobs.popleft()
             function(*arguments)
-
-
-_choosing = threading.Lock()
-
-
-def the_runner() -> SerialDriver:
-    with _choosing:
-        state.serial, state.is_plain = state.serial or SerialDriver(), False
-    return state.serial

@@ -8,12 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from . import dtypes as _dtypes
+from . import dtypes
 from .checks import counts
 
 
 class Struct:
-    """What `struct` returns. NumPy and clobj take it wherever they take a dtype."""
+    """What [`struct`][clobj.struct] returns. NumPy and clobj take it wherever they take a dtype.
+
+    Args:
+        name: As for `struct`.
+        fields: As for `struct`.
+    """
 
     def __init__(self, name: str, fields: Iterable[tuple[Any, ...]]) -> None:
         self._name = identifier(name)
@@ -47,12 +52,12 @@ class Struct:
                 if name == self._name or self._needs.setdefault(name, declaration) != declaration:
                     raise ValueError(f"two different structs are named {name}")
             return kind._name, kind._dtype, kind._alignment
-        item = _dtypes.dtype(kind) if isinstance(kind, str) else np.dtype(kind)
-        numeric = _dtypes.numeric_of(item)
-        if numeric is None or not _dtypes.name_of(numeric.scalar):
+        item = dtypes.dtype(kind) if isinstance(kind, str) else np.dtype(kind)
+        numeric = dtypes.numeric_of(item)
+        if numeric is None or not dtypes.name_of(numeric.scalar):
             raise TypeError(f"the field {field} must be a scalar, a vector or a struct, not {item}")
         lanes = str(numeric.lanes) * (numeric.lanes > 1)
-        return f"{_dtypes.name_of(numeric.scalar)}{lanes}", item, numeric.size
+        return f"{dtypes.name_of(numeric.scalar)}{lanes}", item, numeric.size
 
     @property
     def name(self) -> str:
@@ -80,8 +85,18 @@ def identifier(name: str) -> str:
 
 
 def struct(name: str, fields: Iterable[tuple[Any, ...]]) -> Struct:
-    """Define a struct from `(field, type)` pairs, or `(field, type, shape)` for an array.
+    """Define a struct once, for both the host and the device.
 
-    A type is a name such as "float4", a dtype, or another struct.
+    Args:
+        name: Its name in OpenCL C.
+        fields: `(field, type)` pairs, or `(field, type, shape)` for an array. A type is a name such
+            as "float4", a dtype, or another struct.
+
+    Returns:
+        The struct, with its `dtype` and its C `declaration`.
+
+    Raises:
+        ValueError: A name is not valid in C or is given twice, or there is no field.
+        TypeError: A field is not a scalar, a vector or a struct.
     """
     return Struct(name, fields)

@@ -10,7 +10,7 @@ from .process import state
 
 # The shortest sleep takes 60 µs or more. But a CPU device needs the core that spins.
 SPIN_S, SPIN_FOR_A_GPU_S = 200e-6, 3e-3
-LONGEST_NAP_S = 5e-3
+LONGEST_SLEEP_S = 5e-3
 
 # Without a yield, spinning starves a CPU driver's own threads.
 _yield: Callable[[], object] = getattr(os, "sched_yield", lambda: time.sleep(0))
@@ -26,9 +26,9 @@ def checked_timeout(timeout: object) -> float:
     return float(timeout)
 
 
-def nap_after(elapsed: float) -> float:
+def sleep_after(elapsed: float) -> float:
     """How long to sleep, so that the delay stays a small part of the time already waited."""
-    return min(elapsed / 16, LONGEST_NAP_S)
+    return min(elapsed / 16, LONGEST_SLEEP_S)
 
 
 def wait_until(is_done: Callable[[], bool], timeout: float, spin_s: float = SPIN_S) -> bool:
@@ -42,6 +42,6 @@ def wait_until(is_done: Callable[[], bool], timeout: float, spin_s: float = SPIN
             _yield()
         else:
             if state.serial:
-                state.serial.stand_in()
-            time.sleep(min(nap_after(elapsed), timeout - elapsed))
+                state.serial.run_jobs_if_in_turn()
+            time.sleep(min(sleep_after(elapsed), timeout - elapsed))
     return True

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._base.errors import BuildError, BuildWarning
-from .._compiler import options as _options
-from .._compiler.entry_points import kernel_names
+from .._base.wrapper import unwrap
+from .._compiler.kernel_ref import kernel_names
+from .._compiler.options import parse
 from .._devices.context import Context
-from .._devices.quirks import NO_CACHES
+from .._devices.quirks import caches_off
 from .._devices.selection import label_of
 from .._kernels.program import Code, Program
 from .compiler_messages import Message, messages_in
@@ -47,7 +48,7 @@ def options_and_files(arguments: argparse.Namespace) -> tuple[list[str], list[Pa
     options += [word for word in arguments.others if word.startswith("-")]
     files = [*arguments.files, *(word for word in arguments.others if not word.startswith("-"))]
     try:
-        _options.parse(options)
+        parse(options)
     except BuildError as error:
         arguments.usage_error(str(error))
     return options, [Path(file) for file in files]
@@ -62,13 +63,14 @@ def attempt(
         program.build(options, background=True).wait()
     except BuildError as error:
         failure = error
-    assert program._attempt is not None
-    return program, messages_in("\n".join(program._attempt.explained().values())), failure
+    build = unwrap(program).build
+    assert build is not None
+    return program, messages_in("\n".join(build.explained().values())), failure
 
 
 def signatures(program: Program) -> list[str]:
-    names = sorted(kernel_names(program._executable()))
-    return [f"kernel void {program[name]._plan.title}" for name in names]
+    names = sorted(kernel_names(unwrap(program).executable()))
+    return [f"kernel void {unwrap(program[name]).signature.title}" for name in names]
 
 
 def build(context: Context, files: list[Path], options: list[str]) -> bool:
@@ -81,7 +83,7 @@ def build(context: Context, files: list[Path], options: list[str]) -> bool:
     except ValueError as error:  # it is not text
         print(f"{title}: error: {error}", file=sys.stderr)
         return False
-    if failure is None and context._quirks.logs_only_failures:
+    if failure is None and unwrap(context).quirks.logs_only_failures:
         forced = attempt(context, [*files, FORCED_FAILURE], options)[1]
         messages = [message for message in forced if message.severity != "error"]
     for message in messages:
@@ -99,7 +101,7 @@ def build(context: Context, files: list[Path], options: list[str]) -> bool:
 
 def run(arguments: argparse.Namespace) -> int:
     options, files = options_and_files(arguments)
-    os.environ.update(NO_CACHES)
+    os.environ.update(caches_off())
     context = Context(device_of(arguments))
     print(f"Device: {label_of(context.devices[0])}", flush=True)
     groups = [files] if arguments.join else [[file] for file in files]

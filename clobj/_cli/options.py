@@ -29,8 +29,8 @@ def add_device(parser: argparse.ArgumentParser) -> None:
 
 
 def device_of(arguments: argparse.Namespace) -> Device:
-    wish = arguments.device
-    return default_device() if wish is None else matching_device(wish, "--device")
+    wanted = arguments.device
+    return default_device() if wanted is None else matching_device(wanted, "--device")
 
 
 def seconds(text: str) -> float:

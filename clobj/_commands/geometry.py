@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import struct
-import sys
 from typing import Any, NamedTuple
 
 from .._base.checks import Shape, counts
-from .._devices.driver import NO_POINTER, allocate
+from .._devices.context_ref import NO_POINTER, allocate
 
 Sizes = tuple[int, ...]
 
@@ -18,11 +17,6 @@ class Geometry(NamedTuple):
 
     for_clraw: tuple[Any, ...]
     for_c: tuple[Any, ...]
-
-
-def place_of(context: int, device: int) -> str:
-    """A key for the two addresses that is quick to look up."""
-    return sys.intern(f"{context:x} {device:x}")
 
 
 class Limits(NamedTuple):

@@ -11,8 +11,8 @@ import clraw as cl
 from .._tracking.command import Command
 
 
-class TrailedLaunch(Command):
-    """A marker follows it, and is asked in its place until that is done."""
+class MarkedLaunch(Command):
+    """A marker follows it, and is asked instead until that is done."""
 
     __slots__ = ("is_ready", "marker")
 
@@ -22,7 +22,7 @@ class TrailedLaunch(Command):
         self.is_ready = False  # whether `marker` is as it will stay
 
     @contextmanager
-    def trailing(self) -> Iterator[None]:
+    def marking(self) -> Iterator[None]:
         """Around its enqueue."""
         try:
             yield
@@ -35,7 +35,7 @@ class TrailedLaunch(Command):
         queue, event = self.parent.handle, cl.Ref()
         if not cl.clEnqueueMarkerWithWaitList(queue, 1, [self.handle], event):
             name = "clEnqueueMarkerWithWaitList"
-            self.marker = Command(int(event.value), self.parent, self.driver, name)
+            self.marker = Command(int(event.value), self.parent, self.context, name)
 
     def poll(self, cell: Any = None) -> int:
         if not self.is_ready:

@@ -1,16 +1,15 @@
 """Keeps a write behind the reads that fill its host memory, on a driver that does not."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 import numpy as np
 
-from .._base import dispatcher as _monitor
+from .._base import dispatcher
 from .._base.host import HostArray
-from .._devices.context import Context
+from .._devices.context_ref import ContextRef
 from .._tracking.command import COMPLETE, Command
-from .._tracking.event import Event, UserEvent, wait_for_commands
+from .._tracking.user_command import UserCommand
+from .._tracking.waits import wait_for_commands
 
 
 def fills(read: Command, host: HostArray) -> bool:
@@ -30,21 +29,21 @@ def note_read(reads: list[Command], command: Command) -> None:
         return True
 
     reads.append(command)
-    _monitor.watch(is_forgotten)
+    dispatcher.watch(is_forgotten)
 
 
-def holding_back(reads: list[Command], host: HostArray, context: Context) -> list[Event]:
-    """Wait for the reads into `host`, or return an event that a write from it must wait for."""
-    filling = [read for read in reads.copy() if fills(read, host)]
-    if not any(command.is_gated for command in filling):
+def after_reads_into(host: HostArray, context: ContextRef) -> list[Command]:
+    """Wait for the reads into `host`, or return a user event that a write from it must wait for."""
+    filling = [read for read in [*(context.pending_reads or ())] if fills(read, host)]
+    if not any(command.waits_for_user_event() for command in filling):
         wait_for_commands(filling, None)
         return []
-    gate = UserEvent(context)  # the one that they wait for may be this thread's to set
+    filled = UserCommand.create(context)  # the one that they wait for may be this thread's to set
 
-    def is_opened() -> bool:
+    def is_set() -> bool:
         if all(command.has_ended() for command in filling):
-            gate.complete()
-        return gate.status <= COMPLETE
+            filled.set_status(COMPLETE)
+        return not filled.is_pending()
 
-    _monitor.watch(is_opened)
-    return [gate]
+    dispatcher.watch(is_set)
+    return [filled]

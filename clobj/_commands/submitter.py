@@ -1,96 +1,301 @@
-"""The part of a queue that enqueues commands, orders them, and waits for them."""
+"""What is inside a Queue: it enqueues commands, lists them in its backlog, and waits for them."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import clraw as cl
 
-from .._base import dispatcher as _monitor
-from .._base.calls import call, invoke, raise_unless_freed
+from .._base import dispatcher
+from .._base.calls import call, create, invoke, raise_unless_freed
 from .._base.checks import instances
 from .._base.errors import CLError
 from .._base.host import HostArray, is_mapped
 from .._base.process import state
-from .._base.resource import Reference, Resource
+from .._base.reference import Reference
 from .._base.waiting import checked_timeout
-from .._devices.context import Context
-from .._devices.device import Device
-from .._devices.driver import NO_POINTER
-from .._memory.buffer_ref import Block
+from .._base.wrapper import unwrap
+from .._compiler.kernel_ref import KernelRef
+from .._devices.context import Context, helpers_of, pool_of
+from .._devices.context_ref import NO_POINTER
+from .._devices.device import DeviceRef
+from .._tracking import profiling
 from .._tracking.backlog import Backlog, busy
-from .._tracking.command import Command, stranded
-from .._tracking.event import Event, UserEvent, WaitFor, wait_for_commands
-from .._tracking.user_event import Gate, ordering
-from .geometry import Geometry, place_of
-from .marked_launch import TrailedLaunch
-from .overtaking import holding_back, note_read
-from .target import Sink, Uses
-
-if TYPE_CHECKING:
-    from .._kernels.binding import Binding
+from .._tracking.command import COMPLETE, Command, WaitList, never_freed
+from .._tracking.deferral import deferred
+from .._tracking.event import Event, WaitFor, new_event
+from .._tracking.user_command import UserCommand, ordering
+from .._tracking.waits import wait_for_commands, wait_for_success
+from .geometry import Geometry
+from .marked_launch import MarkedLaunch
+from .observers import observers
+from .overtaking import after_reads_into, note_read
+from .target import Enqueue, Target, Uses
+from .wait_lists import flush_other_queues, user_events_before, wait_list_for
 
 LAUNCH = "clEnqueueNDRangeKernel"
 NOTHING = nullcontext()
-new_object = object.__new__
 
 
-class Submitter(Resource[cl.cl_command_queue], Sink):
-    __slots__ = ("__dict__", "_backlog", "_context", "_driver", "_place")
-    _noun = "CommandQueue"
-    _info_command = "clGetCommandQueueInfo"
+class Submitter(Target):
+    __slots__ = ("backlog", "public_context", "public_queue", "reference")
 
-    def _prepare(self, context: Context, device: Device, in_order: bool) -> None:
-        self._context, self._device, self._driver = context, device, context._driver
-        self._place = place_of(context._address, device._address)
-        self._backlog = Backlog(self._address, context._address, in_order)
+    def __init__(
+        self, reference: Reference, public_context: Context, device: DeviceRef, in_order: bool
+    ) -> None:
+        """The `parent` of the queue's `reference` is what is inside `public_context`."""
+        super().__init__(reference.parent, device, pool_of(public_context))
+        self.reference, self.public_context = reference, public_context
+        self.public_queue: Callable[[], Any] = lambda: None  # a weak reference, if it has one
+        self.backlog = Backlog(int(reference.handle), self.context.address, in_order)
+        if self.context.quirks.releases_wait:
+            state.deferral = deferred
 
-    def _twin(self, reference: Reference) -> Self:
-        twin = super()._twin(reference)
-        twin._backlog, twin._context = self._backlog, self._context
-        twin._driver, twin._place = self._driver, self._place
-        return twin
+    @classmethod
+    def create(cls, public_context: Context, device: DeviceRef, properties: int = 0) -> Submitter:
+        context = unwrap(public_context)
+        handle = create(cl.clCreateCommandQueue, context.handle, device.handle, properties)
+        in_order = not properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        reference = Reference(handle, cl.clReleaseCommandQueue, context)
+        return cls(reference, public_context, device, in_order)
+
+    def __del__(self, watch: Callable[[dispatcher.Task], None] = dispatcher.watch) -> None:
+        backlog = getattr(self, "backlog", None)
+        if backlog is not None and backlog.commands:
+            watch(backlog.drain)
 
     @property
-    def context(self) -> Context:
-        """The context that it belongs to."""
-        return self._context
+    def handle(self) -> cl.cl_command_queue | None:
+        return self.reference.handle  # type: ignore[no-any-return]
 
-    @property
-    def device(self) -> Device:
-        """The device that runs its commands."""
-        return self._device
+    def submitter(self) -> Submitter:
+        return self
 
-    @property
-    def handle(self) -> cl.cl_command_queue:
-        """The clraw handle, which is valid for as long as this object is."""
-        self._backlog.share()
-        return super().handle
+    def private_queue(self) -> Submitter:
+        """A queue for the same device that users cannot hold up."""
+        helpers, key = helpers_of(self.public_context), ("queue", self.device.address)
+        if (queue := helpers.get(key)) is None:
+            # With a Context of its own, so that the user's does not hold what holds it.
+            context = Context.from_int_ptr(self.context.address)
+            queue = helpers[key] = Submitter.create(context, self.device)
+        return queue
 
-    def marker(self, *, wait_for: WaitFor = None) -> Event:
-        """An event for the end of `wait_for`, or by default of every command so far."""
-        return self._submit(cl.clEnqueueMarkerWithWaitList, (), wait_for, joins=True)
+    def commands_of(self, wait_for: WaitFor) -> WaitList:
+        if wait_for is None:
+            return ()
+        commands = [unwrap(event) for event in instances("wait_for", wait_for, Event)]
+        for command in commands:
+            self.check_context("wait_for", command.context)
+        return commands
 
-    def barrier(self, *, wait_for: WaitFor = None) -> Event:
-        """A marker that every later command waits for too."""
-        event = self._submit(cl.clEnqueueBarrierWithWaitList, (), wait_for, joins=True)
-        if not self._backlog.in_order:
-            self._backlog.barriers = (*self._backlog.pending_barriers(), event._command())
-        return event
+    def event_of(self, command: Command) -> Event:
+        return new_event(command, self.public_context, self.backlog)
+
+    def marker(self, after: WaitList) -> Command:
+        return self.submit(cl.clEnqueueMarkerWithWaitList, (), after, joins=True)
+
+    def barrier(self, after: WaitList) -> Command:
+        command = self.submit(cl.clEnqueueBarrierWithWaitList, (), after, joins=True)
+        self.backlog.add_barrier(command)
+        return command
+
+    def launch(
+        self, kernel: KernelRef, geometry: Geometry, after: WaitList, keep: Uses, holds: Uses
+    ) -> Command:
+        backlog, context = self.backlog, self.context
+        needs_marker = context.quirks.status_waits
+        # With nothing to order, hold or observe, it goes straight to the driver.
+        if state.is_fast and not (
+            after or holds or backlog.user_events or backlog.barriers or needs_marker
+        ):
+            command, event = (
+                Command(None, self.reference, context, LAUNCH, kernel.subject),
+                kernel.event,
+            )
+            rank, offset, sizes, local = geometry.for_c
+            try:
+                backlog.enqueuing += 1
+                if backlog.user_events:  # another thread has just put a command behind one
+                    return self.launch(kernel, geometry, after, keep, holds)
+                queue = backlog.queue_address
+                code = context.functions.clEnqueueNDRangeKernel(
+                    queue, kernel.address, rank, offset, sizes, local, 0, NO_POINTER, event
+                )
+            finally:  # after Ctrl-C too, if that came just as the driver returned
+                backlog.enqueuing -= 1
+                command.address, event[0] = event[0] or None, 0
+                if command.address:
+                    backlog.commands.append(command)
+                    busy.add(backlog)
+            if not code:
+                if len(backlog.commands) >= backlog.sweep_at:
+                    backlog.trim()
+                return command
+            raise_unless_freed(code, LAUNCH)
+        arguments = (kernel.handle, *geometry.for_clraw)
+        # So that no user event gets between the launch and its marker.
+        with ordering() if needs_marker else NOTHING:
+            enqueue = cl.clEnqueueNDRangeKernel
+            return self.watch(self.submit(enqueue, arguments, after, holds, kernel.subject))
+
+    def transfer(
+        self,
+        enqueue: Enqueue,
+        arguments: tuple[Any, ...],
+        after: WaitList,
+        host: HostArray,
+        memory: Reference,
+    ) -> Command:
+        context, is_pageable = self.context, not is_mapped(host)
+        if context.pending_reads and is_pageable and "Write" in enqueue.__name__:
+            after = [*after, *after_reads_into(host, context)]
+        if not (is_pageable and host.nbytes > context.largest_prompt_transfer):
+            return self.submit(enqueue, arguments, after, (host, memory))
+        enqueued = UserCommand.create(context)  # behind which the driver does not block
+        try:
+            return self.submit(enqueue, arguments, [*after, enqueued], (host, memory))
+        finally:
+            enqueued.set_status(COMPLETE)
+
+    def submit(
+        self,
+        enqueue: Enqueue,
+        arguments: tuple[Any, ...],
+        after: WaitList,
+        uses: Uses = (),
+        subject: str = "",
+        joins: bool = False,
+    ) -> Command:
+        """Enqueue one command, and keep what it `uses` alive for as long as it needs.
+
+        One that `joins` comes after every earlier command, unless `after` names some.
+        """
+        backlog, queue = self.backlog, self.reference
+        flush_other_queues(after, queue)
+        try:
+            backlog.enqueuing += 1
+            if not (after or backlog.user_events or state.serial) and backlog.in_order:
+                command = self._enqueue(enqueue, arguments, [], (), uses, subject)
+            else:
+                with ordering():
+                    wait_list = wait_list_for(backlog, after, joins)
+                    unset = user_events_before(backlog, wait_list, queue)
+                    with backlog.held_by(unset):
+                        command = self._enqueue(enqueue, arguments, wait_list, unset, uses, subject)
+        finally:
+            backlog.enqueuing -= 1
+        if len(backlog.commands) >= backlog.sweep_at:
+            backlog.trim()
+        return command
+
+    def submit_from_finalizer(
+        self, enqueue: Enqueue, arguments: tuple[Any, ...], after: Command, uses: Uses
+    ) -> Command:
+        """As `submit`, behind one command of this queue, but with no lock but a serial driver's."""
+        backlog, wait_list = self.backlog, [] if after.outcome is not None else [after]
+        try:
+            backlog.enqueuing += 1
+            with state.turn():  # a finalizer has it already
+                before = (*backlog.user_events, *after.user_events)
+                unset = tuple(each for each in before if each.is_unset())
+                return self._enqueue(enqueue, arguments, wait_list, unset, uses, "")
+        finally:
+            backlog.enqueuing -= 1
+
+    def _enqueue(
+        self,
+        enqueue: Enqueue,
+        arguments: tuple[Any, ...],
+        wait_list: WaitList,
+        user_events: tuple[UserCommand, ...],
+        uses: Uses,
+        subject: str,
+    ) -> Command:
+        name = enqueue.__name__
+        holds = [each for each in uses if is_needed_until_done(each)] or None
+        kind = MarkedLaunch if name == LAUNCH and self.context.quirks.status_waits else Command
+        command = kind(None, self.reference, self.context, name, subject, holds, user_events)
+        command.wait_list = wait_list
+        with command.marking() if isinstance(command, MarkedLaunch) else NOTHING:
+            if state.is_recording:
+                self._send_observed(command, enqueue, arguments, uses)
+            else:
+                self._send(command, enqueue, arguments, uses, wait_list)
+        return command
+
+    def _send(
+        self,
+        command: Command,
+        enqueue: Enqueue,
+        arguments: tuple[Any, ...],
+        uses: Uses,
+        wait_list: WaitList,
+    ) -> None:
+        event, handles = cl.Ref(), [each.handle for each in wait_list] or None
+        try:
+            call(enqueue, command.parent.handle, *arguments, len(wait_list), handles, event)
+            command.address = int(event.value)
+            self.backlog.add(command)
+        except CLError:
+            raise
+        except BaseException:
+            command.address = event.value and int(event.value)
+            self.hold_behind_a_marker(uses, command.parent, command.user_events)
+            raise
+
+    def _send_observed(
+        self, command: Command, enqueue: Enqueue, arguments: tuple[Any, ...], uses: Uses
+    ) -> None:
+        with ordering():
+            wait_list, current = command.wait_list, observers.copy()
+            if current:
+                with current[0].muting():
+                    command.parent, more = profiling.route(
+                        self.backlog, self.reference, self.device
+                    )
+                wait_list = [*wait_list, *more]
+            self._send(command, enqueue, arguments, uses, wait_list)
+            for observer in current:
+                observer.note(command, arguments, self.device, self.backlog)
+
+    def hold_behind_a_marker(
+        self, uses: Uses, queue: Reference, user_events: tuple[UserCommand, ...] = ()
+    ) -> None:
+        """Follow commands that may have been enqueued, but have no event, with one that has."""
+        never_freed.append(uses)
+        event, name = cl.Ref(), "clEnqueueMarkerWithWaitList"
+        if not invoke(cl.clEnqueueMarkerWithWaitList, queue.handle, 0, None, event):
+            marker = Command(int(event.value), queue, self.context, name, "", uses, user_events)
+            self.backlog.add(marker)
+            dispatcher.watch(marker.has_ended)
+            never_freed[:] = [each for each in never_freed if each is not uses]
+
+    def watch(self, command: Command) -> Command:
+        if command.holds is not None:
+            if self.context.pending_reads is not None and "Read" in command.name:
+                note_read(self.context.pending_reads, command)
+            else:
+                dispatcher.watch(command.has_ended)
+        return command
+
+    def wait(self, command: Command) -> Command:
+        """In the place of `watch`: wait for a command, and raise if it or an earlier one failed."""
+        try:
+            wait_for_success(command, self.backlog)
+        finally:
+            self.watch(command)
+        return command
 
     def flush(self) -> None:
-        """Start the commands so far, without waiting for them."""
-        queue = self._live()
-        self._backlog.push()
-        if self._backlog.is_shared and self._driver.runner is None:
-            call(cl.clFlush, queue.handle)
+        self.backlog.flush()
+        if self.backlog.is_shared and self.context.serial is None:
+            call(cl.clFlush, self.reference.handle)
 
-    def finish(self, timeout: float | None = None) -> None:
-        """Wait for every command so far, and raise if one failed or `timeout` seconds pass."""
-        deadline, backlog = time.perf_counter() + checked_timeout(timeout), self._backlog
+    def finish(self, timeout: float | None) -> None:
+        deadline, backlog = time.perf_counter() + checked_timeout(timeout), self.backlog
         self.flush()
         last, end = backlog.commands[-1:] if backlog.in_order else backlog.snapshot(), backlog.end()
         wait_for_commands(last, timeout)
@@ -100,211 +305,9 @@ class Submitter(Resource[cl.cl_command_queue], Sink):
             wait_for_commands(rest, max(deadline - time.perf_counter(), 0))
         backlog.raise_failure()
         if backlog.is_shared:  # so others may have enqueued commands that it does not list
-            marker = self._submit(cl.clEnqueueMarkerWithWaitList, (), None)
-            marker.wait(max(deadline - time.perf_counter(), 0.05))
+            marker = self.submit(cl.clEnqueueMarkerWithWaitList, (), ())
+            self.event_of(marker).wait(max(deadline - time.perf_counter(), 0.05))
 
-    def __del__(self, watch: Callable[[_monitor.Task], None] = _monitor.watch) -> None:
-        backlog = getattr(self, "_backlog", None)
-        if backlog is not None and backlog.commands:
-            watch(backlog.drain)
 
-    def _describe(self) -> str:
-        return f"on {self._device.name!r}"
-
-    def _launch(
-        self, binding: Binding, geometry: Geometry, wait_for: WaitFor, keep: Uses, holds: Uses
-    ) -> Event:
-        queue, backlog, cell = self._reference, self._backlog, binding.event
-        is_plain = state.is_plain and not (holds or backlog.gates or backlog.barriers)
-        is_trailed = self._context._quirks.status_waits
-        if is_plain and wait_for is None and not is_trailed and queue and queue.handle is not None:
-            command = Command(None, queue, self._driver, LAUNCH, binding.subject)
-            rank, offset, sizes, local = geometry.for_c
-            try:
-                backlog.entering += 1
-                if backlog.gates:  # another thread has just put a command behind one
-                    return self._launch(binding, geometry, wait_for, keep, holds)
-                code = self._driver.clEnqueueNDRangeKernel(
-                    self._address, binding.address, rank, offset, sizes, local, 0, NO_POINTER, cell
-                )
-            finally:  # after Ctrl-C too, if that came just as the driver returned
-                backlog.entering -= 1
-                command.address, cell[0] = cell[0] or None, 0
-                if command.address:
-                    backlog.commands.append(command)
-                    busy.add(backlog)
-            if not code:
-                if len(backlog.commands) >= backlog.sweep_at:
-                    backlog.trim()
-                return new_object(Event)._attach(command, self._context, backlog)
-            raise_unless_freed(code, LAUNCH)
-        arguments = (binding.kernel.handle, *geometry.for_clraw)
-        request = (cl.clEnqueueNDRangeKernel, arguments, wait_for, holds, binding.subject)
-        if is_trailed:
-            with ordering():  # so that no user event gets between the launch and its marker
-                return self._conclude(self._submit(*request))
-        return self._conclude(self._submit(*request))
-
-    def _submit(
-        self,
-        enqueue: Callable[..., int],
-        arguments: tuple[Any, ...],
-        wait_for: WaitFor,
-        uses: Uses = (),
-        subject: str = "",
-        joins: bool = False,
-    ) -> Event:
-        """Enqueue one command, and keep what it `uses` alive for as long as it needs.
-
-        One that `joins` comes after every earlier command, unless `wait_for` names some.
-        """
-        queue, backlog = self._live(), self._backlog
-        named = [] if wait_for is None else self._dependencies(wait_for)
-        try:
-            backlog.entering += 1
-            if not (named or backlog.gates or state.serial) and backlog.in_order:
-                event = self._enqueue(queue, enqueue, arguments, [], (), uses, subject)
-            else:
-                with ordering():
-                    earlier, gates = self._order(queue, named, joins)
-                    with backlog.held_by(gates):
-                        event = self._enqueue(
-                            queue, enqueue, arguments, earlier, gates, uses, subject
-                        )
-        finally:
-            backlog.entering -= 1
-        if len(backlog.commands) >= backlog.sweep_at:
-            backlog.trim()
-        return event
-
-    def _order(
-        self, queue: Reference, named: list[Command], joins: bool
-    ) -> tuple[list[Command], tuple[Gate, ...]]:
-        """The wait list of a new command, and the unset user events that it comes after."""
-        backlog = self._backlog
-        for command in named:
-            # Enqueued behind an event that has failed, a command hangs some drivers.
-            if command.poll() < 0 or command.is_doomed:
-                raise command.error()
-        if named and self._context._quirks.ends_flushes_whole:
-            backlog.push()  # so that what this waits for does not hold up earlier commands
-        # Spelled out, since not every driver honours barriers in an out-of-order queue.
-        earlier = named + ([] if backlog.in_order else backlog.implied(joins and not named))
-        gates = {*backlog.gates, *(gate for command in earlier for gate in command.upstream)}
-        unset = tuple(gate for gate in gates if gate.is_shut)
-        crosses = any(c.parent is not queue and not isinstance(c, Gate) for c in earlier)
-        for gate in unset:
-            gate.backlogs.add(backlog)
-            gate.is_chain &= backlog.in_order and len(earlier) < 2 and not crosses
-        return earlier, unset
-
-    def _submit_transfer(
-        self,
-        enqueue: Callable[..., int],
-        arguments: tuple[Any, ...],
-        wait_for: WaitFor,
-        host: HostArray,
-        memory: Reference,
-    ) -> Event:
-        reads, is_pageable = self._driver.reads, not is_mapped(host)
-        may_overtake = reads and is_pageable and "Write" in enqueue.__name__
-        would_block = is_pageable and host.nbytes > self._driver.largest_prompt_transfer
-        if not (may_overtake or would_block):
-            return self._submit(enqueue, arguments, wait_for, (host, memory))
-        earlier = [] if wait_for is None else [*instances("wait_for", wait_for, Event)]
-        context = self._context._twin(self._live().parent)
-        earlier += holding_back(reads, host, context) if reads and may_overtake else []
-        gates = [UserEvent(context)] if would_block else []
-        try:
-            return self._submit(enqueue, arguments, [*earlier, *gates], (host, memory))
-        finally:
-            for gate in gates:
-                gate.complete()
-
-    def _dependencies(self, wait_for: WaitFor) -> list[Command]:
-        commands = []
-        for event in instances("wait_for", wait_for, Event):
-            command = event._command()
-            self._check_context("wait_for", event._context)
-            if command.parent is not self._reference and command.driver.runner is None:
-                command.push()
-            commands.append(command)
-        return commands
-
-    def _enqueue(
-        self,
-        queue: Reference,
-        enqueue: Callable[..., int],
-        arguments: tuple[Any, ...],
-        earlier: list[Command],
-        gates: tuple[Gate, ...],
-        uses: Uses,
-        subject: str,
-    ) -> Event:
-        holds = [each for each in uses if type(each) is not Block] or None
-        is_trailed = enqueue.__name__ == LAUNCH and self._context._quirks.status_waits
-        kind = TrailedLaunch if is_trailed else Command
-        command = kind(None, queue, self._driver, enqueue.__name__, subject, holds, gates)
-        command.earlier = earlier
-        with command.trailing() if isinstance(command, TrailedLaunch) else NOTHING:
-            if state.recorders:
-                self._send_on_record(command, enqueue, arguments, uses)
-            else:
-                self._send(command, enqueue, arguments, uses, earlier)
-        return new_object(Event)._attach(command, self._context, self._backlog)
-
-    def _send(
-        self,
-        command: Command,
-        enqueue: Callable[..., int],
-        arguments: tuple[Any, ...],
-        uses: Uses,
-        earlier: Sequence[Command],
-    ) -> None:
-        event, handles = cl.Ref(), [each.handle for each in earlier] or None
-        try:
-            call(enqueue, command.parent.handle, *arguments, len(earlier), handles, event)
-            command.address = int(event.value)
-            self._backlog.add(command)
-        except CLError:
-            raise
-        except BaseException:
-            command.address = event.value and int(event.value)
-            self._cover(command.parent, uses, command.gates)
-            raise
-
-    def _send_on_record(
-        self, command: Command, enqueue: Callable[..., int], arguments: tuple[Any, ...], uses: Uses
-    ) -> None:
-        with ordering():
-            earlier, recorders = command.earlier, state.recorders
-            for recorder in recorders[:1]:
-                with recorder.muting():
-                    command.parent, strays = recorder.detours.route(self, command.parent)
-                earlier = [*earlier, *strays]
-            self._send(command, enqueue, arguments, uses, earlier)
-            for recorder in recorders:
-                recorder.note(self, command, arguments)
-
-    def _cover(self, queue: Reference, uses: Uses, gates: tuple[Gate, ...] = ()) -> None:
-        """Follow commands that may have been enqueued, but have no event, with one that has."""
-        stranded.append(uses)
-        event, name = cl.Ref(), "clEnqueueMarkerWithWaitList"
-        if not invoke(cl.clEnqueueMarkerWithWaitList, queue.handle, 0, None, event):
-            marker = Command(int(event.value), queue, self._driver, name, "", uses, gates)
-            self._backlog.add(marker)
-            _monitor.watch(marker.has_ended)
-            stranded[:] = [each for each in stranded if each is not uses]
-
-    def _conclude(self, event: Event, blocking: bool = False) -> Event:
-        command = event._command()
-        try:
-            if blocking:
-                event.wait()
-        finally:
-            if command.holds is not None:
-                if self._driver.reads is not None and "Read" in command.name:
-                    note_read(self._driver.reads, command)
-                else:
-                    _monitor.watch(command.has_ended)
-        return event
+def is_needed_until_done(used: object) -> bool:
+    return not isinstance(used, Reference) or used.is_needed_until_done()

@@ -6,65 +6,77 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._base.host import HostArray
-from .._base.resource import Reference
-from .._devices.context import Context
-from .._devices.device import Device
+from .._base.reference import Reference
+from .._compiler.kernel_ref import KernelRef
+from .._devices.context_ref import ContextRef
+from .._devices.device import DeviceRef
+from .._devices.pool import Pool
+from .._tracking.command import Command, WaitList
 from .._tracking.event import Event, WaitFor
+from .geometry import Geometry
 
 if TYPE_CHECKING:
-    from .._kernels.binding import Binding
-    from .geometry import Geometry
+    from .submitter import Submitter
 
+Enqueue = Callable[..., int]  # one of clraw's clEnqueue functions
 Uses = Sequence[object]  # the References, and the host memory, that a command reads or writes
 
 
-class Sink:
-    __slots__ = ()
-    _context: Context
-    _device: Device
-    _place: str  # stands for its context and device together
+class Target:
+    """Each method that takes a command takes `after` too: the commands that must be done first."""
 
-    def _live(self) -> Reference:
-        """The reference to the queue."""
+    __slots__ = ("__weakref__", "context", "device", "device_key", "pool")
+
+    def __init__(self, context: ContextRef, device: DeviceRef, pool: Pool) -> None:
+        self.context, self.device, self.pool = context, device, pool
+        self.device_key = context.key_with(device)
+
+    def check_context(self, name: str, context: ContextRef) -> None:
+        if context.address != self.context.address:
+            raise ValueError(f"{name} belongs to another context than the queue does")
+
+    def submitter(self) -> Submitter:
+        """The queue on which its commands run."""
         raise NotImplementedError
 
-    def _running_queue(self) -> Sink:
-        return self
-
-    def marker(self, *, wait_for: WaitFor = None) -> Event:
+    def commands_of(self, wait_for: WaitFor) -> WaitList:
+        """Check a user's `wait_for`, and turn it into `after`."""
         raise NotImplementedError
 
-    def _submit(
-        self,
-        enqueue: Callable[..., int],
-        arguments: tuple[Any, ...],
-        wait_for: WaitFor,
-        uses: Uses = (),
-    ) -> Event:
+    def event_of(self, command: Command) -> Event:
+        """What the user gets for a command."""
+        raise NotImplementedError
+
+    def marker(self, after: WaitList) -> Command:
+        """Take a command that does nothing. With no `after`, it follows every command so far."""
+        raise NotImplementedError
+
+    def submit(
+        self, enqueue: Enqueue, arguments: tuple[Any, ...], after: WaitList, uses: Uses = ()
+    ) -> Command:
         """Take one command. `arguments` are those between its queue and its wait list."""
         raise NotImplementedError
 
-    def _submit_transfer(
+    def transfer(
         self,
-        enqueue: Callable[..., int],
+        enqueue: Enqueue,
         arguments: tuple[Any, ...],
-        wait_for: WaitFor,
+        after: WaitList,
         host: HostArray,
         memory: Reference,
-    ) -> Event:
+    ) -> Command:
         """Take a command that reads or writes `host`."""
         raise NotImplementedError
 
-    def _launch(
-        self, binding: Binding, geometry: Geometry, wait_for: WaitFor, keep: Uses, holds: Uses
-    ) -> Event:
+    def launch(
+        self, kernel: KernelRef, geometry: Geometry, after: WaitList, keep: Uses, holds: Uses
+    ) -> Command:
         """Take a launch, which needs `keep` until it is enqueued and `holds` until it is done."""
         raise NotImplementedError
 
-    def _conclude(self, event: Event, blocking: bool = False) -> Event:
-        """Wait for a command, or see to it that what it holds is let go when it ends."""
-        raise NotImplementedError
+    def watch(self, command: Command) -> Command:
+        """See to it that what a command holds is let go when it ends, if nobody waits for it.
 
-    def _check_context(self, name: str, context: Context) -> None:
-        if context._address != self._context._address:
-            raise ValueError(f"{name} belongs to another context than the queue does")
+        This follows every `submit` and `transfer`. It returns the command.
+        """
+        raise NotImplementedError

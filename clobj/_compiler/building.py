@@ -9,21 +9,22 @@ import clraw as cl
 
 from .._base.calls import create, failure, invoke, query
 from .._base.errors import BuildError
-from .._base.resource import Reference
-from .._devices.context import Context
-from .._devices.device import Device
+from .._base.reference import Reference
+from .._devices.context_ref import ContextRef
+from .._devices.device import Device, DeviceRef
 from .._devices.quirks import keeping_signal_handlers
-from . import logs as _logs
-from . import options as _options
-from .cache.builds import Slot
-from .cache.entries import Outcome
-from .entry_points import kernel_names
-from .includes import Survey
+from .cache.builds import BuildResult, CachedBuild
+from .includes import Includes
+from .kernel_ref import kernel_names
+from .logs import explained, joined, warnings_in
+from .options import plain_paths
 from .recipe import Recipe, is_executable
-from .restored import Origin, Restored
 from .source import Source
+from .substitutes import Original, Substitute
 from .transcoding import readable
 
+# The devices to build for. Logs are listed by the public objects.
+Targets = Mapping[Device, DeviceRef]
 # Puts another program in the place of the user's, or says that it is too late for that.
 Exchange = Callable[[Reference], bool] | None
 
@@ -40,71 +41,69 @@ USERS_FAULTS = {
 }
 
 
-class Attempt:
+class Build:
     """One build, compilation or link."""
 
-    def __init__(self, context: Context, recipe: Recipe, devices: Sequence[Device]) -> None:
-        self.context, self.recipe, self.devices = context, recipe, devices
-        self.handles = [context._member(device).handle for device in devices]
-        self.logs: dict[Device, str] = {}
+    def __init__(self, context: ContextRef, recipe: Recipe, targets: Targets) -> None:
+        self.context, self.recipe, self.targets = context, recipe, targets
+        self.handles = [device.handle for device in targets.values()]
+        self.logs: dict[Device, str] = {}  # filled in place, since its Job has it too
         self.paths: Mapping[str, str] = {}
         self.options = ""  # as the driver got them
         self.lost_signatures = False
-        self.slot: Slot | None = None  # its place in the cache, if it has one
+        self.cached: CachedBuild | None = None
 
     def read_logs(self, program: cl.cl_program | None, *_: object) -> None:
-        if program is None:
-            return
-        self.logs = {
-            device: query(cl.clGetProgramBuildInfo, program, handle, cl.CL_PROGRAM_BUILD_LOG)
-            for device, handle in zip(self.devices, self.handles, strict=True)
-        }
+        for key, device in self.targets.items() if program is not None else ():
+            token = cl.CL_PROGRAM_BUILD_LOG
+            self.logs[key] = query(cl.clGetProgramBuildInfo, program, device.handle, token)
 
     def translate(
         self,
         program: Reference,
         exchange: Exchange = None,
         again: bool = False,
-        cached: bool = False,
+        use_cache: bool = False,
     ) -> None:
         """Build or compile. Done `again`, it uses the included files of the first time."""
         context = self.context
-        with self.recipe.surveyed(again) as survey:
-            if cached and {device._address for device in self.devices} == context._usable.keys():
-                self.slot = Slot.of(context, self.recipe, survey, again)
-            slot = self.slot if context._quirks.binaries_worth_keeping else None
-            found = slot.restore(program.parent) if slot and exchange else None
+        addresses = {key: device.address for key, device in self.targets.items()}
+        with self.recipe.included(again) as includes:
+            if use_cache and {*addresses.values()} == context.devices.keys():
+                self.cached = CachedBuild.of(context, self.recipe, includes, again)
+            cached = self.cached if context.quirks.binaries_worth_keeping else None
+            found = cached.load() if cached and exchange else None
             if exchange and found and exchange(found[0]):
                 self.options, logs, self.paths, self.lost_signatures = found[1]
-                by_address = dict(zip(context._usable, logs, strict=True))
-                self.logs = {device: by_address[device._address] for device in self.devices}
+                by_address = dict(zip(context.devices, logs, strict=True))
+                self.logs |= {key: by_address[address] for key, address in addresses.items()}
                 return
-            program = self.compile(program, exchange, survey)
-        if slot is not None:
-            by_address = {device._address: log for device, log in self.logs.items()}
-            logs = [by_address[address] for address in context._usable]
-            slot.save(program, Outcome(self.options, logs, dict(self.paths), self.lost_signatures))
+            program = self.compile(program, exchange, includes)
+        if cached is not None:
+            by_address = {addresses[key]: log for key, log in self.logs.items()}
+            logs = [by_address[address] for address in context.devices]
+            result = BuildResult(self.options, logs, dict(self.paths), self.lost_signatures)
+            cached.save(program, result)
 
-    def compile(self, program: Reference, exchange: Exchange, survey: Survey) -> Reference:
-        """Returns the program that it built, which may stand in for the one given."""
-        recipe, quirks = self.recipe, self.context._quirks
-        source = _logs.joined(recipe.sources)
-        with readable(source, survey) as copied, _options.plain_paths(copied.folders) as paths:
+    def compile(self, program: Reference, exchange: Exchange, includes: Includes) -> Reference:
+        """Returns the program that it built, which may be a substitute for the one given."""
+        recipe, quirks = self.recipe, self.context.quirks
+        source = joined(recipe.sources)
+        with readable(source, includes) as copied, plain_paths(copied.folders) as paths:
             if exchange and copied.source != source:
-                origin = Origin({(cl.CL_PROGRAM_SOURCE, None): source}, {})
-                other = Restored(
-                    source_program(program.parent, [Source("", copied.source)]), origin
-                )
-                program = other if exchange(other) else program
+                original = Original({(cl.CL_PROGRAM_SOURCE, None): source}, {})
+                plain = source_program(self.context, [Source("", copied.source)])
+                substitute = Substitute(plain, original)
+                program = substitute if exchange(substitute) else program
             self.paths = paths | copied.originals
             words = [*recipe.words, *(f"-I{path}" for path in paths)]
-            if quirks.cache_ignores_headers and (survey.files or not survey.is_complete):
+            if quirks.cache_ignores_headers and (includes.files or not includes.is_complete):
                 words.append(f"-DCLOBJ_BUILD_{os.urandom(8).hex()}")  # options it has never seen
             code = self.run(program, [*words, SIGNATURES] if recipe.kind == "source" else words)
             mark = quirks.empty_signature_error
             if code and mark and any(mark in log for log in self.logs.values()):
                 code, self.lost_signatures = self.run(program, words), True
-        self.judge(code, f"cl{recipe.step.title()}Program", program)
+        self.check(code, f"cl{recipe.step.title()}Program", program)
         return program
 
     def run(self, program: Reference, words: list[str]) -> int:
@@ -114,7 +113,7 @@ class Attempt:
             if self.recipe.step == "build":
                 code = invoke(cl.clBuildProgram, *start, None, None)
             else:
-                headers = [source_program(program.parent, [h]) for h in self.recipe.headers]
+                headers = [source_program(self.context, [h]) for h in self.recipe.headers]
                 handles = [header.handle for header in headers] or None
                 names = [header.name for header in self.recipe.headers] or None
                 code = invoke(cl.clCompileProgram, *start, len(headers), handles, names, None, None)
@@ -122,26 +121,26 @@ class Attempt:
             self.read_logs(program.handle)
         return code
 
-    def link(self, parent: Reference, inputs: Sequence[Reference]) -> Reference:
-        quirks, code = self.context._quirks, cl.Ref()
+    def link(self, inputs: Sequence[Reference]) -> Reference:
+        quirks, code = self.context.quirks, cl.Ref()
         words = [*self.recipe.words, *[SIGNATURES] * quirks.signatures_at_link]
         callback = self.read_logs if quirks.link_log_in_callback else None
-        start = (parent.handle, len(self.handles), self.handles, " ".join(words))
+        start = (self.context.handle, len(self.handles), self.handles, " ".join(words))
         handles = [program.handle for program in inputs]
         with keeping_signal_handlers():
             handle = invoke(cl.clLinkProgram, *start, len(handles), handles, callback, None, code)
         # Some drivers return a program even after a failure, to hold the log.
-        program = Reference(handle, cl.clReleaseProgram, parent)
+        program = Reference(handle, cl.clReleaseProgram, self.context)
         self.read_logs(handle)
-        self.judge(code.value, "clLinkProgram", program)
+        self.check(code.value, "clLinkProgram", program)
         return program
 
-    def judge(self, code: int, command: str, program: Reference) -> None:
+    def check(self, code: int, command: str, program: Reference) -> None:
         if code in USERS_FAULTS:
             raise self.error(USERS_FAULTS[code])
         if code:
             raise failure(code, command)
-        if self.context._quirks.links_lazily and is_executable(self.recipe):
+        if self.context.quirks.links_lazily and is_executable(self.recipe):
             for name in kernel_names(program):
                 kernel = invoke(cl.clCreateKernel, program.handle, name, None)
                 if kernel is None:
@@ -151,7 +150,7 @@ class Attempt:
     def explained(self) -> dict[Device, str]:
         recipe = self.recipe
         return {
-            device: _logs.explained(log, recipe.sources, recipe.headers, self.paths)
+            device: explained(log, recipe.sources, recipe.headers, self.paths)
             for device, log in self.logs.items()
         }
 
@@ -162,16 +161,16 @@ class Attempt:
         logs = "".join(f"\n\nOn {d.name}:\n{log}" for d, log in self.explained().items() if log)
         if not (why or logs):
             why = ", and the driver gave no log; perhaps a function is not defined, or twice"
-        whole = dict.fromkeys(self.devices, "") | self.logs
+        whole = dict.fromkeys(self.targets, "") | self.logs
         return BuildError(f"{self.recipe.title} did not {self.recipe.step}{why}{logs}", whole)
 
     def warnings(self) -> str:
         if not any("warning" in log or "note" in log for log in self.logs.values()):
             return ""
-        found = (_logs.warnings_in(log) for log in self.explained().values())
+        found = (warnings_in(log) for log in self.explained().values())
         return "\n".join(filter(None, dict.fromkeys(found)))
 
 
-def source_program(parent: Reference, sources: Sequence[Source]) -> Reference:
-    handle = create(cl.clCreateProgramWithSource, parent.handle, 1, [_logs.joined(sources)], None)
-    return Reference(handle, cl.clReleaseProgram, parent)
+def source_program(context: ContextRef, sources: Sequence[Source]) -> Reference:
+    handle = create(cl.clCreateProgramWithSource, context.handle, 1, [joined(sources)], None)
+    return Reference(handle, cl.clReleaseProgram, context)

@@ -13,7 +13,8 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from .._base.errors import BuildError
-from .source import Source, decode, normalised, read, scratch_folder, write
+from .._base.text import decode
+from .source import Source, normalised, read, scratch_folder, write
 
 DEEPEST = 190  # Clang stops at 200, and drivers use a few levels themselves
 
@@ -41,11 +42,13 @@ class File(NamedTuple):
     stamp: tuple[int, ...]  # differs after any write, even one that is undone
 
 
-class Survey(NamedTuple):
+class Includes(NamedTuple):
+    """What a build would read, as things stand."""
+
     folders: list[str]
     copies: str  # the one among them that is temporary, if any
     files: dict[str, File]  # every file that an #include could mean, by its path
-    matches: list[tuple[str, str]]  # each place where a name was found, and the file's path
+    matches: list[tuple[str, str]]  # each path at which a name was found, and the file's path
     is_complete: bool
 
 
@@ -71,7 +74,7 @@ def examine(path: str) -> File:
     return File(normalised(path, decode(content)), content, stamp)
 
 
-def survey(texts: Iterable[str], folders: list[str], copies: str = "") -> Survey:
+def find_includes(texts: Iterable[str], folders: list[str], copies: str = "") -> Includes:
     """Drivers search in different orders, so this takes every match of a name, not the first."""
     files: dict[str, File] = {}
     matches: list[tuple[str, str]] = []
@@ -85,17 +88,17 @@ def survey(texts: Iterable[str], folders: list[str], copies: str = "") -> Survey
         is_complete &= is_certain
         for name in names:
             count = len(matches)
-            for place in dict.fromkeys(
+            for candidate in dict.fromkeys(
                 os.path.join(f, name) for f in [beside, *folders, os.curdir]
             ):
                 try:
-                    if (path := located(place)) is None:
+                    if (path := located(candidate)) is None:
                         continue
                     if path not in files:
                         check_depth(path, depth + 1)
                         files[path] = examine(path)
                         pending.append((files[path].text, path, depth + 1))
-                    matches.append((place, path))
+                    matches.append((candidate, path))
                 except (OSError, ValueError):  # the compiler will say what is wrong with it
                     is_complete = False
             is_complete &= len(matches) > count  # else only the driver knows where it is, if used
@@ -103,17 +106,17 @@ def survey(texts: Iterable[str], folders: list[str], copies: str = "") -> Survey
             if own_path and len(meant) == 1 and not any(mark in text for mark in CONDITIONAL):
                 always.setdefault(own_path, []).extend(meant)
     check_cycles(always)
-    return Survey(folders, copies, files, matches, is_complete)
+    return Includes(folders, copies, files, matches, is_complete)
 
 
-def located(place: str) -> str | None:
+def located(candidate: str) -> str | None:
     """A file's own path, or None. A link to a file stays, as its includes are sought beside it."""
     try:
-        if stat.S_ISDIR(os.stat(place).st_mode):
+        if stat.S_ISDIR(os.stat(candidate).st_mode):
             return None
     except (FileNotFoundError, NotADirectoryError):
         return None
-    folder, name = os.path.split(place)
+    folder, name = os.path.split(candidate)
     return os.path.join(os.path.realpath(folder), name)
 
 
@@ -143,14 +146,20 @@ def portable(texts: Iterable[str], folders: list[str]) -> tuple[Source, ...]:
     while pending:
         inside, text, depth = pending.popleft()
         for name in scan(text)[0] if depth < DEEPEST else ():
-            places = ((f, n) for n in (os.path.join(inside, name), name) for f in folders)
-            place = next((each for each in places if os.path.isfile(os.path.join(*each))), None)
-            if place is None or os.path.isabs(place[1]) or ".." in re.split(r"[/\\]", place[1]):
+            candidates = ((f, n) for n in (os.path.join(inside, name), name) for f in folders)
+            candidate = next(
+                (each for each in candidates if os.path.isfile(os.path.join(*each))), None
+            )
+            if (
+                candidate is None
+                or os.path.isabs(candidate[1])
+                or ".." in re.split(r"[/\\]", candidate[1])
+            ):
                 continue
-            relative = os.path.normpath(place[1]).replace(os.sep, "/")
+            relative = os.path.normpath(candidate[1]).replace(os.sep, "/")
             if relative not in found:
                 with suppress(OSError, ValueError):  # the compiler will say what is wrong with it
-                    found[relative] = read(os.path.join(*place))
+                    found[relative] = read(os.path.join(*candidate))
                     pending.append((os.path.dirname(relative), found[relative], depth + 1))
     return tuple(Source(name, text) for name, text in found.items())
 

@@ -6,16 +6,21 @@ import warnings
 from collections.abc import Callable
 from types import FrameType
 
-from .._base import dispatcher as _monitor
+from .._base import dispatcher
 from .._base.errors import BuildError, BuildWarning
 from .._base.process import fork_error, state
 from .._base.waiting import checked_timeout
+from .._devices.device import Device
 
 
 class Job:
-    """`work` returns the compiler's warnings."""
+    """It holds no handle once it has ended, so a Program keeps it even after `release()`."""
 
-    def __init__(self, work: Callable[[], str], then: Callable[[], object] | None) -> None:
+    def __init__(
+        self, work: Callable[[], str], logs: dict[Device, str], then: Callable[[], object] | None
+    ) -> None:
+        """`work` fills in `logs`, and returns the compiler's warnings."""
+        self.logs = logs
         self.work: Callable[[], str] | None = work
         self.then = then
         self.ended = threading.Event()
@@ -30,7 +35,7 @@ class Job:
             self.thread.start()
         else:
             self.run()
-            self.conclude()
+            self.report()
 
     def run(self) -> None:
         work, self.work = self.work, None
@@ -45,7 +50,7 @@ class Job:
             self.ended.set()
         if (then := self.then) is not None:
             self.then = None
-            _monitor.run_once(then)
+            dispatcher.run_once(then)
 
     def join(self, timeout: float | None = None) -> None:
         if self.thread not in (None, threading.current_thread()) and not self.ended.is_set():
@@ -54,7 +59,7 @@ class Job:
             if not self.ended.wait(min(checked_timeout(timeout), threading.TIMEOUT_MAX)):
                 raise TimeoutError(f"the program is still being built after {timeout:g} s")
 
-    def conclude(self) -> None:
+    def report(self) -> None:
         """Raise its error, or give its warnings, once, where the user's code will see them."""
         if self.error is not None:
             raise self.error

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from .._devices.quirks import SOURCE_IN_LOG
-from . import source as _source
-from .source import Source
+from .._devices.quirks import source_in_any_log
+from .source import Source, read
 from .transcoding import ROOT_IN_LOG
 
 # A location, after PoCL's way or before clang's. NVIDIA's routine notes have none.
@@ -33,7 +32,7 @@ def line_of(name: str, number: int, known: Sequence[Source]) -> str:
     text = next((s.text for s in known if name == s.name or name.endswith(f"/{s.name}")), "")
     if not text:
         with suppress(OSError, ValueError):
-            text = _source.read(name)
+            text = read(name)
     return "".join(text.split("\n")[number - 1 : number])
 
 
@@ -48,17 +47,17 @@ def explained(
 
     log = re.sub(IN_MACRO, r"\2\nnote: \1: expanded from this macro", log)
     if sources:
-        log = re.sub(SOURCE_IN_LOG, in_users_terms, log)
+        log = re.sub(source_in_any_log(), in_users_terms, log)
     for path, folder in paths.items():
         log = log.replace(path, folder)
     log = re.sub(ROOT_IN_LOG, "", log)
     lines, result = log.strip().split("\n"), []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         result.append(line)
-        if place := re.match(DIAGNOSTIC, line):
-            code = line_of(place[1], int(place[2]), [*sources, *headers])
+        if location := re.match(DIAGNOSTIC, line):
+            code = line_of(location[1], int(location[2]), [*sources, *headers])
             if code.strip() not in following:
-                result.append(f"{place[2]:>5} | {code}")
+                result.append(f"{location[2]:>5} | {code}")
     return "\n".join(result)
 
 

@@ -1,13 +1,13 @@
 """A kernel's signature, as the driver reports it or as the user declares it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import clraw as cl
 
 from .._base.calls import query
 from .._base.errors import CLError
-from .._base.frozen import frozen_dataclass
 
 ADDRESS_SPACES = {
     cl.CL_KERNEL_ARG_ADDRESS_GLOBAL: "global",
@@ -33,32 +33,26 @@ TOKENS = (
 Answers = Sequence[Sequence[Any]]  # for each parameter, what the driver says to each of TOKENS
 
 
-@frozen_dataclass
+@dataclass(frozen=True)
 class Parameter:
-    """One parameter of a kernel."""
+    """One parameter of a kernel, as `Kernel.parameters` lists it.
+
+    Args:
+        name: Its name in the source.
+        type: As in OpenCL C, without qualifiers: "float4", "int*" or "image2d_t". For a pipe, the
+            type of a packet.
+        address_space: One of "global", "constant", "local" and "private".
+        access: For an image or a pipe: "read_only", "write_only" or "read_write".
+        const: Whether the kernel only reads what it points to.
+        pipe: Whether it is a pipe.
+    """
 
     name: str
     type: str
-    """As in OpenCL C, without qualifiers: "float4", "int*", "image2d_t"; a pipe's packet type."""
     address_space: str
-    """One of "global", "constant", "local" and "private"."""
     access: str | None = None
-    """For an image or a pipe: "read_only", "write_only" or "read_write"."""
     const: bool = False
     pipe: bool = False
-
-    def __init__(
-        self,
-        name: str,
-        type: str,
-        address_space: str,
-        access: str | None = None,
-        const: bool = False,
-        pipe: bool = False,
-    ) -> None:
-        vars(self).update(
-            name=name, type=type, address_space=address_space, access=access, const=const, pipe=pipe
-        )
 
     def __str__(self) -> str:
         space = self.address_space * self.type.endswith("*")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from . import includes as _includes
+from . import includes
 from .source import Source, absolute
 
 
@@ -37,15 +37,15 @@ class Recipe(NamedTuple):
     def with_files(self) -> Recipe:
         beside = (absolute(s.folder) for s in self.sources if s.folder is not None)
         folders = [*dict.fromkeys([*beside, *self.folders])]
-        files = _includes.portable(self.texts, folders) if folders else ()
+        files = includes.portable(self.texts, folders) if folders else ()
         return self._replace(folders=tuple(folders), files=files)
 
     @contextmanager
-    def surveyed(self, again: bool) -> Iterator[_includes.Survey]:
+    def included(self, again: bool) -> Iterator[includes.Includes]:
         """What a build would read now. Done `again`, copies of `files` come first."""
         contents = {file.name: file.text.encode() for file in self.files} if again else {}
-        with _includes.written(contents) as copies:
-            yield _includes.survey(self.texts, [*copies, *self.folders], *copies)
+        with includes.written(contents) as copies:
+            yield includes.find_includes(self.texts, [*copies, *self.folders], *copies)
 
 
 def is_executable(recipe: Recipe) -> bool:

@@ -1,25 +1,20 @@
 """Finds what a program's kernels take, asking the device's compiler about unknown names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 import clraw as cl
 
 from .._base.calls import query
-from .._base.dtypes import LANES, SCALARS, Numeric, numeric
+from .._base.dtypes import LANES, SCALARS, CType, numeric
 from .._base.errors import BuildError, CLError
-from .._base.resource import Reference
-from .entry_points import kernel_names, raw_kernel
+from .._base.reference import Reference
+from .kernel_ref import create_kernel, kernel_names
 from .parameters import Parameter, base_of, parameters_from, read_parameters
+from .program_state import ProgramState, remake
 from .recipe import Recipe
-from .restored import Restored
 from .source import Source
-
-if TYPE_CHECKING:
-    from .._kernels.program import Program
+from .substitutes import Substitute
 
 OPAQUE = ("void", "sampler_t", "queue_t", "clk_event_t")
 CANDIDATES = [
@@ -30,26 +25,14 @@ CANDIDATES = [
 GUARDS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 
 
-class Meaning(NamedTuple):
-    """What a type's name stands for. All is unknown in the default."""
-
-    name: str = ""  # of the built-in type, if it is one
-    size: int = 0
-    alignment: int = 1
-
-    @property
-    def numeric(self) -> Numeric | None:
-        return numeric(self.name)
-
-
-def builtin(name: str) -> Meaning | None:
+def builtin(name: str) -> CType | None:
     name = (
         "uchar" if name == "bool" else name.removeprefix("atomic_") if numeric(name[7:]) else name
     )
     if kind := numeric(name):
-        return Meaning(name, kind.size, kind.size)
+        return CType(name, kind.size, kind.size)
     is_image = name.startswith("image") and re.fullmatch(r"image\w+_t", name)
-    return Meaning(name) if is_image or name in OPAQUE else None
+    return CType(name) if is_image or name in OPAQUE else None
 
 
 def type_to_resolve(parameter: Parameter) -> str:
@@ -83,10 +66,10 @@ def parameters_of(
     program: Reference, name: str, kernel: cl.cl_kernel | None = None
 ) -> tuple[Parameter, ...] | None:
     """None if they are not known. `kernel` is the kernel of that name, if one is at hand."""
-    if isinstance(program, Restored) and name in program.origin.kernels:
-        return parameters_from(program.origin.kernels[name][1])
+    if isinstance(program, Substitute) and name in program.original.kernels:
+        return parameters_from(program.original.kernels[name][1])
     if kernel is None:
-        made = raw_kernel(program, name)
+        made = create_kernel(program, name)
         kernel = made.handle
     return read_parameters(kernel)
 
@@ -105,86 +88,71 @@ def with_source(recipe: Recipe, kernel: str, extra: Source) -> Recipe | None:
     return None
 
 
-def rebuilt(program: Program, recipe: Recipe, cached: bool = False) -> Program:
-    from .builder import follow  # which imports this module
-
-    context = program.context._twin(program._live().parent)
-    devices = [context._usable[address] for address in program._targets]
-    return follow(context, recipe, devices, cached)
-
-
-class Signatures:
-    """What has been found out about one program."""
-
-    def __init__(self) -> None:
-        self.meanings: dict[str, Meaning] = {}
-        self.examined: dict[str, Any] = {}  # what each Kernel of a name would find again
-        self.stand_in: Reference | None = None
-        self.doubted: set[str] = set()  # names whose probe failed, perhaps only this time
-
-    def described_by(self, program: Program) -> Reference:
-        """The program to ask for signatures: itself, unless its build had to leave them out."""
-        own = program._live()
-        if self.stand_in is None and program._attempt and program._attempt.lost_signatures:
-            # The same source, with a parameter for each kernel that has none.
-            empty = [name for name in kernel_names(own) if parameters_of(own, name) == ()]
-            words = (*program._recipe.words, *(f"-D{n}(...)={n}(int/**/unused)" for n in empty))
-            try:
-                recipe = program._recipe._replace(words=words)
-                self.stand_in = rebuilt(program, recipe, cached=True)._live()
-            except (BuildError, CLError):
-                self.stand_in = own
-        return self.stand_in or own
-
-    def of(
-        self, program: Program, name: str, kernel: cl.cl_kernel
-    ) -> tuple[tuple[Parameter, ...] | None, list[Meaning]]:
-        """A kernel's parameters, and what the type of each stands for."""
-        own = parameters_of(program._live(), name, kernel)
-        parameters = parameters_of(self.described_by(program), name) if own is None else own
-        return parameters, self.resolve(program, name, map(type_to_resolve, parameters or ()))
-
-    def resolve(self, program: Program, kernel: str, names: Iterable[str]) -> list[Meaning]:
-        """What each name stands for. This costs one build for the whole program, if any."""
-        names = list(names)
-        # Each of the units that are linked has its own names.
-        known = {} if program._recipe.kind == "link" else self.meanings
-        unknown = {name for name in names if name not in known and builtin(name) is None}
-        slot = program._attempt.slot if unknown and program._attempt else None
-        if slot is not None:
-            known |= {name: Meaning(*each) for name, each in slot.meanings().items()}
-            unknown -= known.keys()
-        if unknown and program._recipe.kind == "source":
-            source = self.described_by(program)
-            signatures = (parameters_of(source, name) or () for name in kernel_names(source))
-            others = {type_to_resolve(each) for signature in signatures for each in signature}
-            unknown |= {name for name in others - known.keys() if builtin(name) is None}
-        if unknown:
-            known |= probe(program, kernel, sorted(unknown))
-            if slot is not None:
-                slot.save_meanings({name: known[name] for name in known.keys() - self.doubted})
-        return [builtin(name) or known[name] for name in names]
+def signature_of(
+    program: ProgramState, name: str, kernel: cl.cl_kernel
+) -> tuple[tuple[Parameter, ...] | None, list[CType]]:
+    """A kernel's parameters, and what the type of each stands for."""
+    own = parameters_of(program.live_reference(), name, kernel)
+    parameters = parameters_of(with_signatures(program), name) if own is None else own
+    return parameters, resolve(program, name, map(type_to_resolve, parameters or ()))
 
 
-def probe(program: Program, kernel: str, names: list[str]) -> dict[str, Meaning]:
-    recipe = with_source(program._recipe, kernel, Source("<probe>", probe_source(names)))
+def with_signatures(program: ProgramState) -> Reference:
+    """The program to ask for signatures: itself, unless its build had to leave them out."""
+    own = program.live_reference()
+    if program.with_signatures is None and program.build and program.build.lost_signatures:
+        # The same source, with a parameter for each kernel that has none.
+        empty = [name for name in kernel_names(own) if parameters_of(own, name) == ()]
+        words = (*program.recipe.words, *(f"-D{n}(...)={n}(int/**/unused)" for n in empty))
+        try:
+            recipe = program.recipe._replace(words=words)
+            program.with_signatures = remake(program.context, recipe, program.targets).reference
+        except (BuildError, CLError):
+            program.with_signatures = own
+    return program.with_signatures or own
+
+
+def resolve(program: ProgramState, kernel: str, names: Iterable[str]) -> list[CType]:
+    """What each name stands for. This costs one build for the whole program, if any."""
+    names = list(names)
+    # Each of the units that are linked has its own names.
+    known = {} if program.recipe.kind == "link" else program.types
+    unknown = {name for name in names if name not in known and builtin(name) is None}
+    cached = program.build.cached if unknown and program.build else None
+    if cached is not None:
+        known |= cached.load_types()
+        unknown -= known.keys()
+    if unknown and program.recipe.kind == "source":
+        source = with_signatures(program)
+        signatures = (parameters_of(source, name) or () for name in kernel_names(source))
+        others = {type_to_resolve(each) for signature in signatures for each in signature}
+        unknown |= {name for name in others - known.keys() if builtin(name) is None}
+    if unknown:
+        known |= probe(program, kernel, sorted(unknown))
+        if cached is not None:
+            cached.save_types({name: known[name] for name in known.keys() - program.doubted_types})
+    return [builtin(name) or known[name] for name in names]
+
+
+def probe(program: ProgramState, kernel: str, names: list[str]) -> dict[str, CType]:
+    recipe = with_source(program.recipe, kernel, Source("<probe>", probe_source(names)))
     if recipe is None:
-        return dict.fromkeys(names, Meaning())
+        return dict.fromkeys(names, CType())
     try:
-        answers = rebuilt(program, recipe)
+        answers = remake(program.context, recipe, program.targets, use_cache=False).executable()
     except (BuildError, CLError) as error:
         if len(names) == 1:
             if "incomplete type" not in str(error):
-                program._signatures.doubted.update(names)
-            return {names[0]: Meaning()}
+                program.doubted_types.update(names)
+            return {names[0]: CType()}
         # One type that has no size, such as a struct that is only declared, fails them all.
         halves = (names[: len(names) // 2], names[len(names) // 2 :])
         return probe(program, kernel, halves[0]) | probe(program, kernel, halves[1])
-    device = answers.context._usable[next(iter(program._targets))].handle
-    meanings = {}
+    device = next(iter(program.targets.values())).handle
+    types = {}
     for index, name in enumerate(names):
-        asked = raw_kernel(answers._live(), f"clobj_probe{index}")
+        asked = create_kernel(answers, f"clobj_probe{index}")
         token = cl.CL_KERNEL_COMPILE_WORK_GROUP_SIZE
         size, alignment, code = query(cl.clGetKernelWorkGroupInfo, asked.handle, device, token)
-        meanings[name] = Meaning(CANDIDATES[code - 2] if code > 1 else "", size, alignment or 1)
-    return meanings
+        types[name] = CType(CANDIDATES[code - 2] if code > 1 else "", size, alignment or 1)
+    return types

@@ -1,40 +1,18 @@
 """OpenCL C source, read as people save it."""
 
-import codecs
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from .._base.checks import kind_of
-
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from .._base.text import decode
 
 
 class Source(NamedTuple):
     name: str  # what messages call it
     text: str
     folder: str | None = None  # where its own #include "..." look first
-
-
-def decode(content: bytes) -> str:
-    encoding = next((name for mark, name in MARKS if content.startswith(mark)), "utf-8")
-    # Without a mark, UTF-16 shows by the NUL beside its first, ASCII, characters.
-    if encoding == "utf-8" and len(content) >= 4 and len(content) % 2 == 0:
-        if content[1] == content[3] == 0:
-            encoding = "utf-16-le"
-        elif content[0] == content[2] == 0:
-            encoding = "utf-16-be"
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError:
-        return content.decode("latin-1")  # code is ASCII, so at worst a comment reads wrongly
 
 
 def normalised(name: str, text: str) -> str:

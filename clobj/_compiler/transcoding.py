@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .includes import File, Survey
+from .includes import File, Includes
 from .source import scratch_folder, write
 
 INCLUDE = r'(#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)'
@@ -29,9 +29,9 @@ def copy_of(path: str, root: str) -> str:
     return root + os.path.splitdrive(path)[1]
 
 
-def redirected(text: str, beside: str | None, survey: Survey, root: str) -> str:
+def redirected(text: str, beside: str | None, includes: Includes, root: str) -> str:
     """An absolute path and the working directory go before any include folder, so name the copy."""
-    paths = dict(survey.matches)
+    paths = dict(includes.matches)
 
     def replace(found: re.Match[str]) -> str:
         name = found[2] or found[3]
@@ -45,24 +45,24 @@ def redirected(text: str, beside: str | None, survey: Survey, root: str) -> str:
 
 
 @contextmanager
-def readable(source: str, survey: Survey) -> Iterator[Readable]:
-    if not any(map(is_wide, survey.files.values())):
-        yield Readable(source, survey.folders, {})
+def readable(source: str, includes: Includes) -> Iterator[Readable]:
+    if not any(map(is_wide, includes.files.values())):
+        yield Readable(source, includes.folders, {})
         return
     with scratch_folder() as scratch:
         root = os.path.join(os.path.realpath(scratch), "utf8")
         # All are copied, in their own layout, since a file's includes are first sought beside it.
-        for path, file in survey.files.items():
+        for path, file in includes.files.items():
             text = file.text if is_wide(file) else file.content.decode(errors="surrogateescape")
-            text = redirected(text, os.path.dirname(path), survey, root)
+            text = redirected(text, os.path.dirname(path), includes, root)
             write(copy_of(path, root), text.encode(errors="surrogateescape"))
-        copies = {copy_of(os.path.realpath(folder), root): folder for folder in survey.folders}
+        copies = {copy_of(os.path.realpath(folder), root): folder for folder in includes.folders}
         for copy in copies:
             os.makedirs(copy, exist_ok=True)
         # What the scan could not name is still found where it is.
-        rest = [] if survey.is_complete else [os.path.dirname(path) for path in survey.files]
+        rest = [] if includes.is_complete else [os.path.dirname(path) for path in includes.files]
         yield Readable(
-            redirected(source, None, survey, root),
-            [*dict.fromkeys([*copies, *survey.folders, *rest])],
+            redirected(source, None, includes, root),
+            [*dict.fromkeys([*copies, *includes.folders, *rest])],
             {copy + os.sep: os.path.join(own, "") for copy, own in copies.items()},
         )

@@ -9,98 +9,77 @@ from typing import Any
 
 import clraw as cl
 
-from .._base import dispatcher as _monitor
-from .._base.calls import create
+from .._base.calls import call, create, query
 from .._base.checks import count, instance, instances
-from .._base.errors import CLError
-from .._base.info import plain_query
-from .._base.process import state
-from .._base.resource import Reference, Resource
-from .._tracking import deferral as _deferral
+from .._base.resource import Resource, address_of
+from .._base.wrapper import unwrap
 from ..generated.attributes import ContextAttributes
-from . import quirks as _quirks
-from .device import Device
-from .driver import Driver
+from .context_ref import ContextRef
+from .device import Device, DeviceRef
 from .pool import Pool
+from .quirks import keeping_signal_handlers
 from .selection import default_device
 
+# The kernels, queues and pinned memory that clobj makes for its own use, each under a key.
+Helpers = dict[object, Any]
 
-class Context(Resource[cl.cl_context], ContextAttributes):
-    """The devices, of one platform, that share buffers and programs. By default, the best one.
+_by_address: weakref.WeakValueDictionary[int, ContextRef] = weakref.WeakValueDictionary()
+
+
+class Context(Resource[cl.cl_context, ContextRef], ContextAttributes):
+    """The devices, of one platform, that share buffers and programs.
 
     What the driver reports about it goes to the logger "clobj".
+
+    Args:
+        devices: A Device, or several. By default, [`default_device()`][clobj.default_device].
+
+    Raises:
+        ValueError: There is no device, one is given twice, or their platforms differ.
+        NoDeviceError: No device is given, and none is found.
     """
 
     _handle_type = cl.cl_context
-    _noun = "Context"
     _info_command = "clGetContextInfo"
 
     def __init__(self, devices: Device | Iterable[Device] | None = None) -> None:
         chosen = (default_device(),) if devices is None else instances("devices", devices, Device)
         if not chosen or len(set(chosen)) < len(chosen):
             raise ValueError("devices must hold at least one Device, and none twice")
-        references = self._set_devices(chosen)
-        platform = chosen[0].platform
+        members, platform = [unwrap(device) for device in chosen], address_of(chosen[0].platform)
         for device in chosen:
-            if device.platform._address != platform._address:
+            if address_of(device.platform) != platform:
                 raise ValueError(
                     f"{chosen[0].name} and {device.name} have different platforms; make a Context"
                     " for each"
                 )
-        properties = [cl.CL_CONTEXT_PLATFORM, platform._address, 0]
-        handles = [reference.handle for reference in references]
-        with _quirks.keeping_signal_handlers():
+        properties = [cl.CL_CONTEXT_PLATFORM, platform, 0]
+        handles = [member.handle for member in members]
+        with keeping_signal_handlers():
             handle = create(cl.clCreateContext, properties, len(handles), handles, log_report, None)
-        self._own(handle, references)
+        self._set(ContextRef(handle, members), chosen)
 
     def _adopt(self, handle: cl.cl_context) -> None:
         # One that clobj made knows its sub-devices, which PoCL (3.1) reports as their parent.
-        known = _devices_of.get(int(handle))
-        if known is not None and not known.released:
-            devices = tuple(Device.from_int_ptr(address) for address in known._usable)
-        else:
-            listed = plain_query(self._info_command, handle, cl.CL_CONTEXT_DEVICES)
-            devices = tuple(Device.from_int_ptr(int(device)) for device in listed)
-        self._retain(handle, self._set_devices(devices))
+        known = _by_address.get(int(handle))
+        listed = (
+            known.devices if known else query(cl.clGetContextInfo, handle, cl.CL_CONTEXT_DEVICES)
+        )
+        devices = tuple(Device.from_int_ptr(int(device)) for device in listed)
+        members = [unwrap(device) for device in devices]
+        call(cl.clRetainContext, handle)
+        self._set(ContextRef(handle, members), devices)
 
-    def _hold(self, reference: Reference) -> None:
-        super()._hold(reference)
-        if (known := _devices_of.get(self._address)) is None or known.released:
-            _devices_of[self._address] = self
-
-    def _set_devices(self, devices: tuple[Device, ...]) -> list[Reference]:
-        references = [device._live() for device in devices]
-        self._devices = devices
-        self._usable = {d._address: d._twin(r) for d, r in zip(devices, references, strict=True)}
-        self._max_allocation = max(device.max_mem_alloc_size for device in devices)
-        self._max_parameter_size = max(device.max_parameter_size for device in devices)
-        self._quirks = _quirks.BY_PLATFORM.get(devices[0].platform.name, _quirks.Quirks())
-        if self._quirks.status_waits and not any(d.type & cl.CL_DEVICE_TYPE_CPU for d in devices):
-            self._quirks = self._quirks._replace(status_waits=False)
-        runner = None
-        if self._quirks.serial:
-            from .._base.serial import the_runner  # late, as only Oclgrind needs it
-
-            runner = the_runner()
-        self._driver = Driver(devices[0], self._quirks, runner)
-        self._pool = pool_for(devices)
-        if self._quirks.releases_wait:
-            _deferral.start()
-        self._aids: dict[object, Any] = {}  # kernels and queues of clobj's own, each on a twin
-        _monitor.start()
-        return references
-
-    def _twin(self, reference: Reference) -> Context:
-        # Kept out of `_devices_of`, which lists the contexts that users hold.
-        twin = Context.__new__(Context)
-        vars(twin).update(vars(self), _aids={})
-        Resource._hold(twin, reference)
-        return twin
+    def _set(self, context: ContextRef, devices: tuple[Device, ...]) -> None:
+        self._devices, self._pool = devices, pool_for(context.devices.values())
+        self._helpers: Helpers = {}
+        self._hold(context)
+        _by_address.setdefault(context.address, context)
 
     def release(self) -> None:
         """Let go of the context. What was made in it goes on working."""
         super().release()
-        self._aids.clear()
+        self._helpers.clear()
         self.pool_limit = 0
 
     @property
@@ -122,29 +101,40 @@ class Context(Resource[cl.cl_context], ContextAttributes):
         """Give the memory of dropped Arrays back to the driver, as for another library's use."""
         self._pool.empty()
 
-    def _make_room(self, nbytes: int, command: str) -> None:
-        # Some drivers accept any size, and fail or abort only when the memory is first used.
-        if nbytes > self._max_allocation:
-            cause = f"{nbytes} bytes is more than the device's limit, {self._max_allocation}"
-            raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
-        self._pool.make_room(nbytes)
-        if state.deferral is not None:
-            state.deferral.make_room(nbytes, self._max_allocation)
-
-    def _member(self, device: object) -> Device:
-        """`device`, which must be one of this context's, in a form that is never released."""
-        usable = self._usable.get(instance("device", device, Device)._address)
-        if usable is None:
-            raise ValueError(f"{device!r} is not one of the devices of {self!r}")
-        return usable
-
     def _describe(self) -> str:
         return "on " + ", ".join(repr(device.name) for device in self._devices)
 
 
-def pool_for(devices: tuple[Device, ...]) -> Pool:
+def context_ref(context: object) -> ContextRef:
+    """What is inside the `context` argument of a constructor."""
+    return unwrap(instance("context", context, Context))
+
+
+def pool_of(context: Context) -> Pool:
+    return context._pool
+
+
+def helpers_of(context: Context) -> Helpers:
+    return context._helpers
+
+
+def member_of(context: Context, inner: ContextRef, device: object) -> DeviceRef:
+    """What is inside `device`, which must be one of the context's. Either may be released."""
+    member = inner.devices.get(address_of(instance("device", device, Device)))
+    if member is None:
+        raise ValueError(f"{device!r} is not one of the devices of {context!r}")
+    return member
+
+
+def context_of(get_info: Any, handle: Any, token: int) -> Context:
+    """The context of an object that clobj did not make."""
+    return Context.from_int_ptr(int(query(get_info, handle, token)))
+
+
+def pool_for(devices: Iterable[DeviceRef]) -> Pool:
+    devices = list(devices)
     size = min(device.global_mem_size for device in devices)
-    is_hosts = not all(device._has_own_memory for device in devices)
+    is_hosts = not all(device.has_own_memory for device in devices)
     return Pool(min(size // 8, 2**28) if is_hosts else size // 8, capacity=size * 9 // 10)
 
 
@@ -157,12 +147,6 @@ def log_report(text: str, private_info: bytes, size: int, user_data: object) -> 
         logger.error("%s", text.strip())
 
 
-def context_of(command: str, handle: Any, token: int) -> Context:
-    """The context of an object that clobj did not make."""
-    return Context.from_int_ptr(int(plain_query(command, handle, token)))
-
-
-_devices_of: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
 _shared: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
 _kept: dict[int, Context] = {}  # making a GPU's context again takes most of a second
 _sharing = threading.Lock()
@@ -170,11 +154,11 @@ _sharing = threading.Lock()
 
 def shared_context(device: Device) -> Context:
     """The context of every queue on `device` that was made without one."""
-    device._live()
+    address = unwrap(device).address
     with _sharing:
-        context = _shared.get(device._address)
+        context = _shared.get(address)
         if context is None or context.released:
-            context = _shared[device._address] = Context(device)
+            context = _shared[address] = Context(device)
             if device.parent is None:
-                _kept[device._address] = context
+                _kept[address] = context
     return context

@@ -8,11 +8,15 @@ from typing import Any
 
 import clraw as cl
 
-from .._base.calls import enumerate_all
+from .._base.calls import call, enumerate_all, query
 from .._base.checks import count, counts, one_of
 from .._base.errors import CLError
-from .._base.resource import Reference, Resource, uncounted
+from .._base.queries import converted
+from .._base.reference import Reference, uncounted
+from .._base.resource import Resource
+from .._base.wrapper import unwrap
 from ..generated.attributes import DeviceAttributes
+from ..generated.tokens import TOKENS
 from .platform import Platform
 
 SCHEMES = {
@@ -30,27 +34,72 @@ DOMAINS = {
 }
 
 
-class Device(Resource[cl.cl_device_id], DeviceAttributes):
+class DeviceRef(Reference, DeviceAttributes):
+    """Inside a Device. It has the same attribute for each query."""
+
+    def info(self, token: int) -> Any:
+        c_type = TOKENS["Device"][token][2]
+        return converted(query(cl.clGetDeviceInfo, self.handle, token), c_type)
+
+    def offers(self, token: int) -> Any:
+        """The answer to a query about an optional feature; 0 if the device is too old for it."""
+        try:
+            return self.info(token)
+        except CLError:
+            return 0
+
+    @cached_property
+    def address(self) -> int:
+        return int(self.handle)
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.info(cl.CL_DEVICE_NAME)).strip()
+
+    @cached_property
+    def platform(self) -> Platform:
+        platform: Platform = self.info(cl.CL_DEVICE_PLATFORM)
+        return platform
+
+    @cached_property
+    def opencl_version(self) -> tuple[int, int]:
+        major, minor = self.version.split()[1].split(".")[:2]
+        return int(major), int(minor)
+
+    @cached_property
+    def extensions(self) -> frozenset[str]:
+        return frozenset(self.info(cl.CL_DEVICE_EXTENSIONS).split())
+
+    @cached_property
+    def has_own_memory(self) -> bool:
+        """Whether data crosses a bus to reach it."""
+        is_cpu = self.type & cl.CL_DEVICE_TYPE_CPU
+        return not (is_cpu or self.offers(cl.CL_DEVICE_HOST_UNIFIED_MEMORY))
+
+    def allows_non_uniform_groups(self) -> bool:
+        if self.opencl_version >= (3, 0):
+            return bool(self.offers(cl.CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT))
+        return self.opencl_version >= (2, 0)
+
+
+class Device(Resource[cl.cl_device_id, DeviceRef], DeviceAttributes):
     """A GPU, a CPU or another processor. Get them from `devices()` or `default_device()`."""
 
     _handle_type = cl.cl_device_id
-    _noun = "Device"
     _info_command = "clGetDeviceInfo"
-    _parent: Device | None = None
 
     def _adopt(self, handle: cl.cl_device_id) -> None:
-        self._hold(Reference(handle, uncounted))  # as a whole device is
-        self._identify()
-        if self._version >= (1, 2) and (parent := self.parent_device):
-            self._parent = parent
-            self._retain(handle, parent._live())
+        device = DeviceRef(handle, uncounted)  # as a whole device is
+        parent = device.parent_device if device.opencl_version >= (1, 2) else None
+        if parent is not None:
+            whole = unwrap(parent)
+            call(cl.clRetainDevice, handle)
+            device = DeviceRef(handle, cl.clReleaseDevice, whole)
+        self._set(device, parent)
 
-    def _identify(self) -> None:
-        """Keep what children need even after a `release()`."""
-        self._name = str(self._query(cl.CL_DEVICE_NAME)).strip()
-        self._platform: Platform = self.info(cl.CL_DEVICE_PLATFORM)
-        major, minor = self._query(cl.CL_DEVICE_VERSION).split()[1].split(".")[:2]
-        self._version = (int(major), int(minor))
+    def _set(self, device: DeviceRef, parent: Device | None) -> None:
+        self._hold(device)
+        self._name, self._platform, self._parent = device.name, device.platform, parent
 
     @property
     def name(self) -> str:
@@ -70,81 +119,103 @@ class Device(Resource[cl.cl_device_id], DeviceAttributes):
     @cached_property
     def extensions(self) -> frozenset[str]:
         """The names of the extensions that it has."""
-        return frozenset(self._query(cl.CL_DEVICE_EXTENSIONS).split())
-
-    @cached_property
-    def _has_own_memory(self) -> bool:
-        """Whether data crosses a bus to reach it."""
-        is_host = self._query(cl.CL_DEVICE_TYPE) & cl.CL_DEVICE_TYPE_CPU
-        return not (is_host or self._offers(cl.CL_DEVICE_HOST_UNIFIED_MEMORY))
-
-    def _offers(self, token: int) -> Any:
-        """The answer to a query about an optional feature; 0 if the device is too old for it."""
-        try:
-            return self.info(token)
-        except CLError:
-            return 0
-
-    def _allows_ragged_groups(self) -> bool:
-        token = cl.CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        return bool(self._offers(token)) if self._version >= (3, 0) else self._version >= (2, 0)
+        return self._unwrap().extensions
 
     def partition_equally(self, compute_units: int) -> list[Device]:
-        """Split it into as many sub-devices as fit, each with `compute_units`."""
+        """Split it into as many equal sub-devices as fit.
+
+        Args:
+            compute_units: How many each sub-device gets.
+
+        Returns:
+            The sub-devices, which are used like any other Device.
+
+        Raises:
+            ValueError: `compute_units` is 0, or more than the device has.
+            CLError: The device cannot be split in this way. The message says how it can.
+        """
         units = count("compute_units", compute_units)
         return self._partition(cl.CL_DEVICE_PARTITION_EQUALLY, [units], sizes=(units,))
 
     def partition_by_counts(self, compute_units: Iterable[int]) -> list[Device]:
-        """Split it into a sub-device for each number of compute units."""
+        """Split it into sub-devices of given sizes.
+
+        Args:
+            compute_units: How many each sub-device gets.
+
+        Returns:
+            A sub-device for each number.
+
+        Raises:
+            ValueError: A number is 0, or together they are more than the device has.
+            CLError: The device cannot be split in this way. The message says how it can.
+        """
         sizes = counts("compute_units", compute_units)
         values = [*sizes, cl.CL_DEVICE_PARTITION_BY_COUNTS_LIST_END]
         return self._partition(cl.CL_DEVICE_PARTITION_BY_COUNTS, values, sizes or (0,))
 
     def partition_by_affinity(self, domain: str | int = "next_partitionable") -> list[Device]:
-        """Split it by "numa" node, by "l1_cache" to "l4_cache", or by the first that it can."""
+        """Split it into sub-devices whose compute units share memory or a cache.
+
+        Args:
+            domain: "numa", one of "l1_cache" to "l4_cache", or "next_partitionable" for the first
+                that the device can; or clraw's `CL_DEVICE_AFFINITY_DOMAIN_` bit.
+
+        Returns:
+            A sub-device for each node or cache.
+
+        Raises:
+            ValueError: `domain` is none of these.
+            CLError: The device cannot be split in this way. The message says how it can.
+        """
         bit = domain if isinstance(domain, int) else one_of("domain", domain, DOMAINS)
-        if not bit & self._offers(cl.CL_DEVICE_PARTITION_AFFINITY_DOMAIN):
-            raise self._cannot_split(f"by the affinity domain {domain!r}")
+        device = self._unwrap()
+        if not bit & device.offers(cl.CL_DEVICE_PARTITION_AFFINITY_DOMAIN):
+            raise cannot_split(device, f"by the affinity domain {domain!r}")
         return self._partition(cl.CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, [bit], sizes=())
 
-    def _cannot_split(self, how: str, code: int = cl.CL_INVALID_VALUE) -> CLError:
-        offered = self._offers(cl.CL_DEVICE_PARTITION_PROPERTIES) or ()
-        ways = ", ".join(SCHEMES[scheme] for scheme in offered if scheme in SCHEMES)
-        bits = self._offers(cl.CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
-        domains = ", ".join(name for name, bit in DOMAINS.items() if bit & bits)
-        supports = f"it supports splitting {ways}" if ways else "it supports no way of splitting"
-        cause = f"{self.name} cannot be split {how}; {supports}" + (domains and f" ({domains})")
-        return CLError(code, "clCreateSubDevices", cause)
-
     def _partition(self, scheme: int, values: list[int], sizes: tuple[int, ...]) -> list[Device]:
-        whole = self._live()
-        if scheme not in (self._offers(cl.CL_DEVICE_PARTITION_PROPERTIES) or ()):
-            raise self._cannot_split(SCHEMES[scheme])
-        if 0 in sizes or sum(sizes) > self.max_compute_units:
-            raise ValueError(
-                f"each part needs at least 1 compute unit, and {self.name} has"
-                f" {self.max_compute_units} in all; got {', '.join(map(str, sizes))}"
-            )
-        references: list[Reference] = []
-
-        def split(device: Any, properties: Any, room: int, found: Any, total: Any) -> int:
-            try:
-                return cl.clCreateSubDevices(device, properties, room, found, total)
-            finally:  # after Ctrl-C too
-                references.extend(Reference(h, cl.clReleaseDevice, whole) for h in found or () if h)
-
-        try:
-            enumerate_all(split, whole.handle, [scheme, *values, 0])
-        except CLError as error:
-            raise self._cannot_split(f"{SCHEMES[scheme]} in this way", error.code) from None
+        references = split(self._unwrap(), scheme, values, sizes)
         parts = [Device.__new__(Device) for _ in references]
         for part, reference in zip(parts, references, strict=True):
-            part._hold(reference)
-            part._parent = self
-        for part in parts:
-            part._identify()
+            part._set(reference, parent=self)
         return parts
 
     def _describe(self) -> str:
         part = f", {self.max_compute_units} compute units of it," if self._parent else ""
         return f"{self.name!r}{part} on {self.platform.name!r}"
+
+
+def split(
+    whole: DeviceRef, scheme: int, values: list[int], sizes: tuple[int, ...]
+) -> list[DeviceRef]:
+    if scheme not in (whole.offers(cl.CL_DEVICE_PARTITION_PROPERTIES) or ()):
+        raise cannot_split(whole, SCHEMES[scheme])
+    if 0 in sizes or sum(sizes) > whole.max_compute_units:
+        raise ValueError(
+            f"each part needs at least 1 compute unit, and {whole.name} has"
+            f" {whole.max_compute_units} in all; got {', '.join(map(str, sizes))}"
+        )
+    parts: list[DeviceRef] = []
+
+    def create(device: Any, properties: Any, room: int, found: Any, total: Any) -> int:
+        try:
+            return cl.clCreateSubDevices(device, properties, room, found, total)
+        finally:  # after Ctrl-C too
+            parts.extend(DeviceRef(each, cl.clReleaseDevice, whole) for each in found or () if each)
+
+    try:
+        enumerate_all(create, whole.handle, [scheme, *values, 0])
+    except CLError as error:
+        raise cannot_split(whole, f"{SCHEMES[scheme]} in this way", error.code) from None
+    return parts
+
+
+def cannot_split(device: DeviceRef, how: str, code: int = cl.CL_INVALID_VALUE) -> CLError:
+    offered = device.offers(cl.CL_DEVICE_PARTITION_PROPERTIES) or ()
+    ways = ", ".join(SCHEMES[scheme] for scheme in offered if scheme in SCHEMES)
+    bits = device.offers(cl.CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    domains = ", ".join(name for name, bit in DOMAINS.items() if bit & bits)
+    supports = f"it supports splitting {ways}" if ways else "it supports no way of splitting"
+    cause = f"{device.name} cannot be split {how}; {supports}" + (domains and f" ({domains})")
+    return CLError(code, "clCreateSubDevices", cause)

@@ -1,118 +1,95 @@
-"""Keeps the memory of dropped Arrays for the next Array of the same size."""
+"""A context's pool, which keeps the memory of dropped Arrays for the next Array of that size."""
 
 from __future__ import annotations
 
 import weakref
 from collections import deque
+from typing import Any, Protocol
 
-from .._base.process import state
-from .._base.waiting import wait_until
-from .._memory.buffer_ref import Block
-from .._tracking.backlog import ends_in, nothing_can_run
-from .._tracking.deferral import PATIENCE_S
+MOST_BUFFERS = 1024
 
-MOST_BLOCKS = 1024
-
-_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
+all_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 
 
-class Shelf:
+class Poolable(Protocol):
+    """All that the pool knows of a buffer."""
+
+    nbytes: int
+
+    def successor(self) -> Poolable:
+        """A new object that takes over the handle of this one, which is being finalized."""
+        ...
+
+    def is_idle(self) -> bool:
+        """Whether every command that may have used it is done."""
+        ...
+
+
+class FreeList:
     """What a pool holds. Emptying the pool replaces it whole, and so needs no lock."""
 
     __slots__ = ("by_size", "count", "is_in_use", "nbytes")
 
     def __init__(self) -> None:
-        self.by_size: dict[int, deque[Block]] = {}  # the size that has waited longest comes first
+        self.by_size: dict[int, deque[Poolable]] = {}  # the size that has waited longest is first
         self.nbytes = self.count = 0
         # Finalizers get here, so whoever finds it in use does without the pool instead of waiting.
         self.is_in_use = False
 
-    def put(self, block: Block) -> None:
-        blocks = self.by_size.pop(block.nbytes, None) or deque()
-        blocks.append(block)
-        self.by_size[block.nbytes] = blocks
-        self.nbytes += block.nbytes
+    def put(self, buffer: Poolable) -> None:
+        buffers = self.by_size.pop(buffer.nbytes, None) or deque()
+        buffers.append(buffer)
+        self.by_size[buffer.nbytes] = buffers
+        self.nbytes += buffer.nbytes
         self.count += 1
 
-    def take_oldest(self, nbytes: int) -> Block:
-        blocks = self.by_size[nbytes]
-        if len(blocks) == 1:
+    def take_oldest(self, nbytes: int) -> Poolable:
+        buffers = self.by_size[nbytes]
+        if len(buffers) == 1:
             del self.by_size[nbytes]
         self.nbytes -= nbytes
         self.count -= 1
-        return blocks.popleft()
+        return buffers.popleft()
 
 
 class Pool:
     def __init__(self, limit: int, capacity: int) -> None:
         self.limit, self.capacity = limit, capacity  # its own, and the device's, in bytes
-        self.shelf, self.in_use = Shelf(), 0
-        _pools.add(self)
-
-    def lend(self, block: Block) -> None:
-        block.pool = self
-        self.in_use += block.nbytes
+        self.free = FreeList()
+        self.in_use = 0  # the bytes of the context's live buffers, which count themselves
+        all_pools.add(self)
 
     def make_room(self, nbytes: int) -> None:
         """Not every driver says when it is full: NVIDIA's moves buffers to the host instead."""
-        if self.in_use + self.shelf.nbytes + nbytes > self.capacity:
+        if self.in_use + self.free.nbytes + nbytes > self.capacity:
             self.empty()
 
-    def takes_back(self, dying: Block) -> bool:
-        """Take over the handle of a Block that is being finalized, if there is room."""
-        shelf = self.shelf
-        self.in_use -= dying.nbytes
-        if state.frozen or dying.handle is None or not 0 < dying.nbytes <= self.limit:
-            return False
-        if not dying.is_private or shelf.is_in_use:
+    def keep(self, dying: Poolable) -> bool:
+        """Take over a buffer that is being finalized. Return whether there was room."""
+        free = self.free
+        if not 0 < dying.nbytes <= self.limit or free.is_in_use:
             return False
         try:
-            shelf.is_in_use = True
-            block = Block(None, dying.parent, dying.home, dying.nbytes, dying.argument)
-            block.handle, dying.handle = dying.handle, None
-            # Nothing can be enqueued on it any more, so only what is pending now may use it.
-            block.free_at = ends_in(dying.home)
-            shelf.put(block)
-            while shelf.nbytes > self.limit or shelf.count > MOST_BLOCKS:
-                shelf.take_oldest(next(iter(shelf.by_size)))
+            free.is_in_use = True
+            free.put(dying.successor())
+            while free.nbytes > self.limit or free.count > MOST_BUFFERS:
+                free.take_oldest(next(iter(free.by_size)))
         finally:
-            shelf.is_in_use = False
+            free.is_in_use = False
         return True
 
-    def take(self, nbytes: int) -> Block | None:
-        """A block of this size that no pending command uses."""
-        shelf = self.shelf
-        if shelf.is_in_use or nbytes not in shelf.by_size:
+    def take(self, nbytes: int) -> Any:
+        """A buffer of this size that no pending command uses, or None."""
+        free = self.free
+        if free.is_in_use or nbytes not in free.by_size:
             return None
         try:
-            shelf.is_in_use = True
-            for backlog, place in shelf.by_size[nbytes][0].free_at:
-                if not backlog.has_passed(place):
-                    backlog.push()
-                    return None
-            block = shelf.take_oldest(nbytes)
+            free.is_in_use = True
+            return free.take_oldest(nbytes) if free.by_size[nbytes][0].is_idle() else None
         finally:
-            shelf.is_in_use = False
-        block.free_at = ()
-        self.lend(block)
-        return block
+            free.is_in_use = False
 
     def empty(self) -> bool:
         """Give everything back to the driver. Return whether there was anything."""
-        shelf, self.shelf = self.shelf, Shelf()
-        return shelf.count > 0
-
-
-def reclaim() -> bool:
-    """Free what clobj itself holds back, for a device that is full. Return whether it held any."""
-    emptied = [pool.empty() for pool in list(_pools)]
-    if not (any(emptied) or (state.deferral and state.deferral.waiting)):
-        return False
-    # A driver frees memory only once the commands that use it are done.
-    wait_until(nothing_can_run, PATIENCE_S)
-    if state.deferral:
-        state.deferral.release_all()
-    return True
-
-
-state.reclaim = reclaim
+        free, self.free = self.free, FreeList()
+        return free.count > 0

@@ -1,92 +1,165 @@
-"""The faults of particular drivers, each with the versions in which it was seen."""
+"""The faults of particular drivers, each with the versions in which it was seen.
+
+A driver is one subclass of `Quirks`, which is found by the name of its platform.
+"""
+
+from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from types import MappingProxyType
 
 
-class Quirks(NamedTuple):
-    serial: bool = False  # needs a SerialDriver
-    signatures_at_link: bool = False  # loses them unless the option is repeated; others reject it
-    link_log_in_callback: bool = False  # a failed link returns no program to ask
-    builds_builtins: bool = False  # built-in kernels need a build, against the specification
-    samplers_by_name: bool = False  # crashes on a sampler whose type is a typedef
-    most_work_groups: int = 2**64 - 1  # it crashes on more
-    copies_sub_buffers: bool = True  # as a rectangle, or to and from an image
-    links_lazily: bool = False  # a missing function shows only when a kernel is created
-    logs_only_failures: bool = False  # a build that succeeds loses its warnings
-    releases_wait: bool = False  # freeing memory or a program waits for every running kernel
-    copies_1d_arrays: bool = True  # between a buffer and a 1-D image array
-    maps_later_layers: bool = True  # of a 1-D image array; else a mapping starts at the first
-    ends_flushes_whole: bool = False  # no command is done until all that were flushed with it are
-    status_waits: bool = False  # on a CPU, a running kernel's event answers only once it ends
-    migrates: bool = True  # else migrating behind a user event crashes
-    # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
-    largest_prompt_transfer: int = sys.maxsize
-    # Given no local size, it searches down from this for a divisor of the first dimension, which
-    # for a small launch takes as long as the launch. So there clobj gives it the answer.
-    usual_group_size: int = 0
-    # A small write may take its bytes from pageable memory before an earlier read has filled that.
-    writes_overtake: bool = False
-    failures_spread: bool = False  # after a launch fails on the device, every later one does
-    replays_faster: bool = False  # from a command buffer than from a loop; Intel's does not
+class Quirks:
+    """A driver with no known fault."""
+
+    platform = ""  # its CL_PLATFORM_NAME
+
+    # Calls
+    serial = False  # needs a SerialDriver
+    releases_wait = False  # freeing memory or a program waits for every running kernel
+
+    # Building
+    signatures_at_link = False  # loses them unless the option is repeated; others reject it
+    link_log_in_callback = False  # a failed link returns no program to ask
+    builds_builtins = False  # built-in kernels need a build, against the specification
+    links_lazily = False  # a missing function shows only when a kernel is created
+    logs_only_failures = False  # a build that succeeds loses its warnings
+    source_in_log = ""  # a pattern for what its logs call the source that it was given
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
-    empty_signature_error: str | None = None
-    binaries_worth_keeping: bool = True  # else the cache neither asks for them nor offers them
-    cache_ignores_headers: bool = False  # its own cache is stale after one is edited
+    empty_signature_error = ""
+
+    # Caching
+    binaries_worth_keeping = True  # else the cache neither asks for them nor offers them
+    cache_ignores_headers = False  # its own cache is stale after one is edited
+    cache_off: Mapping[str, str] = MappingProxyType({})  # the variables that turn its own cache off
     settings_file: tuple[str, str] | None = None  # a library, and a file beside it that it obeys
 
+    # Launching
+    samplers_by_name = False  # crashes on a sampler whose type is a typedef
+    most_work_groups = 2**64 - 1  # it crashes on more
+    # Given no local size, it searches down from this for a divisor of the first dimension, which
+    # for a small launch takes as long as the launch. So there clobj gives it the answer.
+    usual_group_size = 0
+    failures_spread = False  # after a launch fails on the device, every later one does
+    replays_faster = False  # from a command buffer than from a loop; Intel's does not
 
-BY_PLATFORM = {
-    # PoCL 3.1 and 7.1
-    "Portable Computing Language": Quirks(
-        signatures_at_link=True,
-        link_log_in_callback=True,
-        builds_builtins=True,
-        samplers_by_name=True,
-        copies_sub_buffers=False,  # it crashes
-        most_work_groups=2**32 - 1,
-        replays_faster=True,
-        # To give one it compiles every kernel, which takes several times as long as the build.
-        binaries_worth_keeping=False,
-    ),
-    # rusticl 22.3
-    "rusticl": Quirks(
-        logs_only_failures=True,
-        cache_ignores_headers=True,
-        copies_sub_buffers=False,  # it copies from the start of the whole buffer
-        maps_later_layers=False,
-        ends_flushes_whole=True,
-        status_waits=True,
-    ),
-    # Oclgrind 21.10. Its reports quote a kernel's source, which a binary lacks.
-    "Oclgrind": Quirks(serial=True, links_lazily=True, binaries_worth_keeping=False),
-    # Intel's CPU driver 2026.2
-    "Intel(R) OpenCL": Quirks(settings_file=("libintelocl.so", "cl.cfg")),
-    # NVIDIA 580
-    "NVIDIA CUDA": Quirks(
-        releases_wait=True,
-        copies_1d_arrays=False,
-        migrates=False,
-        largest_prompt_transfer=2**24,
-        usual_group_size=256,
-        writes_overtake=True,
-        failures_spread=True,
-        empty_signature_error="Parsing error near '}'",
-    ),
-}
+    # Waiting
+    ends_flushes_whole = False  # no command is done until all that were flushed with it are
+    status_waits = False  # a running kernel's event answers only once the kernel ends
 
-# What logs call the source that they were given: PoCL, Intel, Oclgrind and rusticl, NVIDIA, Apple
-# and AMD. NVIDIA's ignores #line, so a name cannot be given that way.
-SOURCE_IN_LOG = (
-    r"(?:[^\s:][^:\n]*/(?:tempfile_\w+|program)\.cl|(?<![\w./:])\d+|(?<![\w./])input\.cl|<kernel>"
-    r"|<program source>|\S*/input/CompileSource):(\d+):(\d+):"
-)
+    # Memory
+    copies_sub_buffers = True  # as a rectangle, or to and from an image
+    copies_1d_arrays = True  # between a buffer and a 1-D image array
+    maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
+    migrates = True  # else migrating behind a user event crashes
+    # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
+    largest_prompt_transfer = sys.maxsize
+    # A small write may take its bytes from pageable memory before an earlier read has filled that.
+    writes_overtake = False
 
-# Variables that force a real build: a cached one may hide a broken compiler or give an old log.
-NO_CACHES = {"CLOBJ_CACHE": "0", "POCL_KERNEL_CACHE": "0", "CUDA_CACHE_DISABLE": "1"}
+    def __init__(self, has_cpu: bool) -> None:
+        """A subclass can set here the faults that only some of its devices have."""
+
+
+class PoCL(Quirks):
+    """3.1 and 7.1"""
+
+    platform = "Portable Computing Language"
+    signatures_at_link = True
+    link_log_in_callback = True
+    builds_builtins = True
+    source_in_log = r"[^\s:][^:\n]*/(?:tempfile_\w+|program)\.cl"
+    # To give one it compiles every kernel, which takes several times as long as the build.
+    binaries_worth_keeping = False
+    cache_off = MappingProxyType({"POCL_KERNEL_CACHE": "0"})
+    samplers_by_name = True
+    most_work_groups = 2**32 - 1
+    replays_faster = True
+    copies_sub_buffers = False  # it crashes
+
+
+class IntelCPU(Quirks):
+    """2026.2"""
+
+    platform = "Intel(R) OpenCL"
+    source_in_log = r"(?<![\w./:])\d+"
+    settings_file = ("libintelocl.so", "cl.cfg")
+
+
+class Oclgrind(Quirks):
+    """21.10"""
+
+    platform = "Oclgrind"
+    serial = True
+    links_lazily = True
+    source_in_log = r"(?<![\w./])input\.cl"
+    binaries_worth_keeping = False  # its reports quote a kernel's source, which a binary lacks
+
+
+class Rusticl(Quirks):
+    """22.3"""
+
+    platform = "rusticl"
+    logs_only_failures = True
+    source_in_log = Oclgrind.source_in_log
+    cache_ignores_headers = True
+    ends_flushes_whole = True
+    copies_sub_buffers = False  # it copies from the start of the whole buffer
+    maps_later_layers = False
+
+    def __init__(self, has_cpu: bool) -> None:
+        self.status_waits = has_cpu
+
+
+class NVIDIA(Quirks):
+    """580"""
+
+    platform = "NVIDIA CUDA"
+    releases_wait = True
+    source_in_log = "<kernel>"  # it ignores #line, so a name cannot be given that way
+    empty_signature_error = "Parsing error near '}'"
+    cache_off = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})
+    usual_group_size = 256
+    failures_spread = True
+    copies_1d_arrays = False
+    migrates = False
+    largest_prompt_transfer = 2**24
+    writes_overtake = True
+
+
+class Apple(Quirks):
+    """Not tried."""
+
+    platform = "Apple"
+    source_in_log = "<program source>"
+
+
+class AMD(Quirks):
+    """Not tried."""
+
+    platform = "AMD Accelerated Parallel Processing"
+    source_in_log = r"\S*/input/CompileSource"
+
+
+def quirks_of(platform: str, has_cpu: bool) -> Quirks:
+    known = (each for each in Quirks.__subclasses__() if each.platform == platform)
+    return next(known, Quirks)(has_cpu)
+
+
+def source_in_any_log() -> str:
+    """A pattern for a line and a column of the source. An unknown driver may follow a known one."""
+    names = dict.fromkeys(each.source_in_log for each in Quirks.__subclasses__())
+    return rf"(?:{'|'.join(filter(None, names))}):(\d+):(\d+):"
+
+
+def caches_off() -> dict[str, str]:
+    """Variables that force a real build: a cached one may hide a broken compiler or an old log."""
+    drivers = (each.cache_off.items() for each in Quirks.__subclasses__())
+    return {"CLOBJ_CACHE": "0"} | {name: value for own in drivers for name, value in own}
+
 
 # LLVM, inside Intel's driver (2026.2) and PoCL (3.1, 7.1), takes these over. SIGFPE and the other
 # faults are left with it: kernels need them.

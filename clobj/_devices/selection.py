@@ -7,6 +7,7 @@ import clraw as cl
 from .._base.calls import enumerate_all
 from .._base.checks import kind_of
 from .._base.errors import CLError, NoDeviceError
+from .._base.wrapper import unwrap
 from .device import Device
 from .platform import platforms
 from .quirks import keeping_signal_handlers
@@ -32,7 +33,7 @@ def type_bits(type: object) -> int:
     return TYPES[type.lower()]
 
 
-def survey(bits: int) -> tuple[list[Device], list[str]]:
+def list_devices(bits: int) -> tuple[list[Device], list[str]]:
     """The devices, and a line for each platform that failed to list its own."""
     found: list[Device] = []
     failures = []
@@ -50,8 +51,19 @@ def survey(bits: int) -> tuple[list[Device], list[str]]:
 
 
 def devices(type: str | int | None = None) -> list[Device]:
-    """The devices of every platform, or those of one `type`: "gpu", "cpu" or "accelerator"."""
-    return survey(type_bits(type))[0]
+    """List the devices of every platform.
+
+    Args:
+        type: To get only one type: "gpu", "cpu", "accelerator" or "custom", or clraw's
+            `CL_DEVICE_TYPE_` bits.
+
+    Returns:
+        The devices. A driver that fails to list its own is left out.
+
+    Raises:
+        ValueError: `type` is none of these.
+    """
+    return list_devices(type_bits(type))[0]
 
 
 def label_of(device: Device) -> str:
@@ -60,38 +72,45 @@ def label_of(device: Device) -> str:
 
 def rank(device: Device) -> tuple[bool, bool, int]:
     bits = device.type
-    is_usable = device.available and device._version >= (1, 2)
+    is_usable = device.available and unwrap(device).opencl_version >= (1, 2)
     kinds = [index for index, bit in enumerate(TYPES.values()) if bits & bit] or [len(TYPES)]
     # A simulator claims every type.
     return not is_usable, len(kinds) > 1, kinds[0]
 
 
 def default_device() -> Device:
-    """The best device: a GPU if there is one. `$CLOBJ_DEVICE` overrides the choice.
+    """Choose the best device.
 
-    That variable holds an index into `devices()`, a type, or part of a device's or platform's name.
+    `$CLOBJ_DEVICE` overrides the choice. It holds an index into `devices()`, a type, or part of a
+    device's or a platform's name.
+
+    Returns:
+        A GPU if there is one, else an accelerator, else a CPU.
+
+    Raises:
+        NoDeviceError: There is none, or none that matches. The message says what to do.
     """
     return matching_device(os.environ.get("CLOBJ_DEVICE", ""), "CLOBJ_DEVICE")
 
 
-def matching_device(wish: str, origin: str) -> Device:
-    """The best device that `wish` allows. `origin` is the variable or option that gave it."""
-    found, failures = survey(cl.CL_DEVICE_TYPE_ALL)
+def matching_device(wanted: str, origin: str) -> Device:
+    """The best device that `wanted` allows. `origin` is the variable or option that gave it."""
+    found, failures = list_devices(cl.CL_DEVICE_TYPE_ALL)
     if not found:
         from .._installation.advice import no_device_advice  # which no working program needs
 
         raise NoDeviceError(no_device_advice(failures))
-    wish = wish.strip()
-    if wish.isdecimal():
-        matches = found[int(wish) : int(wish) + 1]
-    elif wish.lower() in TYPES:
-        matches = devices(wish)
+    wanted = wanted.strip()
+    if wanted.isdecimal():
+        matches = found[int(wanted) : int(wanted) + 1]
+    elif wanted.lower() in TYPES:
+        matches = devices(wanted)
     else:
-        matches = [d for d in found if wish.lower() in f"{d.name}\n{d.platform.name}".lower()]
+        matches = [d for d in found if wanted.lower() in f"{d.name}\n{d.platform.name}".lower()]
     if not matches:
         listed = "".join(f"\n  {i}: {label_of(d)}" for i, d in enumerate(found))
         raise NoDeviceError(
-            f"no device matches {origin}={wish!r}; unset it, or give an index, a type or part"
+            f"no device matches {origin}={wanted!r}; unset it, or give an index, a type or part"
             f" of a name from these:{listed}"
         )
     return min(matches, key=rank)

@@ -4,7 +4,7 @@ import clraw as cl
 
 from .._base.errors import Error, NoDeviceError
 from .._devices.platform import platforms
-from .._devices.selection import default_device, label_of, survey
+from .._devices.selection import default_device, label_of, list_devices
 from .._kernels.program import Program
 from .._queues.queue import Queue
 from .child import Reporter
@@ -14,7 +14,7 @@ from .saxpy import SIZE, SOURCE, count_wrong
 def try_device(reporter: Reporter) -> None:
     """Tells the `devices` that a program would see, and runs a kernel on the default one."""
     reporter.step("listing the platforms and devices")
-    devices, failures = survey(cl.CL_DEVICE_TYPE_ALL)
+    devices, failures = list_devices(cl.CL_DEVICE_TYPE_ALL)
     names = [label_of(device) for device in devices]
     reporter.tell(devices=names, failures=failures, loading=cl.loading_report())
     reporter.tell(platforms=len(platforms()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import clraw as cl
 
-from .._devices.quirks import NO_CACHES
+from .._devices.quirks import caches_off
 from .._installation.findings import Cure, Finding, ok, problem, warning
 from .child import Changes, Outcome, run_in_child
 from .device_trial import try_device
@@ -17,7 +17,7 @@ from .vendors import NO_HARDWARE, vendor_of
 
 LAST_LINES = 5
 # A trace or a timeline that the user is collecting must not be overwritten.
-PLAIN = {**NO_CACHES, "CLOBJ_TIMELINE": None, "CLRAW_TRACE": None}
+PLAIN = {**caches_off(), "CLOBJ_TIMELINE": None, "CLRAW_TRACE": None}
 
 
 @dataclass

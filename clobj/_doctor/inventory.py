@@ -12,8 +12,8 @@ import clraw as cl
 
 from .._base.calls import enumerate_all, query
 from .._base.errors import CLError
-from .._base.info import NOT_ANSWERED
 from .._base.named import Choice, Flags, Version
+from .._base.queries import NOT_ANSWERED
 from ..generated.tokens import NAMES, TOKENS
 from .child import Reporter
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .._compiler.source import decode
+from .._base.text import decode
 from .findings import Cure, making_readable, quoted, setting, sudo, unsetting, writing
 
 VARIABLES = ("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from .._base.checks import instance, instances
-from .._compiler import options as _options
-from .._compiler.options import Options
-from .._compiler.recipe import Recipe, is_executable
-from .._devices.context import Context
-from .program import Callback, Devices, Program
+from .._base.checks import instances
+from .._compiler.options import Options, parse
+from .._compiler.program_state import ProgramState
+from .._compiler.recipe import is_executable
+from .._devices.context import Context, context_ref
+from .program import Callback, Devices, Program, chosen, new_program, state_of, then_for
 
 
 def link(
@@ -20,38 +20,37 @@ def link(
     background: bool = False,
     callback: Callback = None,
 ) -> Program:
-    """Link compiled programs and libraries into a program, or with `library` into a library.
+    """Link compiled programs and libraries.
 
-    `background` and `callback` are as for `Program.build`.
+    Args:
+        context: The context that they belong to.
+        programs: A Program, or several, each from `compile()` or a library. They may be released
+            at once.
+        options: For the linker: one str, or several.
+        library: Whether to make a library, to be linked again, instead of a program that runs.
+        devices: As for [`Program.build`][clobj.Program.build].
+        background: As for `Program.build`.
+        callback: As for `Program.build`.
+
+    Returns:
+        The new Program.
+
+    Raises:
+        BuildError: They did not link, or an option is bad.
+        ValueError: One of them has not been compiled, or is of another context.
     """
-    parent, inputs = (
-        instance("context", context, Context)._live(),
-        instances("programs", programs, Program),
-    )
-    for each in inputs:
-        if each.context._address != context._address:
+    inner, inputs = context_ref(context), []
+    for each in instances("programs", programs, Program):
+        inputs.append(state_of(each))
+        recipe = inputs[-1].recipe
+        if inputs[-1].context.address != inner.address:
             raise ValueError(f"{each!r} belongs to another context")
-        if is_executable(each._recipe) or (
-            not each._recipe.step and each._recipe.kind != "binaries"
-        ):
+        if is_executable(recipe) or (not recipe.step and recipe.kind != "binaries"):
             raise ValueError(f"{each!r} cannot be linked; call compile() on it, not build()")
     if not inputs:
         raise ValueError("programs must hold at least one Program")
-    words = (*_options.parse(options)[0], *["-create-library"] * bool(library))
-    recipe = Recipe("link", tuple(each._recipe for each in inputs), "link", words)
-    program = Program.__new__(Program)
-    program._set(context, Recipe("link"))
-    attempt = program._plan(recipe, devices, callback)
-    # Taken now, so that they may be released at once. One that is still being linked has none yet.
-    references = [each._reference if hasattr(each, "_reference") else None for each in inputs]
-
-    def work() -> str:
-        for each in inputs:
-            each.wait()
-        ready = [own or each._live() for each, own in zip(inputs, references, strict=True)]
-        linked = attempt.link(parent, ready)
-        if not hasattr(program, "_reference"):  # else it was released meanwhile
-            program._hold(linked)
-        return attempt.warnings()
-
-    return program._start(attempt, work, background, callback)
+    words = (*parse(options)[0], *["-create-library"] * bool(library))
+    linked = ProgramState.to_link(inner, chosen(context, inner, devices))
+    program = new_program(linked, context)
+    linked.link(inputs, words, background, then_for(program, callback))
+    return program

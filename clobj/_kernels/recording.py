@@ -1,89 +1,162 @@
-"""Recorded launches that follow each other, enqueued all at once and with no events."""
+"""What is inside a Graph: it records commands as steps, and replays them."""
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Sequence
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any, NoReturn
 
 import clraw as cl
 
-from .._base.accelerator import with_shortcut
-from .._base.calls import call, create
-from .._base.errors import CLError
-from .._base.resource import Reference
+from .._base.checks import instances
+from .._base.host import HostArray
+from .._base.process import state
+from .._base.reference import Reference
+from .._base.wrapper import peek, unwrap
 from .._commands.geometry import Geometry
-from .._commands.submitter import LAUNCH, Submitter
-from .._commands.target import Sink, Uses
-from .._devices.driver import NO_POINTER
-from .._memory.buffer_ref import Block
+from .._commands.submitter import Submitter
+from .._commands.target import Enqueue, Target, Uses
+from .._compiler.kernel_ref import KernelRef
+from .._devices.context import Context
+from .._queues.queue import Queue
+from .._tracking.command import Command, WaitList
 from .._tracking.event import Event, WaitFor
-from .binding import Binding
+from .batches import LaunchBatch, RecordedLaunch
 
-FEWEST_FOR_A_COMMAND_BUFFER = 8
-
-
-class RecordedLaunch:
-    def __init__(self, binding: Binding, geometry: Geometry, keep: Uses, holds: Uses) -> None:
-        self.binding = binding  # of its own, with the arguments set for good
-        self.geometry, self.keep, self.holds = geometry, keep, holds
-
-    def __call__(self, queue: Sink, wait_for: WaitFor) -> Event:
-        return queue._launch(self.binding, self.geometry, wait_for, self.keep, self.holds)
-
-    def packed(self) -> bytes:
-        """As `Launch` in c/speedups.h."""
-        rank, *triples = self.geometry.for_clraw
-        sizes = [size for triple in triples for size in (*(triple or ()), 0, 0, 0)[:3]]
-        return struct.pack("P10N", self.binding.address, rank, *sizes)
+Step = Callable[[Submitter, WaitList], Command]
 
 
-class Launches:
-    __slots__ = ("command_buffer", "driver", "launches", "packed", "queue")
+class RecordedEvent(Event):
+    """What a Graph gives for a command: good only for `wait_for`, in that same Graph."""
 
-    def __init__(self, queue: Submitter, launches: Sequence[RecordedLaunch]) -> None:
-        self.queue, self.driver, self.launches = int(queue._live().handle), queue._driver, launches
-        self.packed = b"".join(launch.packed() for launch in launches)
-        pays = (
-            queue._context._quirks.replays_faster and len(launches) >= FEWEST_FOR_A_COMMAND_BUFFER
+    __slots__ = ()
+
+    def __init__(self, identity: object, context: Context) -> None:
+        self._inner, self._address, self._context = identity, id(self), context
+
+    def _unwrap(self) -> NoReturn:
+        raise ValueError(
+            "this Event is of a command that a Graph has recorded, not run; use the Event that"
+            " graph.replay() returns"
         )
-        # PoCL (7.1) crashes on recording a sampler.
-        is_safe = all(type(each) is Block for launch in launches for each in launch.keep)
-        self.command_buffer = command_buffer(queue._live(), launches) if pays and is_safe else None
 
-    def enqueue(self) -> None:
-        if self.command_buffer is not None:
-            call(cl.clEnqueueCommandBufferKHR, 0, None, self.command_buffer.handle, 0, None, None)
-        elif code := self.loop():
-            raise CLError(code, LAUNCH)
-
-    @with_shortcut("loop")
-    def loop(self) -> int:
-        for launch in self.launches:
-            code: int = self.driver.clEnqueueNDRangeKernel(
-                self.queue,
-                launch.binding.address,
-                *launch.geometry.for_c,
-                0,
-                NO_POINTER,
-                NO_POINTER,
-            )
-            if code:
-                return code
-        return cl.CL_SUCCESS
+    def __repr__(self) -> str:
+        return "<clobj.Event of a recorded command>"
 
 
-def command_buffer(queue: Reference, launches: Sequence[RecordedLaunch]) -> Reference | None:
-    """None if the driver has no command buffers that can be enqueued while they are pending."""
-    properties = [cl.CL_COMMAND_BUFFER_FLAGS_KHR, cl.CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR, 0]
-    try:
-        handle = create(cl.clCreateCommandBufferKHR, 1, [queue.handle], properties)
-        recorded = Reference(handle, cl.clReleaseCommandBufferKHR, (queue, launches))
-        point = cl.Ref()
-        for launch in launches:
-            after = (0, None) if point.value is None else (1, [point.value])
-            kernel = (launch.binding.kernel.handle, *launch.geometry.for_clraw)
-            call(cl.clCommandNDRangeKernelKHR, handle, None, None, *kernel, *after, point, None)
-        call(cl.clFinalizeCommandBufferKHR, handle)
-    except CLError:
-        return None
-    return recorded
+class Recording(Target):
+    """Its steps run one after the other, so it ignores `after`."""
+
+    def __init__(self, queue: Queue) -> None:
+        submitter = unwrap(queue)
+        super().__init__(submitter.context, submitter.device, submitter.pool)
+        self.queue, self.lock = queue, threading.RLock()
+        self.identity = object()  # by which it knows its own events
+        self.placeholder = Command(None, self.context, self.context, "a recorded command")
+        # The collector clears this before it finalizes anything that is in a cycle with the graph.
+        self.is_reachable = weakref.ref(self, id)
+        self.steps: list[Step] = []
+        self.holds: list[object] = []
+        self.batches: list[LaunchBatch | Step] | None = None  # once each step has had an event
+
+    def submitter(self) -> Submitter:
+        return unwrap(self.queue)
+
+    def commands_of(self, wait_for: WaitFor) -> WaitList:
+        for event in () if wait_for is None else instances("wait_for", wait_for, Event):
+            if peek(event) is not self.identity:
+                raise ValueError(
+                    "in a Graph, wait_for takes only the events of its own commands; give the"
+                    " others to replay()"
+                )
+        return ()
+
+    def event_of(self, command: Command) -> Event:
+        return RecordedEvent(self.identity, self.queue.context)
+
+    def watch(self, command: Command) -> Command:
+        return command
+
+    def marker(self, after: WaitList) -> Command:
+        self.submitter()  # which raises if the queue has been released
+        return self.placeholder
+
+    def submit(
+        self, enqueue: Enqueue, arguments: tuple[Any, ...], after: WaitList, uses: Uses = ()
+    ) -> Command:
+        def step(queue: Submitter, after: WaitList) -> Command:
+            return queue.watch(queue.submit(enqueue, arguments, after, uses))
+
+        return self.record(step)
+
+    def transfer(
+        self,
+        enqueue: Enqueue,
+        arguments: tuple[Any, ...],
+        after: WaitList,
+        host: HostArray,
+        memory: Reference,
+    ) -> Command:
+        def step(queue: Submitter, after: WaitList) -> Command:
+            return queue.watch(queue.transfer(enqueue, arguments, after, host, memory))
+
+        return self.record(step)
+
+    def launch(
+        self, kernel: KernelRef, geometry: Geometry, after: WaitList, keep: Uses, holds: Uses
+    ) -> Command:
+        return self.record(RecordedLaunch(kernel, geometry, keep, holds), holds)
+
+    def record(self, step: Step, holds: Uses = ()) -> Command:
+        self.submitter()  # which raises if the queue has been released
+        with self.lock:
+            self.steps.append(step)
+            self.holds += holds
+            self.batches = None
+        return self.placeholder
+
+    def replay(self, queue: Submitter, after: WaitList) -> Command:
+        backlog = queue.backlog
+        # In the order in which a launch that is being recorded takes them.
+        with state.serial.lock if state.serial else self.lock, self.lock:
+            if not self.steps:
+                return queue.marker(after)
+            if after and backlog.in_order:
+                queue.marker(after)
+                after = ()
+            if self.batches is None or backlog.user_events or not state.is_fast:
+                return self.replay_one_by_one(queue, after)
+            try:
+                backlog.enqueuing += 1  # no other thread has run since `user_events` was read
+                for batch in self.batches:
+                    if isinstance(batch, LaunchBatch):
+                        batch.enqueue()
+                    else:
+                        batch(queue, ())
+                last = self.steps[-1](queue, ())
+            except BaseException:
+                queue.hold_behind_a_marker(self.holds.copy(), queue.reference)
+                raise
+            finally:
+                backlog.enqueuing -= 1
+            if self.holds:
+                return queue.watch(queue.submit(cl.clEnqueueMarkerWithWaitList, (), (), self.holds))
+            return last
+
+    def replay_one_by_one(self, queue: Submitter, after: WaitList) -> Command:
+        """With an event each: on some drivers, nothing else shows that a kernel cannot run."""
+        in_order = queue.backlog.in_order
+        for step in self.steps:
+            command = step(queue, after)
+            after = () if in_order else [command]
+        if in_order and self.batches is None:
+            self.batches = [*batched(queue, self.steps[:-1])]
+        return command
+
+
+def batched(queue: Submitter, steps: list[Step]) -> Iterator[LaunchBatch | Step]:
+    for are_launches, run in groupby(steps, lambda step: isinstance(step, RecordedLaunch)):
+        listed: list[Any] = list(run)
+        yield from [LaunchBatch(queue, listed)] if are_launches else listed

@@ -1,50 +1,272 @@
-"""The reference to memory that only a device holds."""
+"""What is inside a Buffer: its allocation, its commands, and its way back to the pool."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import clraw as cl
 
+from .._base.calls import call, create, query
+from .._base.checks import kind_of
 from .._base.dispatcher import interrupt_again
-from .._base.resource import Reference
+from .._base.host import HostArray, raw, readable
+from .._base.process import State, state
+from .._base.reference import Reference
+from .._commands.arguments import Launch, ParameterInfo, Setter
+from .._commands.submitter import Submitter
+from .._commands.target import Enqueue, Target
+from .._devices.context_ref import ContextRef
+from .._devices.pool import Pool
+from .._tracking.backlog import Backlog, ends_in
+from .._tracking.command import Command, WaitList
+from .allocation import make_room
+from .data import WHOLE, DeviceData, Part
+from .mapping import MappedRegion
+from .memory import MemoryRef, retain
 
-if TYPE_CHECKING:
-    from .._devices.pool import Pool
-    from .._tracking.backlog import Backlog
-
-HANDLE_SIZE = cl.sizeof(cl.cl_mem)
+PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+PIXEL_CURE = "give an offset, or use the command's rect form"
 
 
-def as_argument(handle: Any) -> bytes:
-    """What clSetKernelArg takes for a handle."""
-    return int(handle).to_bytes(HANDLE_SIZE, sys.byteorder)
-
-
-class Block(Reference):
-    """The driver keeps such memory for the commands that use it, so they need not hold this."""
-
-    __slots__ = ("argument", "free_at", "home", "is_private", "nbytes", "pool")
+class BufferRef(MemoryRef, DeviceData):
+    __slots__ = ("fast_context", "idle_at", "is_poolable", "nbytes", "pool", "start", "whole")
+    noun, kind = "Buffer", "pointer"
 
     def __init__(
-        self, handle: Any, parent: Reference, home: int, nbytes: int, argument: bytes = b""
+        self,
+        handle: cl.cl_mem,
+        context: ContextRef,
+        nbytes: int,
+        host_address: int = 0,
+        is_writable: bool = True,
     ) -> None:
-        self.handle, self.give_back, self.parent = handle, cl.clReleaseMemObject, parent
-        # A kernel knows an unchanged argument by this object's identity: addresses are reused.
-        self.argument = argument or as_argument(handle)
-        self.home = home  # its context's address, or 0 to keep it off the fast paths
-        self.nbytes = nbytes
         self.pool: Pool | None = None  # which counts it as in use
-        self.is_private = False  # whether only clobj has its handle, so that the pool may keep it
-        self.free_at: Sequence[tuple[Backlog, int]] = ()  # while it is in a pool
+        super().__init__(handle, context, host_address, is_writable)
+        self.nbytes = nbytes
+        self.whole: BufferRef | None = None  # of a sub-buffer
+        self.start = 0  # in the whole
+        # Its context's address, or 0 to keep it off the fast paths.
+        self.fast_context = 0 if host_address or not is_writable else context.address
+        self.is_poolable = False  # only while clobj alone has its handle
+        self.idle_at: Sequence[tuple[Backlog, int]] = ()  # while it is in a pool
 
-    def __del__(self, release: Any = Reference.__del__) -> None:
+    @classmethod
+    def allocate(
+        cls, context: ContextRef, pool: Pool, nbytes: int, flags: int = cl.CL_MEM_READ_WRITE
+    ) -> BufferRef:
+        make_room(context, pool, nbytes, "clCreateBuffer")
+        size = nbytes or 1  # OpenCL has no empty buffers
+        buffer = cls(create(cl.clCreateBuffer, context.handle, flags, size, None), context, nbytes)
+        buffer.pool = pool
+        pool.in_use += nbytes
+        return buffer
+
+    @classmethod
+    def pooled(cls, queue: Target, nbytes: int) -> BufferRef:
+        """A buffer that may come from the pool of `queue`'s context, and will go back there."""
+        pool = queue.pool
+        buffer: BufferRef | None = pool.take(nbytes)
+        if buffer is None:
+            buffer = cls.allocate(queue.context, pool, nbytes)
+        else:
+            buffer.pool, buffer.idle_at = pool, ()
+            pool.in_use += nbytes
+        buffer.is_poolable = True
+        return buffer
+
+    @classmethod
+    def over_host(
+        cls, context: ContextRef, address: int, nbytes: int, flags: int, owner: object
+    ) -> BufferRef:
+        """A buffer that uses the host's memory in place, and keeps its `owner`."""
+        address = address if nbytes else 0
+        flags |= cl.CL_MEM_USE_HOST_PTR if nbytes else 0
+        handle = create(cl.clCreateBuffer, context.handle, flags, nbytes or 1, address)
+        buffer = cls(handle, context, nbytes, address, not flags & cl.CL_MEM_READ_ONLY)
+        # clraw keeps `owner` until the driver, and any library that shares the handle, is done.
+        call(cl.clSetMemObjectDestructorCallback, handle, lambda *_: None, owner)
+        return buffer
+
+    @classmethod
+    def adopt(cls, handle: cl.cl_mem, context: ContextRef) -> BufferRef:
+        tokens = (cl.CL_MEM_SIZE, cl.CL_MEM_ASSOCIATED_MEMOBJECT, cl.CL_MEM_OFFSET)
+        nbytes, whole, start = (query(cl.clGetMemObjectInfo, handle, token) for token in tokens)
+        buffer = cls(handle, context, nbytes, *retain(handle))
+        if whole is not None:
+            buffer.parent = buffer.whole = cls.adopt(whole, context)
+            buffer.start = start
+        return buffer
+
+    def sub_buffer(self, offset: int, nbytes: int) -> BufferRef:
+        size, whole = self.size_of(Part(offset, nbytes)), self.whole or self
+        start = self.start + offset if size else 0
+        alignment = min(each.mem_base_addr_align for each in self.context.devices.values()) // 8
+        if start % alignment:
+            raise ValueError(
+                f"a part of a buffer must start at a multiple of {alignment} bytes, the device's"
+                f" alignment, but this one starts at {start}"
+            )
+        # OpenCL has no sub-buffers of sub-buffers, so each is cut from the whole.
+        region = (cl.CL_BUFFER_CREATE_TYPE_REGION, cl.cl_buffer_region(start, size or 1))
+        host_address = self.host_address and self.host_address + offset
+        handle = create(cl.clCreateSubBuffer, whole.handle, 0, *region)
+        part = BufferRef(handle, self.context, size, host_address, self.is_writable)
+        part.parent = part.whole = whole
+        part.start = start
+        return part
+
+    def __del__(self, state: State = state, release: Any = Reference.__del__) -> None:
         try:
-            if self.pool is None or not self.pool.takes_back(self):
-                release(self)
+            pool = self.pool
+            if pool is not None:
+                pool.in_use -= self.nbytes
+                may_be_kept = self.is_poolable and self.handle is not None
+                if may_be_kept and not state.keeps_handles and pool.keep(self):
+                    return
+            release(self)
         except KeyboardInterrupt:
             interrupt_again()
         except Exception:  # as in Reference
             pass
+
+    def successor(self) -> BufferRef:
+        handle, self.handle = self.handle, None
+        buffer = BufferRef(handle, self.context, self.nbytes)
+        buffer.as_argument = self.as_argument
+        # Nothing can be enqueued on it any more, so only what is pending now may use it.
+        buffer.idle_at = ends_in(self.context.address)
+        return buffer
+
+    def is_idle(self) -> bool:
+        for backlog, position in self.idle_at:
+            if not backlog.has_passed(position):
+                backlog.flush()
+                return False
+        return True
+
+    def size_of(self, part: Part) -> int:
+        """Check a range, and return its size: by default, up to the end."""
+        part.forbid_pixels(PIXEL_CURE)
+        size = max(self.nbytes - part.offset, 0) if part.nbytes is None else part.nbytes
+        if part.offset + size > self.nbytes:
+            raise ValueError(
+                f"{size} bytes at offset {part.offset} do not fit in a buffer of {self.nbytes}"
+            )
+        return size
+
+    def distance_to(self, other: BufferRef) -> int | None:
+        """How far after this one `other` starts, if the two can share memory."""
+        if self.host_address and other.host_address:
+            return other.host_address - self.host_address
+        is_shared = (self.whole or self).handle == (other.whole or other).handle
+        return other.start - self.start if is_shared else None
+
+    def for_rects_and_images(self) -> tuple[BufferRef, int]:
+        """A buffer that the driver can copy by rectangle or to an image, and where this starts."""
+        if self.whole is None or self.context.quirks.copies_sub_buffers:
+            return self, 0
+        return self.whole, self.start
+
+    def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
+        if parameter.declared is not None and not (self.is_writable or parameter.declared.const):
+            raise TypeError("is not const, but got a Buffer that wraps read-only host memory")
+        if self.host_address % (alignment := parameter.ctype.alignment):
+            raise ValueError(f"needs host memory that is aligned to {alignment} bytes")
+        return super().prepare(parameter, launch)
+
+    def as_bytes(self, part: Part) -> tuple[BufferRef, Part]:
+        part.forbid_pixels(PIXEL_CURE)
+        return self, part
+
+    def for_staging(self, host: HostArray, part: Part) -> tuple[BufferRef, int] | None:
+        self.size_of(part._replace(nbytes=host.nbytes))
+        return None if self.is_needed_until_done() else (self, part.offset)
+
+    def write(self, queue: Target, host: HostArray, part: Part, after: WaitList) -> Command:
+        self.refuse_if_read_only()
+        return self._transfer(queue, cl.clEnqueueWriteBuffer, host, part, after)
+
+    def read(self, queue: Target, host: HostArray, part: Part, after: WaitList) -> Command:
+        return self._transfer(queue, cl.clEnqueueReadBuffer, host, part, after)
+
+    def _transfer(
+        self, queue: Target, enqueue: Enqueue, host: HostArray, part: Part, after: WaitList
+    ) -> Command:
+        if not self.size_of(part._replace(nbytes=host.nbytes)):
+            return queue.marker(after)
+        own = self.host_address
+        if own and 0 < abs(host.ctypes.data - own - part.offset) < host.nbytes:
+            raise ValueError("the host memory overlaps what the buffer wraps; use queue.copy")
+        arguments = (self.handle, cl.CL_NON_BLOCKING, part.offset, host.nbytes, raw(host))
+        return queue.transfer(enqueue, arguments, after, host, self)
+
+    def fill(self, queue: Target, value: Any, part: Part, after: WaitList) -> Command:
+        self.refuse_if_read_only()
+        size = self.size_of(part)
+        pattern = fill_pattern(value, part.offset, size)
+        if not size:
+            return queue.marker(after)
+        is_aligned = not (self.host_address + part.offset) % len(pattern)
+        if len(pattern) not in PATTERN_SIZES or not is_aligned or part.offset % len(pattern):
+            # Through another buffer, since the host may not be allowed to write to this one.
+            between = BufferRef.pooled(queue, size)
+            written = between.write(queue, readable(pattern * (size // len(pattern))), WHOLE, after)
+            return self.copy_bytes(queue, part.offset, between, 0, size, [queue.watch(written)])
+        arguments = (self.handle, pattern, len(pattern), part.offset, size)
+        return queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))
+
+    def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
+        if flags & cl.CL_MAP_WRITE:
+            self.refuse_if_read_only()
+        if not (size := self.size_of(part)):
+            return MappedRegion(queue, self, queue.marker(after), 0)
+        arguments = (flags, part.offset, size)
+        region = MappedRegion.of_memory(queue, self, cl.clEnqueueMapBuffer, arguments, after)
+        region.nbytes = size
+        return region
+
+    def copy_bytes(
+        self, queue: Target, to: int, src: BufferRef, start: int, size: int, after: WaitList
+    ) -> Command:
+        """Copy `size` bytes of `src`, from `start` on, to the offset `to`. They may overlap."""
+        self.size_of(Part(to, size))
+        shift = self.distance_to(src)
+        if shift is not None and abs(shift + start - to) < size:
+            # OpenCL cannot copy between ranges that overlap.
+            between = BufferRef.pooled(queue, size)
+            saved = queue.watch(between.copy_bytes(queue, 0, src, start, size, after))
+            return self.copy_bytes(queue, to, between, 0, size, [saved])
+        return submit_copy(queue, cl.clEnqueueCopyBuffer, self, src, (start, to, size), size, after)
+
+
+def submit_copy(
+    queue: Target,
+    enqueue: Enqueue,
+    dst: MemoryRef,
+    src: MemoryRef,
+    where: tuple[Any, ...],
+    nbytes: int,
+    after: WaitList,
+) -> Command:
+    """For the commands that take a source, a destination, and then `where`."""
+    dst.refuse_if_read_only()
+    if not nbytes:
+        return queue.marker(after)
+    return queue.submit(enqueue, (src.handle, dst.handle, *where), after, (dst, src))
+
+
+def fill_pattern(value: Any, offset: int, size: int) -> bytes:
+    """The bytes to repeat over `size` bytes, made as easy for a driver as they can be."""
+    if type(value) in (int, float, bool, complex):
+        if value != 0 or repr(value) == "-0.0":
+            raise TypeError(
+                f"a Python {kind_of(value)} has no size; fill with a NumPy scalar or with bytes"
+            )
+        value = b"\0"
+    pattern = readable(value).tobytes()
+    if not pattern or size % len(pattern):
+        raise ValueError(f"{size} bytes are not a whole number of {len(pattern)}-byte values")
+    if len(set(pattern)) > 1:
+        return pattern
+    return pattern[:1] * next(width for width in (4, 2, 1) if not (offset | size) % width)

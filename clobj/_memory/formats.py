@@ -1,4 +1,4 @@
-"""Image formats, as a dtype and a number of channels."""
+"""The types of image, and their formats as a dtype and a number of channels."""
 
 from __future__ import annotations
 
@@ -27,6 +27,42 @@ DATA_TYPES = {
     ("float32", False): cl.CL_FLOAT,
 }
 ORDERS = {1: cl.CL_R, 2: cl.CL_RG, 3: cl.CL_RGB, 4: cl.CL_RGBA}
+
+
+class ImageType(NamedTuple):
+    type_name: str  # in OpenCL C
+    fields: tuple[str, ...]  # of cl_image_desc, and of Image, for each axis
+    limits: tuple[str, ...]  # the Device attribute for each axis
+
+
+LAYERS, WIDTH, HEIGHT = "image_max_array_size", "image2d_max_width", "image2d_max_height"
+IMAGE_TYPES = {
+    cl.CL_MEM_OBJECT_IMAGE1D: ImageType("image1d_t", ("width",), (WIDTH,)),
+    cl.CL_MEM_OBJECT_IMAGE1D_BUFFER: ImageType(
+        "image1d_buffer_t", ("width",), ("image_max_buffer_size",)
+    ),
+    cl.CL_MEM_OBJECT_IMAGE1D_ARRAY: ImageType(
+        "image1d_array_t", ("array_size", "width"), (LAYERS, WIDTH)
+    ),
+    cl.CL_MEM_OBJECT_IMAGE2D: ImageType("image2d_t", ("height", "width"), (HEIGHT, WIDTH)),
+    cl.CL_MEM_OBJECT_IMAGE2D_ARRAY: ImageType(
+        "image2d_array_t", ("array_size", "height", "width"), (LAYERS, HEIGHT, WIDTH)
+    ),
+    cl.CL_MEM_OBJECT_IMAGE3D: ImageType(
+        "image3d_t",
+        ("depth", "height", "width"),
+        ("image3d_max_depth", "image3d_max_height", "image3d_max_width"),
+    ),
+}
+# By number of dimensions, whether it is layered, and whether it lies in a buffer.
+TYPE_CODES = {
+    (1, False, False): cl.CL_MEM_OBJECT_IMAGE1D,
+    (1, False, True): cl.CL_MEM_OBJECT_IMAGE1D_BUFFER,
+    (2, True, False): cl.CL_MEM_OBJECT_IMAGE1D_ARRAY,
+    (2, False, False): cl.CL_MEM_OBJECT_IMAGE2D,
+    (3, True, False): cl.CL_MEM_OBJECT_IMAGE2D_ARRAY,
+    (3, False, False): cl.CL_MEM_OBJECT_IMAGE3D,
+}
 
 
 class Format(NamedTuple):

@@ -14,11 +14,13 @@ import clraw as cl
 
 from .._base.dispatcher import interrupt_again
 from .._base.errors import ReleasedError
-from .._base.host import HostArray, View
-from .._base.process import State, state
-from .._base.resource import Reference
+from .._base.host import DriverMemory, HostArray
+from .._base.process import State, fork_error, state
+from .._base.reference import Reference
 from .._commands.submitter import Submitter
-from .._tracking.event import Event, WaitFor
+from .._commands.target import Enqueue
+from .._tracking.command import Command, WaitList
+from .._tracking.event import Event
 
 MODES = {"r": cl.CL_MAP_READ, "w": cl.CL_MAP_WRITE, "rw": cl.CL_MAP_READ | cl.CL_MAP_WRITE}
 
@@ -26,13 +28,12 @@ MODES = {"r": cl.CL_MAP_READ, "w": cl.CL_MAP_WRITE, "rw": cl.CL_MAP_READ | cl.CL
 class MappedRegion:
     """A map command, and its unmap command, which is enqueued at the latest when this dies."""
 
-    def __init__(self, queue: Submitter, memory: Reference, mapped: Event, address: int) -> None:
-        self.queue = queue  # a twin, which cannot be released
-        self.memory, self.mapped, self.address = memory, mapped, address
-        self.unmap_call: tuple[Callable[..., int], tuple[Any, ...]] | None = None
+    def __init__(self, queue: Submitter, memory: Reference, mapped: Command, address: int) -> None:
+        self.queue, self.memory, self.mapped, self.address = queue, memory, mapped, address
+        self.unmap_call: tuple[Enqueue, tuple[Any, ...]] | None = None
         self.nbytes = 0
         # Turns the region's bytes into the array that the user gets.
-        self.shape: Callable[[HostArray], HostArray] = lambda data: data
+        self.to_array: Callable[[HostArray], HostArray] = lambda data: data
 
     @classmethod
     def of_memory(
@@ -41,7 +42,7 @@ class MappedRegion:
         memory: Reference,
         command: Callable[..., int | None],
         arguments: tuple[Any, ...],
-        wait_for: WaitFor,
+        after: WaitList,
     ) -> Self:
         """Map a memory object with a command that returns the address."""
         address, code = 0, cl.Ref()
@@ -52,29 +53,18 @@ class MappedRegion:
             return int(code.value)
 
         enqueue.__name__ = command.__name__
-        mapped = queue._submit(enqueue, (memory.handle, cl.CL_NON_BLOCKING, *arguments), wait_for)
+        mapped = queue.submit(enqueue, (memory.handle, cl.CL_NON_BLOCKING, *arguments), after)
         region = cls(queue, memory, mapped, address)
         region.unmap_call = (cl.clEnqueueUnmapMemObject, (memory.handle, address))
         return region
 
-    def unmap(self) -> Event:
+    def unmap(self) -> Command:
         call, self.unmap_call = self.unmap_call, None
-        if call is None:
+        if call is None or self.mapped.poll() < 0:
             return self.mapped
-        # Not through `_submit`, which takes locks: this may be a finalizer.
-        queue, mapped = self.queue, self.mapped._command()
-        if mapped.poll() < 0:
-            return self.mapped
-        earlier = [] if mapped.outcome is not None else [mapped]
-        backlog = queue._backlog
-        try:
-            backlog.entering += 1
-            with state.turn():  # a finalizer has it already
-                gates = tuple(gate for gate in (*backlog.gates, *mapped.gates) if gate.is_shut)
-                event = queue._enqueue(queue._live(), *call, earlier, gates, (self.memory,), "")
-        finally:
-            backlog.entering -= 1
-        return queue._conclude(event)
+        return self.queue.watch(
+            self.queue.submit_from_finalizer(*call, self.mapped, (self.memory,))
+        )
 
     def unmap_quietly(self) -> None:
         try:  # noqa: SIM105 - as the interpreter ends, this module's names may be gone
@@ -84,7 +74,7 @@ class MappedRegion:
 
     def __del__(self, state: State = state) -> None:
         try:
-            if state.frozen:
+            if state.keeps_handles:
                 return
             if state.serial is None:
                 self.unmap_quietly()
@@ -95,12 +85,17 @@ class MappedRegion:
 
 
 class Mapping:
-    """What `queue.map` returns. Use it in a `with`, and its `array` inside that."""
+    """What [`Queue.map`][clobj.Queue.map] returns. Use it in a `with`, and its `array` inside that.
+
+    Args:
+        region: What is mapped. Only `map` has one.
+        writable: Whether `array` can be written.
+    """
 
     def __init__(self, region: MappedRegion, writable: bool) -> None:
-        view = View(region.address, region.nbytes, writable, keep=region)
-        self._region, self._view = region, weakref.ref(view)
-        self._array: HostArray | None = region.shape(np.asarray(view))
+        memory = DriverMemory(region.address, region.nbytes, writable, keep=region)
+        self._region, self._memory = region, weakref.ref(memory)
+        self._array: HostArray | None = region.to_array(np.asarray(memory))
 
     @property
     def array(self) -> HostArray:
@@ -110,26 +105,32 @@ class Mapping:
         return self._array
 
     def release(self) -> Event | None:
-        """Unmap it, and return the event of that, for other queues to wait for.
+        """Unmap it.
 
-        If a view of `array` is still alive this raises BufferError, and the memory is unmapped
-        when the last one dies.
+        Returns:
+            The event of that, for other queues to wait for; None if it was released before.
+
+        Raises:
+            BufferError: A view of `array` is still alive. The memory is unmapped when the last one
+                dies.
         """
         if self._array is None:
             return None
         region, self._array = self._region, None
         del self._region
-        if self._view() is not None:
+        if self._memory() is not None:
             gc.collect()  # a view in an unreachable cycle is no reason to fail
-        if self._view() is not None:
+        if self._memory() is not None:
             raise BufferError(
                 "a view of the mapped array is still alive, so it stays mapped until that dies;"
                 " `del` the view first, or keep a .copy()"
             )
-        event = region.unmap()
-        if not region.queue._backlog.in_order:
-            region.queue.barrier(wait_for=event)
-        return event
+        if state.forked:
+            raise fork_error()
+        command, queue = region.unmap(), region.queue
+        if not queue.backlog.in_order:
+            queue.barrier([command])
+        return queue.event_of(command)
 
     def __enter__(self) -> Self:
         return self

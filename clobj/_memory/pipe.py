@@ -8,35 +8,64 @@ import numpy as np
 
 import clraw as cl
 
-from .._base.calls import create
-from .._base.checks import count, instance
+from .._base.calls import create, query
+from .._base.checks import count
 from .._base.dtypes import DTypeLike
 from .._base.errors import CLError
 from .._base.host import plain_dtype
-from .._devices.context import Context
+from .._base.wrapper import unwrap
+from .._commands.arguments import Launch, ParameterInfo, Setter, element_fault
+from .._devices.context import Context, context_ref
 from ..generated.attributes import PipeAttributes
-from .memory import Memory
+from .memory import Memory, MemoryRef, retain
+
+
+class PipeRef(MemoryRef):
+    __slots__ = ("dtype",)
+    noun, kind = "Pipe", "pipe"
+    dtype: np.dtype[Any]
+
+    def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
+        is_raw = self.dtype == np.dtype((np.void, parameter.ctype.size))
+        if not is_raw and element_fault(parameter.ctype, self.dtype, ()):
+            raise TypeError(f"takes a Pipe of its own type, not of {self.dtype}")
+        return super().prepare(parameter, launch)
 
 
 class Pipe(PipeAttributes, Memory):
-    """A queue of up to `max_packets` values of `dtype`, which kernels write and read."""
+    """A queue of values, which kernels built with `-cl-std=CL2.0` write and read.
+
+    Args:
+        context: The context that it belongs to.
+        dtype: The type of a packet.
+        max_packets: How many packets it can hold.
+
+    Raises:
+        ValueError: `max_packets` is 0.
+        CLError: The device has no pipes, or a packet is too large for it.
+    """
 
     _types = (cl.CL_MEM_OBJECT_PIPE,)
 
     def __init__(self, context: Context, dtype: DTypeLike, max_packets: int) -> None:
-        parent = instance("context", context, Context)._live()
-        self._context, self._dtype = context, plain_dtype(dtype)
+        inner = context_ref(context)
+        self._context, item = context, plain_dtype(dtype)
         if not count("max_packets", max_packets):
             raise ValueError("max_packets must be at least 1")
-        devices = [device for device in context._usable.values() if device._version >= (2, 0)]
-        if not any(device._offers(cl.CL_DEVICE_PIPE_MAX_PACKET_SIZE) for device in devices):
+        devices = [device for device in inner.devices.values() if device.opencl_version >= (2, 0)]
+        if not any(device.offers(cl.CL_DEVICE_PIPE_MAX_PACKET_SIZE) for device in devices):
             raise CLError(cl.CL_INVALID_OPERATION, "clCreatePipe", "the device has no pipes")
-        sizes = (self._dtype.itemsize, max_packets)
-        self._own(create(cl.clCreatePipe, parent.handle, 0, *sizes, None), parent)
+        handle = create(cl.clCreatePipe, inner.handle, 0, item.itemsize, max_packets, None)
+        self._set(PipeRef(handle, inner), item)
 
     def _adopt(self, handle: cl.cl_mem) -> None:
         super()._adopt(handle)
-        self._dtype = np.dtype((np.void, self.packet_size))
+        packet = np.dtype((np.void, query(cl.clGetPipeInfo, handle, cl.CL_PIPE_PACKET_SIZE)))
+        self._set(PipeRef(handle, unwrap(self._context), *retain(handle)), packet)
+
+    def _set(self, pipe: PipeRef, dtype: np.dtype[Any]) -> None:
+        self._dtype = pipe.dtype = dtype
+        self._hold(pipe)
 
     @property
     def dtype(self) -> np.dtype[Any]:

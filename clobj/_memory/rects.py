@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import clraw as cl
 
-from .._base import host as _host
 from .._base.checks import Shape, counts
-from .._base.host import HostArray
-from .._commands.target import Sink
-from .._tracking.event import Event, WaitFor
-from .buffer import Buffer
+from .._base.host import HostArray, raw
+from .._commands.target import Enqueue, Target
+from .._tracking.command import Command, WaitList
+from .buffer_ref import BufferRef, submit_copy
 
 
 def padded(name: str, value: Shape, length: int, filler: int) -> tuple[int, ...]:
@@ -46,8 +46,8 @@ class Rect(NamedTuple):
             raise ValueError(f"the {side} rectangle ends at byte {rect.end}, but it has {nbytes}")
         return rect
 
-    def for_driver(self, buffer: Buffer) -> tuple[Buffer, Rect]:
-        usable, start = buffer._for_copies()
+    def for_driver(self, buffer: BufferRef) -> tuple[BufferRef, Rect]:
+        usable, start = buffer.for_rects_and_images()
         return usable, self._replace(origin=(start + self.origin[0], *self.origin[1:]))
 
     @property
@@ -61,36 +61,36 @@ class Rect(NamedTuple):
 
 
 def transfer(
-    queue: Sink,
-    enqueue: Any,
-    buffer: Buffer,
+    queue: Target,
+    enqueue: Enqueue,
+    buffer: BufferRef,
     in_buffer: Rect,
     host: HostArray,
     in_host: Rect,
-    wait_for: WaitFor,
-) -> Event:
-    buffer, in_buffer = in_buffer.for_driver(buffer)
-    memory = buffer._writable() if enqueue is cl.clEnqueueWriteBufferRect else buffer._live()
+    after: WaitList,
+) -> Command:
+    if enqueue is cl.clEnqueueWriteBufferRect:
+        buffer.refuse_if_read_only()
     if 0 in in_host.region:
-        return queue.marker(wait_for=wait_for)
-    place = (in_buffer.origin, in_host.origin, in_host.region, *in_buffer.pitches, *in_host.pitches)
-    arguments = (memory.handle, cl.CL_NON_BLOCKING, *place, _host.raw(host))
-    return queue._submit_transfer(enqueue, arguments, wait_for, host, memory)
+        return queue.marker(after)
+    buffer, in_buffer = in_buffer.for_driver(buffer)
+    where = (in_buffer.origin, in_host.origin, in_host.region, *in_buffer.pitches, *in_host.pitches)
+    arguments = (buffer.handle, cl.CL_NON_BLOCKING, *where, raw(host))
+    return queue.transfer(enqueue, arguments, after, host, buffer)
 
 
 def copy(
-    queue: Sink, dst: Buffer, in_dst: Rect, src: Buffer, in_src: Rect, wait_for: WaitFor
-) -> Event:
-    if 0 in in_src.region:
-        return queue.marker(wait_for=wait_for)
+    queue: Target, dst: BufferRef, in_dst: Rect, src: BufferRef, in_src: Rect, after: WaitList
+) -> Command:
+    if not (size := math.prod(in_src.region)):
+        return queue.marker(after)
+    dst.refuse_if_read_only()
+    if dst.distance_to(src) is not None:
+        # Through a third buffer, so that the rectangles may overlap or have different pitches.
+        between = BufferRef.pooled(queue, size)
+        packed = Rect.inside("dst", size, in_src.region, (), ())
+        saved = queue.watch(copy(queue, between, packed, src, in_src, after))
+        return copy(queue, dst, in_dst, between, packed, [saved])
     (dst, in_dst), (src, in_src) = in_dst.for_driver(dst), in_src.for_driver(src)
-    target, source = dst._writable(), src._live()
-    if dst._distance_to(src) is not None:
-        # Staged, so that the rectangles may overlap or have different pitches.
-        between = Buffer._beside(queue, in_src.region[0] * in_src.region[1] * in_src.region[2])
-        packed = Rect.inside("dst", between.nbytes, in_src.region, (), ())
-        staged = copy(queue, between, packed, src, in_src, wait_for)
-        return copy(queue, dst, in_dst, between, packed, queue._conclude(staged))
-    place = (in_src.origin, in_dst.origin, in_src.region, *in_src.pitches, *in_dst.pitches)
-    arguments = (source.handle, target.handle, *place)
-    return queue._submit(cl.clEnqueueCopyBufferRect, arguments, wait_for, (target, source))
+    where = (in_src.origin, in_dst.origin, in_src.region, *in_src.pitches, *in_dst.pitches)
+    return submit_copy(queue, cl.clEnqueueCopyBufferRect, dst, src, where, size, after)

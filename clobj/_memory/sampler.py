@@ -4,10 +4,20 @@ from __future__ import annotations
 
 import clraw as cl
 
-from .._base.calls import create
-from .._base.checks import instance, one_of
+from .._base.calls import call, create
+from .._base.checks import one_of
+from .._base.reference import Reference
 from .._base.resource import Resource
-from .._devices.context import Context, context_of
+from .._base.wrapper import unwrap
+from .._commands.arguments import (
+    HANDLE_SIZE,
+    Argument,
+    Launch,
+    ParameterInfo,
+    Setter,
+    handle_bytes,
+)
+from .._devices.context import Context, context_of, context_ref
 from ..generated.attributes import SamplerAttributes
 
 ADDRESSING = {
@@ -20,15 +30,38 @@ ADDRESSING = {
 FILTERS = {"nearest": cl.CL_FILTER_NEAREST, "linear": cl.CL_FILTER_LINEAR}
 
 
-class Sampler(Resource[cl.cl_sampler], SamplerAttributes):
+class SamplerRef(Reference, Argument):
+    """Its `parent` is its context."""
+
+    __slots__ = ()
+    kind = "sampler"
+
+    def is_needed_until_done(self) -> bool:
+        return False
+
+    def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
+        is_typedef = parameter.declared is not None and parameter.declared.type != "sampler_t"
+        if is_typedef and launch.context.quirks.samplers_by_name:
+            raise TypeError("would crash this driver; declare it as sampler_t, not by a typedef")
+        launch.use(self, self.parent, "Sampler")
+        return launch.by_value(HANDLE_SIZE, handle_bytes(self.handle))
+
+
+class Sampler(Resource[cl.cl_sampler, SamplerRef], SamplerAttributes):
     """How a kernel reads an image.
 
-    `addressing` is "none", "clamp_to_edge", "clamp", "repeat" or "mirrored_repeat", and `filter`
-    is "nearest" or "linear".
+    Args:
+        context: The context that it belongs to.
+        normalized_coords: Whether coordinates run from 0 to 1, instead of counting pixels.
+        addressing: What lies outside the image: "none", "clamp_to_edge", "clamp", "repeat" or
+            "mirrored_repeat". The last two need `normalized_coords`.
+        filter: "nearest" or "linear".
+
+    Raises:
+        ValueError: A mode is none of these, or needs `normalized_coords`.
     """
 
     _handle_type = cl.cl_sampler
-    _noun = "Sampler"
     _info_command = "clGetSamplerInfo"
 
     def __init__(
@@ -39,18 +72,18 @@ class Sampler(Resource[cl.cl_sampler], SamplerAttributes):
         addressing: str = "clamp_to_edge",
         filter: str = "nearest",
     ) -> None:
-        parent = instance("context", context, Context)._live()
+        inner = context_ref(context)
         modes = (one_of("addressing", addressing, ADDRESSING), one_of("filter", filter, FILTERS))
         if addressing.endswith("repeat") and not normalized_coords:
             raise ValueError(f"addressing={addressing!r} needs normalized_coords=True")
         self._context = context
-        self._own(
-            create(cl.clCreateSampler, parent.handle, bool(normalized_coords), *modes), parent
-        )
+        handle = create(cl.clCreateSampler, inner.handle, bool(normalized_coords), *modes)
+        self._hold(SamplerRef(handle, cl.clReleaseSampler, inner))
 
     def _adopt(self, handle: cl.cl_sampler) -> None:
-        self._context = context_of(self._info_command, handle, cl.CL_SAMPLER_CONTEXT)
-        self._retain(handle, self._context._live())
+        self._context = context_of(cl.clGetSamplerInfo, handle, cl.CL_SAMPLER_CONTEXT)
+        call(cl.clRetainSampler, handle)
+        self._hold(SamplerRef(handle, cl.clReleaseSampler, unwrap(self._context)))
 
     @property
     def context(self) -> Context:

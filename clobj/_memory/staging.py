@@ -1,132 +1,136 @@
 """Moves ordinary host memory to and from a GPU through pinned memory.
 
 A driver does that too, but on one thread, at a fifth of what the bus can carry. Here each of a few
-threads has a lane of pinned memory, and copies pieces through it while the others' are on the bus.
+threads has a pinned array, and copies pieces through it while the others' are on the bus.
 """
-
-from __future__ import annotations
 
 import os
 import threading
 import weakref
-from _queue import SimpleQueue  # `queue` is slow to import
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 
-from .._base import dispatcher as _monitor
-from .._base import host as _host
+from .._base import dispatcher
+from .._base.accelerator import with_shortcut
 from .._base.errors import CLError
-from .._base.host import HostArray
-from .._tracking.event import Event, WaitFor
-from .buffer import Buffer
-from .memory import DeviceData, Part
-from .pinned import pinned_empty
-
-if TYPE_CHECKING:
-    from .._queues.queue import Queue
+from .._base.host import HostArray, is_mapped
+from .._commands.submitter import Submitter
+from .._tracking.command import Command, WaitList
+from .buffer_ref import BufferRef
+from .data import DeviceData, Part
+from .pinned import pinned_array
 
 KIB, MIB = 2**10, 2**20
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-LANE_BYTES, MOST_LANES = 4 * MIB, min(CORES, 12)
+ARRAY_BYTES, MOST_ARRAYS = 4 * MIB, min(CORES, 12)
 SMALLEST_PIECE = 2 * MIB
-# Pinning a lane takes about 2 ms, so that waits until the driver's way has lost about as much.
-BYTES_PER_LANE, LEAST_LOSS = 16 * MIB, 128 * KIB
+# Pinning an array takes about 2 ms, so that waits until the driver's way has lost about as much.
+LOSS_PER_ARRAY, LEAST_LOSS = 16 * MIB, 128 * KIB
 
 
 class Staging:
-    """For one device of one context."""
+    """The pinned arrays for one device of one context."""
 
-    __slots__ = ("alive", "idle", "largest_bounce", "lost", "pinning", "smallest_shared")
+    __slots__ = ("alive", "idle", "largest_whole_read", "lost", "pinning", "smallest_in_pieces")
 
     def __init__(self) -> None:
-        self.idle: list[HostArray] = []  # lanes; whoever pops one has it to themselves
+        self.idle: list[HostArray] = []  # whoever pops one has it to themselves
         self.alive: weakref.WeakValueDictionary[int, HostArray] = weakref.WeakValueDictionary()
         self.pinning = threading.RLock()
         self.lost = 0  # in bytes
-        self.largest_bounce = 1 * MIB  # a read this small is quicker through one lane
-        self.smallest_shared = 8 * MIB  # below this, waking threads takes longer than it saves
+        self.largest_whole_read = 1 * MIB  # a read this small is quicker through one pinned array
+        self.smallest_in_pieces = 8 * MIB  # below this, waking threads takes longer than it saves
 
     def transfer(
-        self, queue: Queue, mem: DeviceData, host: HostArray, part: Part, after: WaitFor, up: bool
-    ) -> Event | None:
+        self,
+        queue: Submitter,
+        mem: DeviceData,
+        host: HostArray,
+        part: Part,
+        after: WaitList,
+        is_write: bool,
+    ) -> Command | None:
         """Do a blocking transfer, or return None if the driver had better do it."""
         nbytes = host.nbytes
-        is_shared = nbytes >= self.smallest_shared
-        if not (is_shared or (not up and 0 < nbytes <= self.largest_bounce)):
+        is_large = nbytes >= self.smallest_in_pieces
+        if not (is_large or (not is_write and 0 < nbytes <= self.largest_whole_read)):
             return None
-        if (place := mem._place_of(host, part)) is None or _host.is_mapped(host):
+        if (where := mem.for_staging(host, part)) is None or is_mapped(host):
             return None
-        lanes = self.take_lanes(queue, nbytes, nbytes // SMALLEST_PIECE if is_shared else 1)
-        if not lanes:
+        arrays = self.take_arrays(queue, nbytes, nbytes // SMALLEST_PIECE if is_large else 1)
+        if not arrays:
             return None
-        (buffer, offset), data = place, host.reshape(-1).view(np.uint8)
-        if is_shared:
+        (buffer, offset), data = where, host.reshape(-1).view(np.uint8)
+        if is_large:
             # One byte takes the usual way, which keeps the queue's order and gives the Event.
-            move = buffer._write if up else buffer._read
-            event = queue._conclude(move(queue, data[:1], Part(offset), after), blocking=True)
-            in_pieces(lanes, queue._aside(), buffer._twin(buffer._live()), offset, data, up)
+            start = buffer.write if is_write else buffer.read
+            command = queue.wait(start(queue, data[:1], Part(offset), after))
+            in_pieces(arrays, queue.private_queue(), buffer, offset, data, is_write)
         else:
-            event = through(lanes[0], queue, buffer, offset, data, after, up)
-        self.idle += lanes  # not after an exception, when a command may still be using one
-        return event
+            command = queue.wait(buffer.read(queue, arrays[0][:nbytes], Part(offset), after))
+            data[:] = arrays[0][:nbytes]
+        self.idle += arrays  # not after an exception, when a command may still be using one
+        return command
 
-    def take_lanes(self, queue: Queue, nbytes: int, wanted: int) -> list[HostArray]:
+    def take_arrays(self, queue: Submitter, nbytes: int, wanted: int) -> list[HostArray]:
         self.lost += max(nbytes, LEAST_LOSS)
-        lanes: list[HostArray] = []
-        while len(lanes) < wanted:
+        arrays: list[HostArray] = []
+        while len(arrays) < wanted:
             try:
-                lanes.append(self.idle.pop())
+                arrays.append(self.idle.pop())
             except IndexError:
                 with self.pinning:
-                    if not self.pin_a_lane(queue):
+                    if not self.pin_another(queue):
                         break
-        return lanes
+        return arrays
 
-    def pin_a_lane(self, queue: Queue) -> bool:
-        if len(self.alive) >= min(MOST_LANES, self.lost // BYTES_PER_LANE):
+    def pin_another(self, queue: Submitter) -> bool:
+        if len(self.alive) >= min(MOST_ARRAYS, self.lost // LOSS_PER_ARRAY):
             return False
         try:
-            lane = pinned_empty(queue, LANE_BYTES, np.uint8)
+            array = pinned_array(queue, (ARRAY_BYTES,), np.dtype(np.uint8))
         except CLError:  # the system allows no more; try again much later
-            self.lost = -64 * BYTES_PER_LANE
+            self.lost = -64 * LOSS_PER_ARRAY
             return False
-        self.alive[id(lane)] = lane
-        self.idle.append(lane)
+        self.alive[id(array)] = array
+        self.idle.append(array)
         return True
 
 
-def through(
-    lane: HostArray,
-    queue: Queue,
-    buffer: Buffer,
+def in_pieces(
+    arrays: list[HostArray],
+    queue: Submitter,
+    buffer: BufferRef,
     offset: int,
     data: HostArray,
-    wait_for: WaitFor,
-    up: bool,
-) -> Event:
-    pinned = lane[: len(data)]
-    if up:
-        pinned[:] = data  # NumPy lets other threads run meanwhile
-        return queue.write(buffer, pinned, offset=offset, wait_for=wait_for)
-    event = queue.read(buffer, pinned, offset=offset, wait_for=wait_for)
-    data[:] = pinned
-    return event
-
-
-def in_pieces(
-    lanes: list[HostArray], queue: Queue, buffer: Buffer, offset: int, data: HostArray, up: bool
+    is_write: bool,
 ) -> None:
-    size = min(-(-len(data) // len(lanes) // 4096) * 4096, LANE_BYTES)
+    size = min(-(-len(data) // len(arrays) // 4096) * 4096, ARRAY_BYTES)
     starts = iter(range(0, len(data), size))
 
-    def carry(lane: HostArray) -> None:
+    def move_through(array: HostArray) -> None:
         for start in starts:
-            through(lane, queue, buffer, offset + start, data[start : start + size], None, up)
+            piece = data[start : start + size]
+            pinned = array[: len(piece)]
+            if is_write:
+                pinned[:] = piece  # NumPy lets other threads run meanwhile
+            move_piece(queue, buffer, offset + start, pinned, is_write)
+            if not is_write:
+                piece[:] = pinned
 
-    together([partial(carry, lane) for lane in lanes], starts)
+    together([partial(move_through, array) for array in arrays], starts)
+
+
+@with_shortcut("move_piece")
+def move_piece(
+    queue: Submitter, buffer: BufferRef, offset: int, pinned: HostArray, is_write: bool
+) -> None:
+    start = buffer.write if is_write else buffer.read
+    queue.wait(start(queue, pinned, Part(offset), ()))
 
 
 _jobs: SimpleQueue[tuple[Callable[[], None], SimpleQueue[Any]]] = SimpleQueue()
@@ -135,7 +139,7 @@ _workers: list[threading.Thread] = []
 
 def is_alone() -> bool:
     """Whether no other thread can enqueue a command."""
-    return threading.active_count() <= 2 + len(_workers) and _monitor.is_idle()
+    return threading.active_count() <= 2 + len(_workers) and dispatcher.is_idle()
 
 
 def work() -> None:

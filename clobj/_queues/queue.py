@@ -1,7 +1,8 @@
-"""Queues, and the commands that move data."""
+"""Queues, and the commands that involve the host."""
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,35 +10,61 @@ import numpy as np
 
 import clraw as cl
 
-from .._base import host as _host
 from .._base.accelerator import with_shortcut
-from .._base.calls import create
-from .._base.checks import Shape, instance, one_of
-from .._base.host import HostArray
+from .._base.calls import call, query
+from .._base.checks import Shape, counts, instance, one_of
+from .._base.dtypes import DTypeLike
+from .._base.host import HostArray, direct, is_direct, plain_dtype, readable, writable
+from .._base.reference import Reference
+from .._base.resource import Resource
+from .._base.wrapper import Wrapper, unwrap
 from .._commands.submitter import Submitter
-from .._devices.context import Context, context_of, shared_context
+from .._devices.context import (
+    Context,
+    context_of,
+    context_ref,
+    helpers_of,
+    member_of,
+    shared_context,
+)
 from .._devices.device import Device
 from .._devices.selection import default_device
-from .._memory import rects as _rects
+from .._memory import rects
 from .._memory.buffer import Buffer
+from .._memory.data import Part
 from .._memory.mapping import MODES, Mapping
-from .._memory.memory import DeviceData, Memory, Part
+from .._memory.memory import Memory
+from .._memory.pinned import pinned_array
 from .._memory.rects import Rect
 from .._memory.staging import Staging
+from .._tracking.command import Command
 from .._tracking.event import Event, WaitFor
+from .._tracking.profiling import share
 from ..generated.attributes import QueueAttributes
-from .device_commands import DeviceCommands
+from .device_commands import DeviceCommands, DeviceMemory, buffer_for, data_for
 
 
-class Queue(Submitter, DeviceCommands, QueueAttributes):
-    """Runs commands on one device: by default the best one, in the order given.
+class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttributes):
+    """Runs commands on one device.
 
-    Queues made without a context share one for each device. In its commands, `offset` and `nbytes`
-    pick bytes of a Buffer, and `origin` and `region` pixels of an Image.
+    Every command raises ValueError for an object of another context, and ReleasedError for one
+    that has been released.
+
+    Args:
+        context: The context that it belongs to. Queues made without one share one for each device.
+        device: By default, the first of `context`, or [`default_device()`][clobj.default_device].
+        profiling: Whether its events have a `duration`.
+        out_of_order: Whether commands may run in any order that `wait_for` and barriers allow.
+
+    Raises:
+        ValueError: `device` is not one of the context's.
+        NoDeviceError: Neither is given, and no device is found.
+        CLError: The device has no such queue.
     """
 
-    __slots__ = ("_staging",)
+    __slots__ = ("__dict__", "_staging")
     _handle_type = cl.cl_command_queue
+    _info_command = "clGetCommandQueueInfo"
     _staging: Staging | None
 
     def __init__(
@@ -53,48 +80,99 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
             context = shared_context(device)
         elif isinstance(context, Device):
             raise TypeError("Queue's first argument is a Context; write Queue(device=device)")
-        parent = instance("context", context, Context)._live()
+        inner = context_ref(context)
         device = context.devices[0] if device is None else device
+        member = member_of(context, inner, device)
         bits = cl.CL_QUEUE_PROFILING_ENABLE * bool(profiling)
         bits |= cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE * bool(out_of_order)
-        handle = context._member(device).handle
-        self._own(create(cl.clCreateCommandQueue, parent.handle, handle, bits), parent)
-        self._prepare(context, device, in_order=not out_of_order)
+        self._set(Submitter.create(context, member, bits), device)
         # Not with profiling, where the Event must time the whole of a transfer.
-        if context._member(device)._has_own_memory and not bits:
-            self._staging = context._aids.setdefault(("staging", device._address), Staging())
+        if member.has_own_memory and not bits:
+            self._staging = helpers_of(context).setdefault(("staging", member.address), Staging())
 
     def _adopt(self, handle: cl.cl_command_queue) -> None:
-        context = context_of(self._info_command, handle, cl.CL_QUEUE_CONTEXT)
-        self._retain(handle, context._live())
-        in_order = not self.properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
-        self._prepare(context, self.info(cl.CL_QUEUE_DEVICE), in_order)
-        self._backlog.is_shared = True
+        context = context_of(cl.clGetCommandQueueInfo, handle, cl.CL_QUEUE_CONTEXT)
+        call(cl.clRetainCommandQueue, handle)
+        reference = Reference(handle, cl.clReleaseCommandQueue, unwrap(context))
+        bits = query(cl.clGetCommandQueueInfo, handle, cl.CL_QUEUE_PROPERTIES)
+        device = Device.from_int_ptr(
+            int(query(cl.clGetCommandQueueInfo, handle, cl.CL_QUEUE_DEVICE))
+        )
+        in_order = not bits & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        queue = Submitter(reference, context, unwrap(device), in_order)
+        queue.backlog.is_shared = True
+        self._set(queue, device)
 
-    def _prepare(self, context: Context, device: Device, in_order: bool) -> None:
-        super()._prepare(context, device, in_order)
-        self._staging = None
+    def _set(self, queue: Submitter, device: Device) -> None:
+        queue.public_queue = weakref.ref(self)
+        self._context, self._device, self._staging = queue.public_context, device, None
+        self._hold(queue)
+
+    @property
+    def context(self) -> Context:
+        """The context that it belongs to."""
+        return self._context
+
+    @property
+    def device(self) -> Device:
+        """The device that runs its commands."""
+        return self._device
+
+    @property
+    def handle(self) -> cl.cl_command_queue:
+        """The clraw handle, which is valid for as long as this object is."""
+        share(self._unwrap().backlog)
+        return super().handle
 
     def release(self) -> None:
         """Let go of the queue. Its pending commands still run; this does not wait for them."""
         super().release()
         self._staging = None
-        self.__del__()
 
-    def _aside(self) -> Queue:
-        """A queue for the same device that users cannot hold up."""
-        parent, key = self._live().parent, ("queue", self._device._address)
-        aside: Queue | None = self._context._aids.get(key)
-        if aside is None:
-            context = self._context._twin(parent)
-            aside = Queue(context, context._member(self._device))
-            aside._staging, self._context._aids[key] = None, aside
-        return aside
+    def marker(self, *, wait_for: WaitFor = None) -> Event:
+        """Enqueue a command that does nothing, for the sake of its event.
+
+        Args:
+            wait_for: An Event, or several. By default, every command so far.
+
+        Returns:
+            An event that is done once those are.
+        """
+        queue = self._unwrap()
+        return queue.event_of(queue.marker(queue.commands_of(wait_for)))
+
+    def barrier(self, *, wait_for: WaitFor = None) -> Event:
+        """Enqueue a marker that every later command waits for too.
+
+        Args:
+            wait_for: An Event, or several. By default, every command so far.
+
+        Returns:
+            An event that is done once those are.
+        """
+        queue = self._unwrap()
+        return queue.event_of(queue.barrier(queue.commands_of(wait_for)))
+
+    def flush(self) -> None:
+        """Start the commands so far, without waiting for them."""
+        self._unwrap().flush()
+
+    def finish(self, timeout: float | None = None) -> None:
+        """Wait for every command so far. Ctrl-C ends the wait.
+
+        Args:
+            timeout: The most seconds to wait. By default there is no limit.
+
+        Raises:
+            CLError: A command failed.
+            TimeoutError: The time ran out. The commands go on.
+        """
+        self._unwrap().finish(timeout)
 
     @with_shortcut("write")
     def write(
         self,
-        mem: DeviceData,
+        mem: DeviceMemory,
         host: Any,
         *,
         offset: int = 0,
@@ -102,17 +180,40 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
         blocking: bool = True,
         wait_for: WaitFor = None,
     ) -> Event:
-        """Copy `host`, a NumPy array or any buffer, to the device, in its logical order."""
-        part = Part.checked(offset, None, origin, None)
-        data, source = self._own_data("mem", mem, writes=True), _host.readable(host)
-        if blocking and (event := self._staged(data, source, part, wait_for, up=True)):
-            return event
-        return self._conclude(data._write(self, source, part, wait_for), blocking)
+        """Copy `host` to the device, in its logical order.
+
+        Args:
+            mem: An Array, a Buffer, an Image or SVM.
+            host: A NumPy array or any buffer. Unless `mem` is a Buffer, its dtype and shape must
+                match.
+            offset: The byte of a Buffer at which to start.
+            origin: The pixel of an Image at which to start, in NumPy's order.
+            blocking: Whether to wait for it. If not, leave `host` alone until it is done.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The event of the write.
+
+        Raises:
+            TypeError: The dtypes differ.
+            ValueError: `host` does not fit, or `mem` cannot be written.
+            CLError: It blocks, and it or an earlier command failed.
+        """
+        queue, part = self._unwrap(), Part.checked(offset, None, origin, None)
+        data, source = data_for(queue, "mem", mem, writes=True), readable(host)
+        after, staging = queue.commands_of(wait_for), self._staging
+        if (
+            blocking
+            and staging
+            and (done := staging.transfer(queue, data, source, part, after, True))
+        ):
+            return queue.event_of(done)
+        return wait_or_watch(queue, data.write(queue, source, part, after), blocking)
 
     @with_shortcut("read")
     def read(
         self,
-        mem: DeviceData,
+        mem: DeviceMemory,
         host: Any,
         *,
         offset: int = 0,
@@ -120,38 +221,39 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
         blocking: bool = True,
         wait_for: WaitFor = None,
     ) -> Event:
-        """Fill `host`, a writable NumPy array or buffer, from the device."""
-        data, part = self._own_data("mem", mem), Part.checked(offset, None, origin, None)
+        """Fill `host` from the device.
 
-        def read(target: HostArray) -> Event:
-            staged = blocking and self._staged(data, target, part, wait_for, up=False)
-            return staged or data._read(self, target, part, wait_for)
+        Args:
+            mem: An Array, a Buffer, an Image or SVM.
+            host: A writable NumPy array or buffer. Unless `mem` is a Buffer, its dtype and shape
+                must match.
+            offset: The byte of a Buffer at which to start.
+            origin: The pixel of an Image at which to start, in NumPy's order.
+            blocking: Whether to wait for it. If not, `host` must be contiguous in C order and in
+                native byte order, and must be left alone until the read is done.
+            wait_for: An Event, or several, that must be done first.
 
-        return self._receive(host, read, blocking)
+        Returns:
+            The event of the read.
 
-    def _staged(
-        self, mem: DeviceData, host: HostArray, part: Part, wait_for: WaitFor, up: bool
-    ) -> Event | None:
-        staging = self._staging
-        return None if staging is None else staging.transfer(self, mem, host, part, wait_for, up)
+        Raises:
+            TypeError: The dtypes differ.
+            ValueError: `host` does not fit, or is read-only.
+            CLError: It blocks, and it or an earlier command failed.
+        """
+        queue = self._unwrap()
+        data, part = data_for(queue, "mem", mem), Part.checked(offset, None, origin, None)
+        after, staging = queue.commands_of(wait_for), self._staging if blocking else None
 
-    def _receive(self, host: Any, read: Callable[[HostArray], Event], blocking: bool) -> Event:
-        target = _host.writable(host)
-        if _host.is_direct(target):
-            return self._conclude(read(target), blocking)
-        if not blocking:
-            raise ValueError(
-                "a read that does not block needs host memory that is contiguous in C order, and"
-                " in native byte order"
-            )
-        staging = _host.direct(target)  # a copy, since a rectangle leaves the rest as it is
-        event = self._conclude(read(staging), blocking=True)
-        np.copyto(target, staging)
-        return event
+        def read(target: HostArray) -> Command:
+            done = staging.transfer(queue, data, target, part, after, False) if staging else None
+            return done or data.read(queue, target, part, after)
+
+        return receive(queue, host, read, blocking)
 
     def map(
         self,
-        mem: DeviceData,
+        mem: DeviceMemory,
         mode: str = "rw",
         *,
         offset: int = 0,
@@ -160,17 +262,34 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
         region: Shape | None = None,
         wait_for: WaitFor = None,
     ) -> Mapping:
-        """Wait until the host can use `mem` directly, to read ("r"), write ("w") or both."""
+        """Wait until the host can use device memory directly.
+
+        Args:
+            mem: An Array, a Buffer, an Image or SVM.
+            mode: "r" to read, "w" to write, or "rw" for both.
+            offset: The byte of a Buffer at which to start.
+            nbytes: How many bytes of a Buffer to map. By default, up to its end.
+            origin: The pixel of an Image at which to start, in NumPy's order.
+            region: The shape of the pixels to map. By default, up to the far corner.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The mapping, to use in a `with`. Its `array` is the memory.
+
+        Raises:
+            ValueError: The range does not fit, or `mem` cannot be written.
+            CLError: It or an earlier command failed.
+        """
         flags, part = one_of("mode", mode, MODES), Part.checked(offset, nbytes, origin, region)
-        data = self._own_data("mem", mem, writes="w" in mode)
-        # On a twin, so that another thread's `release()` cannot leave the memory mapped for good.
-        mapped = data._map(self._twin(self._live()), flags, part, wait_for)
-        mapped.mapped.wait()
+        queue = self._unwrap()
+        data = data_for(queue, "mem", mem, writes="w" in mode)
+        mapped = data.map(queue, flags, part, queue.commands_of(wait_for))
+        queue.wait(mapped.mapped)
         return Mapping(mapped, writable="w" in mode)
 
     def migrate(
         self,
-        mem: DeviceData | Memory | Iterable[DeviceData | Memory],
+        mem: DeviceMemory | Memory | Iterable[DeviceMemory | Memory],
         *,
         to_host: bool = False,
         discard: bool = False,
@@ -178,23 +297,33 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
     ) -> Event:
         """Move memory to this queue's device, or to the host, ahead of its use.
 
-        With `discard` its contents are not needed, and become undefined.
+        Args:
+            mem: An Array, a Buffer, an Image, a Pipe or SVM, or several.
+            to_host: Whether to move it to the host.
+            discard: Whether its contents are not needed. They then become undefined.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The event of the move.
         """
-        is_one = isinstance(mem, DeviceData | Memory) or not isinstance(mem, Iterable)
+        queue = self._unwrap()
+        is_one = isinstance(mem, Wrapper) or not isinstance(mem, Iterable)
         memories = [
-            each if isinstance(each, Memory) else self._own_data("mem", each)._storage()
+            unwrap(each)
+            if isinstance(each, Memory)
+            else data_for(queue, "mem", each).memory_object()
             for each in ([mem] if is_one else mem)  # type: ignore[union-attr]
         ]
         for memory in memories:
-            self._check_context("mem", memory.context)
-        references = [memory._live() for memory in memories]
-        if not references or not self._context._quirks.migrates:  # it is only a hint
+            queue.check_context("mem", memory.context)
+        if not memories or not queue.context.quirks.migrates:  # it is only a hint
             return self.marker(wait_for=wait_for)
         flags = cl.CL_MIGRATE_MEM_OBJECT_HOST * bool(to_host)
         flags |= cl.CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED * bool(discard)
-        arguments = (len(references), [reference.handle for reference in references], flags)
-        event = self._submit(cl.clEnqueueMigrateMemObjects, arguments, wait_for, references)
-        return self._conclude(event)
+        arguments = (len(memories), [memory.handle for memory in memories], flags)
+        after = queue.commands_of(wait_for)
+        command = queue.submit(cl.clEnqueueMigrateMemObjects, arguments, after, memories)
+        return wait_or_watch(queue, command, blocking=False)
 
     def write_rect(
         self,
@@ -209,16 +338,34 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
         blocking: bool = True,
         wait_for: WaitFor = None,
     ) -> Event:
-        """Write a rectangle. As in OpenCL, `region` and the origins are (bytes, rows, slices).
+        """Copy a rectangle of `host` to one of a buffer.
 
-        The pitches are the bytes in a row and in a slice; by default, those of `region`.
+        Args:
+            buffer: The Buffer to write.
+            host: A NumPy array or any buffer.
+            region: The rectangle's size, as (bytes, rows, slices). Those left out are 1.
+            buffer_origin: Where it starts in `buffer`, in the same form. Those left out are 0.
+            buffer_pitches: The bytes in a row and in a slice of `buffer`. By default, those of
+                `region`.
+            host_origin: Where it starts in `host`.
+            host_pitches: The bytes in a row and in a slice of `host`.
+            blocking: As for `write`.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The event of the write.
+
+        Raises:
+            ValueError: The rectangle does not fit a side or its pitches.
+            CLError: It blocks, and it or an earlier command failed.
         """
-        size, source = self._own_buffer("buffer", buffer).nbytes, _host.readable(host)
-        there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
+        queue = self._unwrap()
+        memory, source = buffer_for(queue, "buffer", buffer), readable(host)
+        there = Rect.inside("buffer", memory.nbytes, region, buffer_origin, buffer_pitches)
         here = Rect.inside("host", source.nbytes, region, host_origin, host_pitches)
-        enqueue = cl.clEnqueueWriteBufferRect
-        event = _rects.transfer(self, enqueue, buffer, there, source, here, wait_for)
-        return self._conclude(event, blocking)
+        enqueue, after = cl.clEnqueueWriteBufferRect, queue.commands_of(wait_for)
+        command = rects.transfer(queue, enqueue, memory, there, source, here, after)
+        return wait_or_watch(queue, command, blocking)
 
     def read_rect(
         self,
@@ -233,13 +380,79 @@ class Queue(Submitter, DeviceCommands, QueueAttributes):
         blocking: bool = True,
         wait_for: WaitFor = None,
     ) -> Event:
-        """Read a rectangle, described as for `write_rect`."""
-        size = self._own_buffer("buffer", buffer).nbytes
-        there = Rect.inside("buffer", size, region, buffer_origin, buffer_pitches)
+        """Copy a rectangle of a buffer to one of `host`.
 
-        def read(target: HostArray) -> Event:
+        Args:
+            buffer: The Buffer to read.
+            host: A writable NumPy array or buffer.
+            region: The rectangle's size, as (bytes, rows, slices). Those left out are 1.
+            buffer_origin: Where it starts in `buffer`, in the same form. Those left out are 0.
+            buffer_pitches: The bytes in a row and in a slice of `buffer`. By default, those of
+                `region`.
+            host_origin: Where it starts in `host`.
+            host_pitches: The bytes in a row and in a slice of `host`.
+            blocking: As for `read`.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The event of the read.
+
+        Raises:
+            ValueError: The rectangle does not fit a side or its pitches, or `host` is read-only.
+            CLError: It blocks, and it or an earlier command failed.
+        """
+        queue = self._unwrap()
+        memory = buffer_for(queue, "buffer", buffer)
+        there = Rect.inside("buffer", memory.nbytes, region, buffer_origin, buffer_pitches)
+
+        def read(target: HostArray) -> Command:
             here = Rect.inside("host", target.nbytes, region, host_origin, host_pitches)
-            enqueue = cl.clEnqueueReadBufferRect
-            return _rects.transfer(self, enqueue, buffer, there, target, here, wait_for)
+            enqueue, after = cl.clEnqueueReadBufferRect, queue.commands_of(wait_for)
+            return rects.transfer(queue, enqueue, memory, there, target, here, after)
 
-        return self._receive(host, read, blocking)
+        return receive(queue, host, read, blocking)
+
+    def _describe(self) -> str:
+        return f"on {self._device.name!r}"
+
+
+def wait_or_watch(queue: Submitter, command: Command, blocking: bool) -> Event:
+    return queue.event_of(queue.wait(command) if blocking else queue.watch(command))
+
+
+def receive(
+    queue: Submitter, host: Any, read: Callable[[HostArray], Command], blocking: bool
+) -> Event:
+    """Read into any host memory, given a `read` that takes only what a driver can fill."""
+    target = writable(host)
+    if is_direct(target):
+        return wait_or_watch(queue, read(target), blocking)
+    if not blocking:
+        raise ValueError(
+            "a read that does not block needs host memory that is contiguous in C order, and in"
+            " native byte order"
+        )
+    contiguous = direct(target)  # a copy, since a rectangle leaves the rest as it is
+    event = wait_or_watch(queue, read(contiguous), blocking=True)
+    np.copyto(target, contiguous)
+    return event
+
+
+def pinned_empty(queue: Queue, shape: Shape, dtype: DTypeLike) -> HostArray:
+    """Make a NumPy array that goes to and from a device at the bus's speed.
+
+    Pinning is slow and takes memory from the system, so keep such an array and use it again.
+
+    Args:
+        queue: A queue of that device.
+        shape: The length of each dimension.
+        dtype: The type of its elements.
+
+    Returns:
+        The array, not initialised. It stays pinned until its last view dies.
+
+    Raises:
+        CLError: The system or the device does not allow that much.
+    """
+    submitter = unwrap(instance("queue", queue, Queue))
+    return pinned_array(submitter, counts("shape", shape), plain_dtype(dtype))

@@ -15,13 +15,13 @@ import clraw as cl
 
 from .._base.calls import query
 from .._base.errors import CLError
-from .._commands.submitter import Submitter
-from .._tracking.command import COMPLETE, Command
-from .._tracking.profiling import Detours
+from .._devices.device import DeviceRef
+from .._tracking.backlog import Backlog
+from .._tracking.command import Command
 from .spans import HOST, Span
 
 MOST_SPANS = 1_000_000
-HARVEST_EVERY = 256
+COLLECT_EVERY = 256
 POLL = "clGetEventInfo"
 STAMPS = (
     cl.CL_PROFILING_COMMAND_QUEUED,
@@ -60,10 +60,9 @@ def details_of(command: str, arguments: tuple[Any, ...]) -> dict[str, Any]:
 
 class Recorder:
     def __init__(self) -> None:
-        self.detours = Detours()
         self.spans: list[Span] = []
         self.enqueued: deque[Enqueued] = deque()
-        self.harvest_at = HARVEST_EVERY
+        self.collect_at = COLLECT_EVERY
         self.untimed = self.left_out = 0
         self.offsets: dict[str, int] = {}  # from each device's clock to the host's
         self.devices: dict[int, str] = {}
@@ -99,8 +98,8 @@ class Recorder:
         span = Span(HOST, threading.current_thread().name, command, start, end, details)
         if self.add(span) and command == POLL:
             # Other threads may have added some since.
-            places = range(len(self.spans) - 1, -1, -1)
-            self.polling[thread] = next(place for place in places if self.spans[place] is span)
+            indices = range(len(self.spans) - 1, -1, -1)
+            self.polling[thread] = next(index for index in indices if self.spans[index] is span)
 
     def add(self, span: Span) -> bool:
         if len(self.spans) >= MOST_SPANS:
@@ -109,35 +108,35 @@ class Recorder:
         self.spans.append(span)
         return True
 
-    def note(self, queue: Submitter, command: Command, arguments: tuple[Any, ...]) -> None:
+    def note(
+        self, command: Command, arguments: tuple[Any, ...], device: DeviceRef, backlog: Backlog
+    ) -> None:
         """Hear of the command that this thread has just enqueued."""
         if (times := self.last_enqueues.pop(threading.get_ident(), None)) is None:
             return  # a finalizer's, in the middle of the timeline's own calls
-        device = queue._device
-        twins = sum(name.startswith(device.name) for name in self.devices.values())
+        namesakes = sum(name.startswith(device.name) for name in self.devices.values())
         name = self.devices.setdefault(
-            device._address, device.name + f" ({twins + 1})" * bool(twins)
+            device.address, device.name + f" ({namesakes + 1})" * bool(namesakes)
         )
-        track = self.queues.setdefault(queue._address, f"Queue {len(self.queues) + 1}")
+        track = self.queues.setdefault(backlog.queue_address, f"Queue {len(self.queues) + 1}")
         with self.muting():
             details = details_of(command.name, arguments)
-        is_shared = queue._backlog.is_shared
-        self.enqueued.append(Enqueued(command, name, track, *times, details, is_shared))
-        if len(self.enqueued) >= self.harvest_at:
-            self.harvest()
+        self.enqueued.append(Enqueued(command, name, track, *times, details, backlog.is_shared))
+        if len(self.enqueued) >= self.collect_at:
+            self.collect()
 
-    def harvest(self) -> None:
+    def collect(self) -> None:
         """Read the times of the commands that are done, and let go of their events."""
         with self.muting():
             for _ in range(len(self.enqueued)):
                 each = self.enqueued.popleft()
-                if each.command.poll() > COMPLETE:
+                if each.command.is_pending():
                     self.enqueued.append(each)
                 elif (span := self.span_of(each)) is None:
                     self.untimed += 1
                 else:
                     self.add(span)
-        self.harvest_at = HARVEST_EVERY + 2 * len(self.enqueued)
+        self.collect_at = COLLECT_EVERY + 2 * len(self.enqueued)
 
     def span_of(self, each: Enqueued) -> Span | None:
         command = each.command

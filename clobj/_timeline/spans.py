@@ -19,37 +19,37 @@ class Span(NamedTuple):
     details: dict[str, Any]
 
 
-def in_lanes(spans: list[Span]) -> Iterator[tuple[Span, str]]:
+def in_rows(spans: list[Span]) -> Iterator[tuple[Span, str]]:
     """Each with the name of a row in which it overlaps no other, as viewers require."""
     ends: dict[tuple[str, str], list[int]] = defaultdict(list)
     for span in sorted(spans, key=lambda span: span.start):
-        lanes = ends[span.group, span.track]
-        lane = next((index for index, end in enumerate(lanes) if end <= span.start), len(lanes))
-        lanes[lane : lane + 1] = [span.end]
-        yield span, span.track + f" ({lane + 1})" * bool(lane)
+        rows = ends[span.group, span.track]
+        row = next((index for index, end in enumerate(rows) if end <= span.start), len(rows))
+        rows[row : row + 1] = [span.end]
+        yield span, span.track + f" ({row + 1})" * bool(row)
 
 
 def events_of(spans: list[Span], origin: int) -> Iterator[dict[str, Any]]:
     groups: dict[str, int] = {}
     rows: dict[tuple[str, str], int] = {}
-    for span, row in in_lanes(spans):
+    for span, row in in_rows(spans):
         if span.group not in groups:
             pid = groups[span.group] = len(groups) + 1
             yield {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": span.group}}
         is_new = (span.group, row) not in rows
-        place = {
+        ids = {
             "pid": groups[span.group],
             "tid": rows.setdefault((span.group, row), len(rows) + 1),
         }
         if is_new:
-            yield {"ph": "M", "name": "thread_name", **place, "args": {"name": row}}
+            yield {"ph": "M", "name": "thread_name", **ids, "args": {"name": row}}
         times = {"ts": (span.start - origin) / 1e3, "dur": (span.end - span.start) / 1e3}
         category = "host" if span.group == HOST else "device"
         yield {
             "ph": "X",
             "cat": category,
             "name": span.name,
-            **place,
+            **ids,
             **times,
             "args": span.details,
         }

@@ -15,9 +15,11 @@ import clraw as cl
 from .._base.checks import kind_of
 from .._base.process import fork_error, state
 from .._base.waiting import wait_until
+from .._commands.observers import add_observer, observers, remove_observer
 from .._tracking.backlog import busy
 from .._tracking.exit import grace
-from .._tracking.user_event import ordering
+from .._tracking.profiling import stop_routing_all
+from .._tracking.user_command import ordering
 
 if TYPE_CHECKING:
     from .recorder import Recorder
@@ -27,9 +29,17 @@ VARIABLE = "CLOBJ_TIMELINE"
 
 @contextmanager
 def timeline(path: str | os.PathLike[str], *, summary: bool = True) -> Iterator[None]:
-    """Write the block's OpenCL calls and commands to `path`, as a trace that Perfetto opens.
+    """Record the OpenCL calls and commands of a `with` block, as a trace that Perfetto opens.
 
-    Leaving the block waits for its commands, and prints a summary by kernel to standard error.
+    Args:
+        path: The file to write.
+        summary: Whether to print a summary by kernel to standard error.
+
+    Yields:
+        Nothing. Leaving the block waits for its commands, and writes the file.
+
+    Raises:
+        OSError: The file cannot be written.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a pathlib.Path, not {kind_of(path)}")
@@ -46,13 +56,11 @@ def recording(path: str, summary: bool, patience: float | None) -> Iterator[None
 
     open(path, "a").close()  # noqa: PTH123 - so that a bad path fails before the work, not after
     recorder, origin, process = Recorder(), time.perf_counter_ns(), os.getpid()
-    path, outer = os.path.abspath(path), state.recorders  # noqa: PTH100
-    if outer:
-        recorder.detours = outer[0].detours
+    path = os.path.abspath(path)  # noqa: PTH100
     try:
         with cl.listen(recorder.hear):
             try:
-                state.record((*outer, recorder))
+                add_observer(recorder)
                 yield
             except KeyboardInterrupt:
                 patience = 0
@@ -67,18 +75,17 @@ def recording(path: str, summary: bool, patience: float | None) -> Iterator[None
 
 def stop(recorder: Recorder, patience: float) -> None:
     with ordering(), recorder.muting():
-        others = tuple(each for each in state.recorders if each is not recorder)
         try:
-            if not others:
-                recorder.detours.end_all()
+            if observers == [recorder]:
+                stop_routing_all()
         finally:
-            state.record(others)
+            remove_observer(recorder)
     # On a shared queue, a command may be behind a user event without knowing of it.
-    is_any_held = any(gate.is_shut for backlog in busy.copy() for gate in backlog.gates)
+    is_any_held = any(each.is_unset() for backlog in busy.copy() for each in backlog.user_events)
     pending = [each.command for each in recorder.enqueued if not (each.is_shared and is_any_held)]
 
     def nothing_can_run() -> bool:
-        while pending and (pending[-1].is_gated or pending[-1].is_done()):
+        while pending and (pending[-1].waits_for_user_event() or pending[-1].is_done()):
             pending.pop()
         return not pending
 
@@ -89,7 +96,7 @@ def stop(recorder: Recorder, patience: float) -> None:
 def write(recorder: Recorder, path: str, origin: int, summary: bool) -> None:
     from .spans import summary_of, write_trace
 
-    recorder.harvest()
+    recorder.collect()
     with open(path, "w", encoding="utf-8") as file:  # noqa: PTH123
         write_trace(file, recorder.spans, origin)
     remarks = {

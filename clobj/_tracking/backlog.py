@@ -10,9 +10,9 @@ from .._base.accelerator import with_shortcut
 from .._base.errors import CLError
 from .._base.process import state
 from .._base.waiting import wait_until
-from .._devices.driver import allocate
+from .._devices.context_ref import allocate
 from .command import COMPLETE, Command
-from .user_event import Gate, ordering
+from .user_command import UserCommand
 
 SWEEP_EVERY = 64
 # Beyond this many, an enqueue waits for the device to catch up, so that memory stays bounded. It
@@ -27,17 +27,17 @@ class Backlog:
     """Any thread may append to `commands`. Only a sweep removes any."""
 
     __slots__ = (
-        "__weakref__", "barriers", "commands", "dropped", "entering", "failed", "gates", "home",
-        "in_order", "is_shared", "is_sweeping", "lock", "queue", "sweep_at",
+        "__weakref__", "barriers", "commands", "context_address", "dropped", "enqueuing", "failed",
+        "in_order", "is_shared", "is_sweeping", "lock", "queue_address", "sweep_at", "user_events",
     )  # fmt: skip
 
-    def __init__(self, queue: int, home: int, in_order: bool) -> None:
-        self.queue, self.home = queue, home  # the addresses of the queue and of its context
+    def __init__(self, queue_address: int, context_address: int, in_order: bool) -> None:
+        self.queue_address, self.context_address = queue_address, context_address
         self.in_order = in_order
         self.commands: list[Command] = []
         self.dropped = 0  # how many have left it from the front
-        self.entering = 0  # the calls that may have read `gates`, and not yet added their command
-        self.gates: tuple[Gate, ...] = ()  # the user events that hold up every later command
+        self.enqueuing = 0  # calls that may have read `user_events`, and not yet added a command
+        self.user_events: tuple[UserCommand, ...] = ()  # those that hold up every later command
         self.barriers: tuple[Command, ...] = ()  # kept only when out of order
         self.is_shared = False  # whether other code has the queue's handle
         self.failed: Command | None = None  # the first failure that no caller has seen
@@ -50,44 +50,33 @@ class Backlog:
         busy.add(self)
 
     @contextmanager
-    def held_by(self, gates: tuple[Gate, ...]) -> Iterator[None]:
-        """Around the enqueue of a command that comes after `gates`, by a caller in `entering`."""
-        before, self.gates = self.gates, gates if self.in_order else ()
-        if self.entering > 1:  # so a command may land behind them without knowing of them
-            for gate in gates:
-                gate.is_chain = False
+    def held_by(self, user_events: tuple[UserCommand, ...]) -> Iterator[None]:
+        """Around the enqueue of a command behind `user_events`, by a caller in `enqueuing`."""
+        before, self.user_events = self.user_events, user_events if self.in_order else ()
+        if self.enqueuing > 1:  # so a command may land behind them without knowing of them
+            for each in user_events:
+                each.is_chain = False
         try:
             yield
         except CLError:
-            self.gates = before
+            self.user_events = before
             raise
-
-    def share(self) -> None:
-        """Hear that other code has the queue's handle, and may enqueue commands of its own."""
-        self.is_shared = True
-        for recorder in state.recorders[:1]:
-            with ordering():
-                recorder.detours.end(self)
 
     def trim(self) -> None:
         """Keep it short. Called after an enqueue that has made it `sweep_at` long."""
         self.sweep()
         if len(self.commands) > MOST_PENDING and self.in_order and state.serial is None:
-            for goal in self.commands[: -MOST_PENDING // 2 : STRIDE]:
-                if goal.is_gated or not wait_until(goal.is_done, PATIENCE_S):
+            for command in self.commands[: -MOST_PENDING // 2 : STRIDE]:
+                if command.waits_for_user_event() or not wait_until(command.is_done, PATIENCE_S):
                     break
             self.sweep()
 
     def snapshot(self) -> list[Command]:
         return self.commands.copy()
 
-    def pending_barriers(self) -> list[Command]:
-        return [barrier for barrier in self.barriers if barrier.poll() > COMPLETE]
-
-    def implied(self, joins: bool) -> list[Command]:
-        """What a command of an out-of-order queue comes after, beside its own wait list."""
-        earlier = self.snapshot() if joins else self.barriers
-        return [command for command in earlier if command.poll() > COMPLETE]
+    def add_barrier(self, barrier: Command) -> None:
+        if not self.in_order:
+            self.barriers = (*(each for each in self.barriers if each.is_pending()), barrier)
 
     def sweep(self) -> bool:
         """Drop the commands that are done. Return whether that was all of them."""
@@ -110,7 +99,7 @@ class Backlog:
                 if self.in_order:
                     break
                 pending.append(command)
-            elif status and (self.failed is None or self.failed.reported):
+            elif status and (self.failed is None or self.failed.is_reported):
                 self.failed = command
             seen += 1
         self.dropped += commands.index(pending[0]) if pending else seen
@@ -124,43 +113,44 @@ class Backlog:
                 busy.add(self)
 
     def end(self) -> int:
-        """A place that is after every command so far."""
+        """A position that is after every command so far."""
         return len(self.commands) + self.dropped  # in this order, a sweep can only make it later
 
-    def has_passed(self, place: int) -> bool:
-        return self.dropped >= place or self.sweep() or self.dropped >= place
+    def has_passed(self, position: int) -> bool:
+        return self.dropped >= position or self.sweep() or self.dropped >= position
 
-    def push(self) -> None:
+    def flush(self) -> None:
         """Make sure that every command will run without further calls."""
         for commands in (self.commands[-1:], self.commands):
             for command in commands[::-1]:
-                command.push()
+                command.flush()
                 # A flush covers the whole queue, and in order the last command covers the rest.
-                if command.pushed and (self.in_order or command.driver.runner is None):
+                if command.is_flushed and (self.in_order or command.context.serial is None):
                     return
 
     def drain(self) -> bool:
         """Sweep, in a way that leads to True in the end."""
         with suppress(CLError):  # the next try may succeed
-            self.push()
+            self.flush()
         return self.sweep()
 
     def raise_failure(self) -> None:
         """Raise for a command that failed, once: its queue's later calls often succeed."""
         self.sweep()
         failed, self.failed = self.failed, None
-        if failed is not None and not failed.reported:
+        if failed is not None and not failed.is_reported:
             raise failed.error()
 
 
-def ends_in(home: int) -> list[tuple[Backlog, int]]:
-    """The places that each queue of a context passes once all that is pending now is done."""
-    return [(each, each.end()) for each in busy.copy() if each.home == home]
+def ends_in(context_address: int) -> list[tuple[Backlog, int]]:
+    """The positions that each queue of a context passes once all that is pending now is done."""
+    return [(each, each.end()) for each in busy.copy() if each.context_address == context_address]
 
 
 def nothing_can_run() -> bool:
     """Whether every command of every queue is done, or behind a user event."""
     return all(
-        backlog.drain() or all(c.is_gated or c.has_ended() for c in backlog.snapshot()[::-1])
+        backlog.drain()
+        or all(each.waits_for_user_event() or each.has_ended() for each in backlog.snapshot()[::-1])
         for backlog in busy.copy()
     )

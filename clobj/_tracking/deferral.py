@@ -5,34 +5,34 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from .._base import dispatcher as _monitor
+from .._base import dispatcher
 from .._base.calls import invoke
 from .._base.process import state
 from .._base.waiting import wait_until
 from .backlog import busy, nothing_can_run
 
-# Other threads may keep a device busy for ever, so an allocation waits only this long for a lull.
+# Other threads may keep a device busy for ever, so an allocation waits only this long for a pause.
 PATIENCE_S = 10.0
 
 
-class Deferral:
+class DeferredReleases:
     def __init__(self) -> None:
         self.waiting: deque[tuple[Callable[[Any], object], Any, object]] = deque()
         self.is_watched = False
         self.allocated = 0  # bytes, since nothing was waiting
         self.lock = threading.RLock()
 
-    def takes(self, give_back: Callable[[Any], object], handle: Any, keep: object) -> bool:
+    def takes(self, release: Callable[[Any], object], handle: Any, keep: object) -> bool:
         """Called by finalizers. Return whether the release was put off."""
         if not busy:
             return False
-        self.waiting.append((give_back, handle, keep))
+        self.waiting.append((release, handle, keep))
         if not self.is_watched:
             self.is_watched = True
-            _monitor.watch(self.release_in_a_lull)
+            dispatcher.watch(self.release_when_idle)
         return True
 
-    def release_in_a_lull(self) -> bool:
+    def release_when_idle(self) -> bool:
         if not nothing_can_run():
             return False
         self.is_watched = False
@@ -41,9 +41,9 @@ class Deferral:
 
     def release_all(self) -> None:
         with self.lock:
-            while self.waiting and not state.frozen:
-                give_back, handle, _ = self.waiting.popleft()
-                invoke(give_back, handle)
+            while self.waiting and not state.keeps_handles:
+                release, handle, _ = self.waiting.popleft()
+                invoke(release, handle)
 
     def make_room(self, nbytes: int, limit: int) -> None:
         """Keep a program that allocates as fast as it lets go from filling the device."""
@@ -54,8 +54,4 @@ class Deferral:
             self.allocated = nbytes
 
 
-_deferral = Deferral()
-
-
-def start() -> None:
-    state.deferral = _deferral
+deferred = DeferredReleases()  # empty, unless a queue of such a driver makes it `state.deferral`

@@ -5,75 +5,74 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import clraw as cl
 
-from .._base import dispatcher as _monitor
+from .._base import dispatcher
 from .._base.accelerator import with_shortcut
-from .._base.calls import call, create
-from .._base.checks import function, instance, instances, integer
+from .._base.calls import call, query
+from .._base.checks import function, instances, integer
 from .._base.errors import CLError
-from .._base.info import plain_query
 from .._base.named import STATUSES, Choice
 from .._base.process import state
-from .._base.resource import Reference, Resource
-from .._base.waiting import checked_timeout, wait_until
-from .._devices.context import Context, context_of
+from .._base.reference import Reference
+from .._base.resource import Resource
+from .._base.wrapper import unwrap
+from .._devices.context import Context, context_of, context_ref
 from ..generated.attributes import EventAttributes
 from .backlog import Backlog
 from .command import Command
-from .user_event import Gate
+from .profiling import share
+from .user_command import UserCommand
+from .waits import raise_failure, wait_for_commands
 
-if TYPE_CHECKING:
-    import asyncio
+new_object = object.__new__
 
 
-class Event(Resource[cl.cl_event], EventAttributes):
-    """One command. Every command returns its Event; dropping that does not affect the command."""
+class Event(Resource[cl.cl_event, Command], EventAttributes):
+    """One command. Every command returns its Event; dropping that does not affect the command.
+
+    `await event` waits for it as `wait` does, and gives the event.
+    """
 
     __slots__ = ("_backlog", "_context")
     _handle_type = cl.cl_event
-    _noun = "Event"
     _info_command = "clGetEventInfo"
-
-    def _attach(self, command: Command, context: Context, backlog: Backlog | None = None) -> Self:
-        self._reference = command  # type: ignore[assignment]
-        self._address = command.address or 0
-        self._context, self._backlog = context, backlog
-        return self
+    _backlog: Backlog | None  # of its queue, if clobj enqueued it
+    _context: Context
 
     @classmethod
     def _class_of(cls, handle: cl.cl_event) -> type[Event]:
-        kind = plain_query(cls._info_command, handle, cl.CL_EVENT_COMMAND_TYPE)
+        kind = query(cl.clGetEventInfo, handle, cl.CL_EVENT_COMMAND_TYPE)
         return UserEvent if kind == cl.CL_COMMAND_USER else Event
 
     def _adopt(self, handle: cl.cl_event) -> None:
-        context = context_of(self._info_command, handle, cl.CL_EVENT_CONTEXT)
-        queue = plain_query(self._info_command, handle, cl.CL_EVENT_COMMAND_QUEUE)
-        call(cl.clRetainEvent, handle)
+        self._context = context_of(cl.clGetEventInfo, handle, cl.CL_EVENT_CONTEXT)
+        self._backlog, context = None, unwrap(self._context)
+        queue = query(cl.clGetEventInfo, handle, cl.CL_EVENT_COMMAND_QUEUE)
         if queue is None:
-            self._attach(Gate(int(handle), context._live(), context._driver), context)
+            call(cl.clRetainEvent, handle)
+            self._hold(UserCommand(int(handle), context))
             return
         call(cl.clRetainCommandQueue, queue)
-        parent = Reference(queue, cl.clReleaseCommandQueue, context._live())
-        command = Command(int(handle), parent, context._driver, "clEnqueue", "a command")
-        self._attach(command, context)
+        parent = Reference(queue, cl.clReleaseCommandQueue, context)
+        call(cl.clRetainEvent, handle)
+        self._hold(Command(int(handle), parent, context, "clEnqueue", "a command"))
 
-    def _command(self) -> Command:
-        command: Command | None = self._reference  # type: ignore[assignment]
+    def _unwrap(self) -> Command:
+        command: Command | None = self._inner
         if state.forked or command is None or command.address is None:
-            self._live()  # which raises
-        assert command is not None
+            return super()._unwrap()  # which raises, but makes a handle to find out
         return command
 
-    def _ask(self, command: str, handle: Any, token: int, device: Any, subject: Any) -> Any:
+    def _ask(self, inner: Any, command: str, token: int, device: Any, subject: Any) -> Any:
         if token == cl.CL_EVENT_COMMAND_EXECUTION_STATUS:
             return self.status
         if token == cl.CL_EVENT_COMMAND_QUEUE and self._backlog is not None:
-            self._backlog.share()
-            return cl.cl_command_queue(self._backlog.queue)  # not a timeline's twin of it
-        return super()._ask(command, handle, token, device, subject)
+            share(self._backlog)
+            return cl.cl_command_queue(self._backlog.queue_address)  # not a timeline's own queue
+        return super()._ask(inner, command, token, device, subject)
 
     @property
     def context(self) -> Context:
@@ -83,19 +82,18 @@ class Event(Resource[cl.cl_event], EventAttributes):
     @property
     def status(self) -> int:
         """`clraw.CL_COMPLETE`, a positive stage before it, or a negative error code."""
-        command = self._command()
+        command = self._unwrap()
         command.is_done()
         return Choice(command.poll(), STATUSES)
 
     @property
     def duration(self) -> float:
-        """The seconds that it ran for, once it has. Its queue needs `profiling=True`."""
-        command, backlog = self._command(), self._backlog
-        queue = command.parent.handle if backlog is None else cl.cl_command_queue(backlog.queue)
-        token = cl.CL_QUEUE_PROPERTIES
-        bits = (
-            0 if isinstance(command, Gate) else plain_query("clGetCommandQueueInfo", queue, token)
-        )
+        """The seconds that it ran for. This waits for it, and its queue needs `profiling=True`."""
+        command, backlog, bits = self._unwrap(), self._backlog, 0
+        if not isinstance(command, UserCommand):
+            own = None if backlog is None else cl.cl_command_queue(backlog.queue_address)
+            queue = own or command.parent.handle
+            bits = query(cl.clGetCommandQueueInfo, queue, cl.CL_QUEUE_PROPERTIES)
         if not bits & cl.CL_QUEUE_PROFILING_ENABLE:  # some drivers answer regardless, with zeros
             raise CLError(cl.CL_PROFILING_INFO_NOT_AVAILABLE, "clGetEventProfilingInfo")
         self.wait()
@@ -103,28 +101,29 @@ class Event(Resource[cl.cl_event], EventAttributes):
 
     @with_shortcut("wait")
     def wait(self, timeout: float | None = None) -> None:
-        """Wait until the command is done, and raise if it, or one before it on its queue, failed.
+        """Wait until the command is done. Ctrl-C ends the wait.
 
-        After `timeout` seconds this raises TimeoutError, and the command goes on.
+        Args:
+            timeout: The most seconds to wait. By default there is no limit.
+
+        Raises:
+            CLError: The command, or one before it on its queue, failed.
+            TimeoutError: The time ran out. The command goes on.
         """
-        command = self._command()
+        command = self._unwrap()
         wait_for_commands([command], timeout)
-        self._raise_failure(command)
-
-    def _raise_failure(self, command: Command) -> None:
-        if self._backlog is not None:
-            self._backlog.raise_failure()
-        if command.outcome:
-            raise command.error()
+        raise_failure(command, self._backlog)
 
     def add_callback(self, fn: Callable[[Self], object]) -> None:
-        """Call `fn(event)` once the command has ended, well or not, on clobj's dispatcher thread.
+        """Have a function called once the command has ended, well or not.
 
-        An exception from it goes to `threading.excepthook`.
+        Args:
+            fn: Called as `fn(event)`, on clobj's dispatcher thread. An exception from it goes to
+                `threading.excepthook`.
         """
         function("fn", fn)
-        command = self._command()
-        command.push()
+        command = self._unwrap()
+        command.flush()
 
         def call_when_done() -> bool:
             if command.has_ended():
@@ -132,12 +131,12 @@ class Event(Resource[cl.cl_event], EventAttributes):
                 return True
             return False
 
-        _monitor.watch(call_when_done)
+        dispatcher.watch(call_when_done)
 
     def __await__(self) -> Generator[Any, None, Self]:
         import asyncio  # slow to import, and whoever awaits has it already
 
-        command, loop = self._command(), asyncio.get_running_loop()
+        command, loop = self._unwrap(), asyncio.get_running_loop()
         ended: asyncio.Future[None] = loop.create_future()
 
         def wake() -> None:
@@ -152,69 +151,81 @@ class Event(Resource[cl.cl_event], EventAttributes):
             return True
 
         if not command.is_done():
-            _monitor.watch(wake_when_done)
+            dispatcher.watch(wake_when_done)
             yield from ended
-        self._raise_failure(command)
+        raise_failure(command, self._backlog)
         return self
 
     def _describe(self) -> str:
-        command = self._command()
+        command = self._unwrap()
         return f"of {command.subject or command.name}, {Choice(command.poll(), STATUSES)},"
 
 
 class UserEvent(Event):
-    """An event that the host ends. Commands that wait for it start once it is complete."""
+    """An event that the host ends. Commands that wait for it start once it is complete.
+
+    Args:
+        context: The context of the commands that will wait for it.
+    """
 
     __slots__ = ()
 
     def __init__(self, context: Context) -> None:
-        parent = instance("context", context, Context)._live()
-        handle = create(cl.clCreateUserEvent, parent.handle)
         caller = sys._getframe(1)
-        origin = f"{caller.f_code.co_filename}:{caller.f_lineno}"
-        self._attach(Gate(int(handle), parent, context._driver, origin), context)
+        made_at = f"{caller.f_code.co_filename}:{caller.f_lineno}"
+        self._context, self._backlog = context, None
+        self._hold(UserCommand.create(context_ref(context), made_at))
 
     def complete(self) -> None:
-        """Let the commands that wait for it run."""
-        self._end(cl.CL_COMPLETE)
+        """Let the commands that wait for it run.
+
+        Raises:
+            ValueError: It has already been completed or failed.
+        """
+        self._set_status(cl.CL_COMPLETE)
 
     def fail(self, code: int = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) -> None:
-        """End it with a negative `code`. Every command that is queued behind it reports failure."""
+        """End it with an error. Every command that is queued behind it reports failure.
+
+        Args:
+            code: Its status from now on, which must be negative.
+
+        Raises:
+            ValueError: `code` is not negative, or the event has already been completed or failed.
+        """
         if integer("code", code) >= 0:
             raise ValueError(f"code must be negative, but is {code}")
-        self._end(code)
+        self._set_status(code)
 
-    def _end(self, status: int) -> None:
-        gate = self._command()
-        assert isinstance(gate, Gate)
-        gate.end(status)
-        if gate.is_undelivered:
-            _monitor.watch(gate.deliver)
+    def _set_status(self, status: int) -> None:
+        command = self._unwrap()
+        assert isinstance(command, UserCommand)
+        command.set_status(status)
 
 
 WaitFor: TypeAlias = Event | Iterable[Event] | None
 
 
-def wait_for_commands(commands: list[Command], timeout: float | None) -> None:
-    """Wait until all are done, failed or not."""
-    limit = checked_timeout(timeout)
-    pending = [command for command in commands if not command.is_done()]
-
-    def all_are_done() -> bool:
-        while pending and pending[-1].is_done():
-            pending.pop()
-        return not pending
-
-    if pending and not wait_until(all_are_done, limit, pending[0].driver.spin_s):
-        from .timeouts import report  # late, as few programs get here
-
-        raise TimeoutError(report(pending, limit))
+def new_event(command: Command, context: Context, backlog: Backlog) -> Event:
+    event = new_object(Event)
+    event._inner, event._address = command, command.address or 0
+    event._context, event._backlog = context, backlog
+    return event
 
 
 def wait(events: Event | Iterable[Event], timeout: float | None = None) -> None:
-    """Wait for several events, as `Event.wait` does for one. `timeout` is for all of them."""
+    """Wait for several events, as [`Event.wait`][clobj.Event.wait] does for one.
+
+    Args:
+        events: An Event, or several. They may be of different queues and contexts.
+        timeout: The most seconds to wait for all of them. By default there is no limit.
+
+    Raises:
+        CLError: One of the commands, or one before it on its queue, failed.
+        TimeoutError: The time ran out. The commands go on.
+    """
     events = instances("events", events, Event)
-    commands = [event._command() for event in events]
+    commands = [unwrap(event) for event in events]
     wait_for_commands(commands, timeout)
     for event, command in zip(events, commands, strict=True):
-        event._raise_failure(command)
+        raise_failure(command, event._backlog)

@@ -4,12 +4,12 @@ import atexit
 import sys
 from contextlib import suppress
 
-from .._base import dispatcher as _monitor
+from .._base import dispatcher
 from .._base.errors import Error
 from .._base.process import state
 from .._base.waiting import wait_until
 from .backlog import busy, nothing_can_run
-from .command import stranded
+from .command import never_freed
 
 GRACE_S = 5.0
 
@@ -26,11 +26,11 @@ def drain() -> None:
     try:
         with suppress(Error):
             wait_until(nothing_can_run, grace())
-        _monitor.settle(grace())
+        dispatcher.settle(grace())
     finally:
-        if busy or stranded:
+        if busy or never_freed:
             # A driver may yet use this memory, or hang in a release, so neither is let go.
             import ctypes
 
-            state.freeze()
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object((busy.copy(), stranded)))
+            state.stop_releasing()
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((busy.copy(), never_freed)))

@@ -1,81 +1,89 @@
-"""Runs a queue's commands on a twin that has profiling, which no queue can be given later.
+"""While a timeline is open, runs a queue's commands on a second queue that has profiling.
 
-Its users hold the locks of `ordering`.
+OpenCL cannot turn that on for a queue that exists. Callers hold the locks of `ordering`.
 """
 
-from __future__ import annotations
-
 import weakref
-from typing import TYPE_CHECKING
 
 import clraw as cl
 
 from .._base.calls import call, create, query
-from .._base.resource import Reference
+from .._base.process import state
+from .._base.reference import Reference
+from .._devices.device import DeviceRef
 from .backlog import Backlog
-from .command import COMPLETE, Command
+from .command import Command
+from .user_command import ordering
 
-if TYPE_CHECKING:
-    from .._commands.submitter import Submitter
-
-# Other threads may have been in the middle of an enqueue when the detour began, so their commands
-# can turn up at the end of the backlog at any time.
+# Other threads may have been in the middle of an enqueue when the second queue was made, so their
+# commands can turn up at the end of the backlog at any time.
 TAIL = 64
 
 
-def hand_over(commands: list[Command]) -> list[Command]:
-    """Make commands fit for the wait list of another queue."""
-    for command in commands:
-        command.push()
-        for gate in command.gates:
-            gate.is_chain = False
-    # Only pending ones: a sweep on another thread may have released the others' events.
-    return [command for command in commands if command.poll() > COMPLETE]
-
-
-class Detour:
-    def __init__(self, queue: Submitter, own: Reference, properties: int) -> None:
-        context, device = own.parent.handle, queue._context._member(queue._device).handle
-        handle = create(cl.clCreateCommandQueue, context, device, properties)
-        self.twin, self.own = Reference(handle, cl.clReleaseCommandQueue, own), own
+class ProfilingQueue:
+    def __init__(self, own: Reference, device: DeviceRef, properties: int) -> None:
+        handle = create(cl.clCreateCommandQueue, own.parent.handle, device.handle, properties)
+        self.reference, self.own = Reference(handle, cl.clReleaseCommandQueue, own), own
         self.waited_for: set[Command] = set()
 
-    def strays(self, backlog: Backlog) -> list[Command]:
-        """What went to the queue itself, or to an earlier twin, and so must be waited for."""
-        tail = [command for command in backlog.commands[-TAIL:] if command.parent is not self.twin]
-        new = hand_over([command for command in tail if command not in self.waited_for])
+    def sent_elsewhere(self, backlog: Backlog) -> list[Command]:
+        """What went to the user's own queue, or to an earlier one of these, and so comes first."""
+        tail = [each for each in backlog.commands[-TAIL:] if each.parent is not self.reference]
+        new = for_another_queue([command for command in tail if command not in self.waited_for])
         self.waited_for = set(tail)
         return new if backlog.in_order else []
 
     def end(self, backlog: Backlog) -> None:
-        taken = [command for command in backlog.snapshot() if command.parent is self.twin]
-        if (last := hand_over(taken[-1:] if backlog.in_order else taken)) and backlog.in_order:
+        taken = [command for command in backlog.snapshot() if command.parent is self.reference]
+        last = for_another_queue(taken[-1:] if backlog.in_order else taken)
+        if last and backlog.in_order:
             call(cl.clEnqueueBarrierWithWaitList, self.own.handle, 1, [last[0].handle], None)
 
 
-class Detours:
-    def __init__(self) -> None:
-        self.by_backlog: weakref.WeakKeyDictionary[Backlog, Detour | None] = (
-            weakref.WeakKeyDictionary()
-        )
+# None for a queue whose commands stay where they are.
+_queues: weakref.WeakKeyDictionary[Backlog, ProfilingQueue | None] = weakref.WeakKeyDictionary()
 
-    def route(self, queue: Submitter, own: Reference) -> tuple[Reference, list[Command]]:
-        """Where a command goes, and what more it has to wait for there."""
-        backlog = queue._backlog
-        if backlog not in self.by_backlog:
-            bits = query(cl.clGetCommandQueueInfo, own.handle, cl.CL_QUEUE_PROPERTIES)
-            timed = bits | cl.CL_QUEUE_PROFILING_ENABLE
-            # Others' commands on a shared queue would lose their order; Oclgrind times all anyway.
-            stays = bits == timed or backlog.is_shared or queue._driver.runner is not None
-            self.by_backlog[backlog] = None if stays else Detour(queue, own, timed)
-        detour = self.by_backlog[backlog]
-        return (own, []) if detour is None else (detour.twin, detour.strays(backlog))
 
-    def end(self, backlog: Backlog) -> None:
-        if detour := self.by_backlog.get(backlog):
-            detour.end(backlog)
-        self.by_backlog[backlog] = None
+def for_another_queue(commands: list[Command]) -> list[Command]:
+    """Make commands fit for the wait list of another queue."""
+    for command in commands:
+        command.flush()
+        for each in command.user_events:
+            each.is_chain = False
+    # Only pending ones: a sweep on another thread may have released the others' events.
+    return [command for command in commands if command.is_pending()]
 
-    def end_all(self) -> None:
-        for backlog in list(self.by_backlog):
-            self.end(backlog)
+
+def route(backlog: Backlog, own: Reference, device: DeviceRef) -> tuple[Reference, list[Command]]:
+    """Where a command for the queue `own` goes, and what more it has to wait for there."""
+    if backlog not in _queues:
+        bits = query(cl.clGetCommandQueueInfo, own.handle, cl.CL_QUEUE_PROPERTIES)
+        timed = bits | cl.CL_QUEUE_PROFILING_ENABLE
+        # Others' commands on a shared queue would lose their order; Oclgrind times all anyway.
+        stays = bits == timed or backlog.is_shared or own.parent.serial is not None
+        _queues[backlog] = None if stays else ProfilingQueue(own, device, timed)
+    queue = _queues[backlog]
+    return (own, []) if queue is None else (queue.reference, queue.sent_elsewhere(backlog))
+
+
+def stop_routing(backlog: Backlog) -> None:
+    if queue := _queues.get(backlog):
+        queue.end(backlog)
+    _queues[backlog] = None
+
+
+def stop_routing_all() -> None:
+    try:
+        for backlog in list(_queues):
+            stop_routing(backlog)
+    finally:
+        _queues.clear()
+
+
+def share(backlog: Backlog) -> None:
+    """Hear that other code has a queue's handle, and may enqueue commands of its own."""
+    backlog.is_shared = True
+    if state.is_recording:
+        with ordering():
+            if backlog in _queues:
+                stop_routing(backlog)

@@ -1,4 +1,4 @@
-/* A command's life: Submitter._enqueue, Command.poll, Event.wait and Backlog.drop_finished. */
+/* A command's life: Submitter.submit, Command.poll, Event.wait and Backlog.drop_finished. */
 #include "speedups.h"
 
 #include <time.h>
@@ -25,7 +25,7 @@ static int32_t ask_status(const Calls *calls, void *event) {
 
 /* Whether it has an event, and no user event decides its outcome. */
 static int is_ordinary(PyObject *command) {
-    return IS(command, Command) && is_empty(SLOT(command, Command, gates))
+    return IS(command, Command) && is_empty(SLOT(command, Command, user_events))
         && SLOT(command, Command, address) != Py_None;
 }
 
@@ -36,13 +36,13 @@ static void *event_of(PyObject *command) {
 static int is_pending(PyObject *command) { return SLOT(command, Command, outcome) == Py_None; }
 
 /* Take note of a status, and return the one that counts: another thread may have been first. */
-static int32_t settle(PyObject *command, int32_t status) {
+static int32_t note_status(PyObject *command, int32_t status) {
     if (status <= 0 && is_pending(command)) {
         PyObject *outcome = PyLong_FromLong(status);
         if (!outcome) return PyErr_Clear(), 1; /* the next poll will try again */
         Py_SETREF(SLOT(command, Command, outcome), outcome);
         SET(command, Command, holds, Py_None);
-        SET(command, Command, earlier, linked.empty_tuple);
+        SET(command, Command, wait_list, linked.empty_tuple);
     }
     return is_pending(command) ? status : (int32_t)PyLong_AsLong(SLOT(command, Command, outcome));
 }
@@ -50,13 +50,13 @@ static int32_t settle(PyObject *command, int32_t status) {
 static int32_t poll_command(PyObject *command) {
     int32_t status = 1;
     if (is_pending(command)) {
-        const Calls *calls = calls_of(SLOT(command, Command, driver));
+        const Calls *calls = calls_of(SLOT(command, Command, context));
         void *event = event_of(command);
         Py_BEGIN_ALLOW_THREADS
         status = ask_status(calls, event);
         Py_END_ALLOW_THREADS
     }
-    return settle(command, status);
+    return note_status(command, status);
 }
 
 SHORTCUT(poll) {
@@ -69,7 +69,7 @@ SHORTCUT(release_event) {
     if (!IS(command, Command)) return DECLINE;
     PyObject *address = SLOT(command, Command, address);
     if (address && address != Py_None) {
-        const Calls *calls = calls_of(SLOT(command, Command, driver));
+        const Calls *calls = calls_of(SLOT(command, Command, context));
         void *event = event_of(command);
         SET(command, Command, address, Py_None);
         Py_BEGIN_ALLOW_THREADS
@@ -104,26 +104,25 @@ static int32_t spin(const Calls *calls, void *event, double spin_s) {
 
 static int drop_first(PyObject *backlog, Py_ssize_t done);
 
-int wait_briefly(PyObject *event) {
-    PyObject *command = SLOT(event, Event, _reference), *backlog = SLOT(event, Event, _backlog);
+int wait_briefly(PyObject *command, PyObject *backlog) {
     if (!is_ordinary(command) || !IS(backlog, Backlog)) return 0;
     if (!is_alive(SLOT(command, Command, parent))) return 0;
     Py_INCREF(command);
     int32_t code = 0, status = 1;
     if (is_pending(command)) {
-        PyObject *driver = SLOT(command, Command, driver);
-        const Calls *calls = calls_of(driver);
-        void *handle = event_of(command), *queue = pointer_in(SLOT(backlog, Backlog, queue));
-        double spin_s = PyFloat_AS_DOUBLE(SLOT(driver, Driver, spin_s));
-        int is_pushed = SLOT(command, Command, pushed) == Py_True;
+        PyObject *context = SLOT(command, Command, context);
+        const Calls *calls = calls_of(context);
+        void *handle = event_of(command), *queue = pointer_in(SLOT(backlog, Backlog, queue_address));
+        double spin_s = PyFloat_AS_DOUBLE(SLOT(context, ContextRef, spin_s));
+        int is_flushed = SLOT(command, Command, is_flushed) == Py_True;
         Py_BEGIN_ALLOW_THREADS
-        code = is_pushed ? 0 : calls->flush(queue);
+        code = is_flushed ? 0 : calls->flush(queue);
         if (!code) status = spin(calls, handle, spin_s);
         Py_END_ALLOW_THREADS
         if (code) fail(code, names.clFlush);
-        else SET(command, Command, pushed, Py_True);
+        else SET(command, Command, is_flushed, Py_True);
     }
-    int is_over = !code && !settle(command, status);
+    int is_over = !code && !note_status(command, status);
     /* Dropping it needs no lock while nobody is sweeping, since the GIL is not let go before. */
     PyObject *commands = SLOT(backlog, Backlog, commands);
     is_over = is_over && PyList_GET_SIZE(commands) == 1 && PyList_GET_ITEM(commands, 0) == command
@@ -134,19 +133,23 @@ int wait_briefly(PyObject *event) {
 }
 
 SHORTCUT(wait) {
-    return count == 1 && !keywords && IS(args[0], Event) && wait_briefly(args[0])
-        ? Py_NewRef(Py_None) : DECLINE;
+    if (count != 1 || keywords || !IS(args[0], Event)) return DECLINE;
+    return wait_briefly(INNER(args[0]), SLOT(args[0], Event, _backlog)) ? Py_NewRef(Py_None) : DECLINE;
+}
+
+SHORTCUT(wait_for_success) {
+    return count == 2 && !keywords && wait_briefly(args[0], args[1]) ? Py_NewRef(Py_None) : DECLINE;
 }
 
 /* Asking NVIDIA's driver takes a fifth as long as a launch. But there one launch that is complete
- * vouches for those just before it. Returns how many from `first` on are known in this way. */
-static int count_vouched(PyObject *commands, Py_ssize_t first, void *const *events, int size) {
+ * shows the same of those just before it. Returns how many from `first` on are known in this way. */
+static int count_implied(PyObject *commands, Py_ssize_t first, void *const *events, int size) {
     PyObject **listed = PySequence_Fast_ITEMS(commands) + first;
-    PyObject *driver = SLOT(listed[0], Command, driver);
+    PyObject *context = SLOT(listed[0], Command, context);
     int launches = 0;
-    if (SLOT(driver, Driver, failures_spread) != Py_True) return 0;
-    while (launches < size && SLOT(listed[launches], Command, is_in_turn) == Py_True) launches++;
-    const Calls *calls = calls_of(driver);
+    if (SLOT(context, ContextRef, failures_spread) != Py_True) return 0;
+    while (launches < size && SLOT(listed[launches], Command, is_listed_in_order) == Py_True) launches++;
+    const Calls *calls = calls_of(context);
     Py_BEGIN_ALLOW_THREADS
     for (int step = 4; launches > 0 && ask_status(calls, events[launches - 1]); step *= 4)
         launches -= step;
@@ -165,7 +168,7 @@ static Py_ssize_t count_complete(PyObject *commands) {
         PyObject *first = PyList_GET_ITEM(commands, done);
         if (!is_ordinary(first)) return -1;
         if (!is_pending(first)) {
-            if (settle(first, 0)) return -1;
+            if (note_status(first, 0)) return -1;
             done++;
             continue;
         }
@@ -174,15 +177,15 @@ static Py_ssize_t count_complete(PyObject *commands) {
             if (!is_ordinary(command) || !is_pending(command)) break;
             events[size] = event_of(command);
         }
-        const Calls *calls = calls_of(SLOT(first, Command, driver));
-        complete = count_vouched(commands, done, events, size);
+        const Calls *calls = calls_of(SLOT(first, Command, context));
+        complete = count_implied(commands, done, events, size);
         Py_BEGIN_ALLOW_THREADS
         while (complete < size && !(status = ask_status(calls, events[complete]))) complete++;
         Py_END_ALLOW_THREADS
         while (complete--)
-            if (settle(PyList_GET_ITEM(commands, done++), 0)) return -1;
+            if (note_status(PyList_GET_ITEM(commands, done++), 0)) return -1;
         if (status == UNANSWERED) return -1;
-        if (status) return settle(PyList_GET_ITEM(commands, done), status) < 0 ? -1 : done;
+        if (status) return note_status(PyList_GET_ITEM(commands, done), status) < 0 ? -1 : done;
     }
     return done;
 }
@@ -192,7 +195,7 @@ static void release_forgotten(PyObject *commands, Py_ssize_t done) {
     for (Py_ssize_t next = 0; next < done;) {
         void *events[BATCH];
         int size = 0;
-        const Calls *calls = calls_of(SLOT(PyList_GET_ITEM(commands, next), Command, driver));
+        const Calls *calls = calls_of(SLOT(PyList_GET_ITEM(commands, next), Command, context));
         for (; next < done && size < BATCH; next++) {
             PyObject *command = PyList_GET_ITEM(commands, next);
             if (Py_REFCNT(command) == 1 && is_ordinary(command)) {
@@ -230,7 +233,7 @@ static int drop_first(PyObject *backlog, Py_ssize_t done) {
         else Py_DECREF(command);
     }
     Py_ssize_t left = PyList_GET_SIZE(commands);
-    long long sweep_at = PyLong_AsLongLong(linked.sweep_every) + left + left / 8;
+    long long sweep_at = PyLong_AsLongLong(linked.SWEEP_EVERY) + left + left / 8;
     return result == 0 && store_number(&SLOT(backlog, Backlog, sweep_at), sweep_at)
         && (left || PySet_Discard(linked.busy, backlog) >= 0);
 }
@@ -245,24 +248,24 @@ SHORTCUT(drop_finished) {
     return drop_first(backlog, done) ? Py_NewRef(Py_None) : NULL;
 }
 
-/* Submitter._dependencies and _order, for events that have nothing to do with user events. */
+/* Submitter.commands_of and wait_lists.py, for events that have nothing to do with user events. */
 static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wait_for) {
     int is_several = PyList_CheckExact(wait_for) || PyTuple_CheckExact(wait_for);
     Py_ssize_t size = is_several ? PySequence_Fast_GET_SIZE(wait_for) : 1;
-    if (size > MOST_WAITS || !(submission->earlier = PyTuple_New(size))) return 0;
+    if (size > MOST_WAITS || !(submission->after = PyTuple_New(size))) return 0;
     if (is_several && size != PySequence_Fast_GET_SIZE(wait_for)) return 0; /* by a finalizer */
     PyObject **events = is_several ? PySequence_Fast_ITEMS(wait_for) : &wait_for;
     for (Py_ssize_t i = 0; i < size; i++) {
-        PyObject *command = IS(events[i], Event) ? SLOT(events[i], Event, _reference) : NULL;
+        PyObject *command = IS(events[i], Event) ? INNER(events[i]) : NULL;
         if (!is_ordinary(command)) return 0;
-        if (SLOT(events[i], Event, _context) != SLOT(queue, Queue, _context)) return 0;
-        PyTuple_SET_ITEM(submission->earlier, i, Py_NewRef(command));
+        if (SLOT(command, Command, context) != SLOT(queue, Submitter, context)) return 0;
+        PyTuple_SET_ITEM(submission->after, i, Py_NewRef(command));
         submission->wait_list[submission->waits++] = event_of(command);
     }
     for (Py_ssize_t i = 0; i < size; i++) {
-        PyObject *command = PyTuple_GET_ITEM(submission->earlier, i);
-        if (SLOT(command, Command, parent) != SLOT(queue, Queue, _reference)) {
-            PyObject *result = PyObject_CallMethodNoArgs(command, names.push);
+        PyObject *command = PyTuple_GET_ITEM(submission->after, i);
+        if (SLOT(command, Command, parent) != SLOT(queue, Submitter, reference)) {
+            PyObject *result = PyObject_CallMethodNoArgs(command, names.flush);
             if (!result) return 0;
             Py_DECREF(result);
         }
@@ -279,16 +282,15 @@ static long long end_of(PyObject *backlog) {
         + PyList_GET_SIZE(SLOT(backlog, Backlog, commands));
 }
 
-static int count_entering(PyObject *backlog, long change) {
-    PyObject **slot = &SLOT(backlog, Backlog, entering);
+static int count_enqueuing(PyObject *backlog, long change) {
+    PyObject **slot = &SLOT(backlog, Backlog, enqueuing);
     return store_number(slot, PyLong_AsLong(*slot) + change);
 }
 
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
-    submission->event = submission->command = submission->earlier = submission->backlog = NULL;
+    submission->event = submission->command = submission->after = submission->backlog = NULL;
     submission->made = NULL;
     submission->waits = 0;
-    if (!IS_A(queue, Queue) || !IS(SLOT(queue, Queue, _backlog), Backlog)) return 0;
     if (wait_for != Py_None && !take_wait_list(submission, queue, wait_for)) return 0;
     /* Before anything is borrowed, since allocating may run finalizers. */
     PyObject *event = submission->event = PyType_GenericAlloc(TYPE(Event), 0);
@@ -296,39 +298,39 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     PyObject *command = spare_count ? spares[--spare_count] : PyType_GenericAlloc(TYPE(Command), 0);
     if (!(submission->command = command)) return 0;
 
-    PyObject *backlog = SLOT(queue, Queue, _backlog), *parent = SLOT(queue, Queue, _reference);
-    PyObject *driver = SLOT(queue, Queue, _driver);
-    if (!is_alive(parent) || !is_empty(SLOT(backlog, Backlog, gates))) return 0;
+    PyObject *backlog = SLOT(queue, Submitter, backlog), *parent = SLOT(queue, Submitter, reference);
+    PyObject *context = submission->context = SLOT(queue, Submitter, context);
+    if (!is_alive(parent) || !is_empty(SLOT(backlog, Backlog, user_events))) return 0;
     if (!is_empty(SLOT(backlog, Backlog, barriers))) return 0;
-    if (!count_entering(backlog, 1)) return 0;
+    if (!count_enqueuing(backlog, 1)) return 0;
     submission->backlog = backlog;
-    submission->queue = pointer_in(SLOT(backlog, Backlog, queue));
-    submission->calls = calls_of(driver);
-    submission->end = SLOT(driver, Driver, failures_spread) == Py_True ? end_of(backlog) : -1;
+    submission->queue = pointer_in(SLOT(backlog, Backlog, queue_address));
+    submission->calls = calls_of(context);
+    submission->end = SLOT(context, ContextRef, failures_spread) == Py_True ? end_of(backlog) : -1;
 #define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value)
     FILL(command, Command, address, Py_None);
     FILL(command, Command, parent, parent);
-    FILL(command, Command, driver, driver);
+    FILL(command, Command, context, context);
     FILL(command, Command, name, name);
     FILL(command, Command, subject, linked.empty_text);
     FILL(command, Command, holds, Py_None);
-    FILL(command, Command, gates, linked.empty_tuple);
-    FILL(command, Command, earlier, submission->waits ? submission->earlier : linked.empty_tuple);
+    FILL(command, Command, user_events, linked.empty_tuple);
+    FILL(command, Command, wait_list, submission->waits ? submission->after : linked.empty_tuple);
     FILL(command, Command, outcome, Py_None);
-    FILL(command, Command, is_in_turn, Py_False);
-    FILL(command, Command, pushed, Py_False);
-    FILL(command, Command, reported, Py_False);
-    FILL(event, Event, _reference, command);
-    FILL(event, Event, _context, SLOT(queue, Queue, _context));
+    FILL(command, Command, is_listed_in_order, Py_False);
+    FILL(command, Command, is_flushed, Py_False);
+    FILL(command, Command, is_reported, Py_False);
+    FILL(event, Wrapper, _inner, command);
+    FILL(event, Event, _context, SLOT(queue, Submitter, public_context));
     FILL(event, Event, _backlog, backlog);
     return 1;
 }
 
 PyObject *abandon_submission(Submission *submission) {
-    if (submission->backlog) count_entering(submission->backlog, -1);
+    if (submission->backlog) count_enqueuing(submission->backlog, -1);
     Py_XDECREF(submission->event);
     Py_XDECREF(submission->command);
-    Py_XDECREF(submission->earlier);
+    Py_XDECREF(submission->after);
     return DECLINE;
 }
 
@@ -338,9 +340,9 @@ static int record(Submission *submission) {
     if (!address) return 0;
     SLOT(submission->event, Event, _address) = address;
     SET(submission->command, Command, address, address);
-    int is_in_turn = submission->end >= 0 && submission->end == end_of(backlog) && !submission->waits
+    int is_listed_in_order = submission->end >= 0 && submission->end == end_of(backlog) && !submission->waits
         && SLOT(submission->command, Command, name) == names.clEnqueueNDRangeKernel;
-    if (is_in_turn) SET(submission->command, Command, is_in_turn, Py_True);
+    if (is_listed_in_order) SET(submission->command, Command, is_listed_in_order, Py_True);
     if (PyList_Append(commands, submission->command) < 0) return 0;
     if (PyList_GET_SIZE(commands) == 1 && PySet_Add(linked.busy, backlog) < 0) return 0;
     if (PyList_GET_SIZE(commands) < PyLong_AsSsize_t(SLOT(backlog, Backlog, sweep_at))) return 1;

@@ -1,4 +1,4 @@
-/* Kernel.__call__ with Binding.launch, and Launches.loop. */
+/* Kernel.__call__ with Binding.launch, and launch_all. */
 #include "speedups.h"
 
 #include <float.h>
@@ -8,8 +8,8 @@
 #define MOST_WORK (1LL << 40) /* so that no sum or product here overflows */
 
 typedef struct {
-    PyObject *key;   /* for Binding.current; NULL if the argument is set already */
-    PyObject *block; /* kept until the launch is enqueued */
+    PyObject *mark;   /* what stands for it in Binding.current; NULL if the argument is set already */
+    PyObject *buffer; /* kept until the launch is enqueued */
     size_t size;
     const void *pointer;
     union { int8_t b; int16_t h; int32_t i; int64_t q; float f; double d; } number;
@@ -123,15 +123,24 @@ static int pack_as_it_is(PyObject *value, Argument *argument) {
     return fits;
 }
 
-static int take_local(PyObject *value, PyObject *meaning, Argument *argument, uint64_t *total) {
+static int take_local(PyObject *value, PyObject *ctype, Argument *argument, uint64_t *total) {
     size_t size, item, alignment;
-    if (!IS(value, Local) || !read_count(PyTuple_GET_ITEM(meaning, 1), 1 << 10, &item)) return 0;
-    if (!read_count(PyTuple_GET_ITEM(meaning, 2), 1 << 10, &alignment) || !alignment) return 0;
-    if (read_count(SLOT(value, Local, _count), 1 << 20, &size)) size *= item;
-    else if (!read_count(SLOT(value, Local, _nbytes), 1 << 30, &size)) return 0;
+    value = IS(value, Local) ? INNER(value) : NULL;
+    if (!IS(value, LocalMemory) || !read_count(PyTuple_GET_ITEM(ctype, 1), 1 << 10, &item)) return 0;
+    if (!read_count(PyTuple_GET_ITEM(ctype, 2), 1 << 10, &alignment) || !alignment) return 0;
+    if (read_count(SLOT(value, LocalMemory, count), 1 << 20, &size)) size *= item;
+    else if (!read_count(SLOT(value, LocalMemory, nbytes), 1 << 30, &size)) return 0;
     argument->size = size;
     *total += (size + alignment - 1) / alignment * alignment;
     return size > 0;
+}
+
+/* What is inside a Buffer, or inside that of an Array that has been checked for `key`. */
+static PyObject *buffer_in(PyObject *value, PyObject *key) {
+    if (IS(value, Buffer)) return INNER(value);
+    PyObject *data = IS_A(value, Array) ? INNER(value) : NULL;
+    if (!IS(data, ArrayData) || SLOT(data, ArrayData, checked_key) != key) return NULL;
+    return inside_buffer(SLOT(data, ArrayData, direct));
 }
 
 /* Converts every argument, and changes nothing. All that it refers to is borrowed. */
@@ -139,44 +148,42 @@ static int convert(
     PyObject *binding, PyObject *const *values, const Submission *submission, const Limits *limits,
     Argument *argument
 ) {
-    PyObject *current = SLOT(binding, Binding, current), *tokens = SLOT(binding, Binding, tokens);
-    const Py_UCS1 *kinds = PyUnicode_1BYTE_DATA(SLOT(binding, Binding, kinds));
+    PyObject *current = SLOT(binding, Binding, current), *keys = SLOT(binding, Binding, keys);
+    const Py_UCS1 *codes = PyUnicode_1BYTE_DATA(SLOT(binding, Binding, codes));
     uint64_t local_bytes = limits->own_local_bytes;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tokens); i++, argument++) {
-        PyObject *value = values[i], *token = PyTuple_GET_ITEM(tokens, i), *key = linked.unset;
-        char kind = (char)kinds[i];
-        argument->block = NULL;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(keys); i++, argument++) {
+        PyObject *value = values[i], *key = PyTuple_GET_ITEM(keys, i), *mark = linked.UNSET;
+        char code = (char)codes[i];
+        argument->buffer = NULL;
         argument->pointer = NULL;
-        if (kind == '*') {
+        if (code == '*') {
             argument->size = sizeof(void *);
-            if (IS(value, Array))
-                value = SLOT(value, Array, _suits) == token ? SLOT(value, Array, _direct) : NULL;
-            if (value != linked.null) {
-                if (!(argument->block = block_of(value, submission))) return 0;
-                key = SLOT(argument->block, Block, argument);
-                argument->pointer = PyBytes_AS_STRING(key);
+            if (!IS(value, Null)) {
+                if (!(argument->buffer = if_fast(buffer_in(value, key), submission))) return 0;
+                mark = SLOT(argument->buffer, BufferRef, as_argument);
+                argument->pointer = PyBytes_AS_STRING(mark);
             }
-        } else if (kind == '@') {
-            if (!take_local(value, token, argument, &local_bytes)) return 0;
+        } else if (code == '@') {
+            if (!take_local(value, key, argument, &local_bytes)) return 0;
         } else if (value == PyList_GET_ITEM(current, i)) {
-            key = value;
+            mark = value;
         } else {
-            int is_packed = kind == '?' ? 0
-                : (PyObject *)Py_TYPE(value) == token ? pack_as_it_is(value, argument)
-                : kind == 'f' || kind == 'd' ? pack_real(kind, value, argument)
-                : pack_integer(kind, value, argument);
+            int is_packed = code == '?' ? 0
+                : (PyObject *)Py_TYPE(value) == key ? pack_as_it_is(value, argument)
+                : code == 'f' || code == 'd' ? pack_real(code, value, argument)
+                : pack_integer(code, value, argument);
             if (!is_packed) return 0;
             argument->pointer = &argument->number;
-            if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) key = value;
+            if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) mark = value;
         }
-        argument->key = key != linked.unset && key == PyList_GET_ITEM(current, i) ? NULL : key;
+        argument->mark = mark != linked.UNSET && mark == PyList_GET_ITEM(current, i) ? NULL : mark;
     }
     return local_bytes <= limits->local_bytes;
 }
 
-static void remember(PyObject *current, Py_ssize_t index, PyObject *key) {
+static void remember(PyObject *current, Py_ssize_t index, PyObject *mark) {
     PyObject *old = PyList_GET_ITEM(current, index);
-    PyList_SET_ITEM(current, index, Py_NewRef(key));
+    PyList_SET_ITEM(current, index, Py_NewRef(mark));
     Py_DECREF(old);
 }
 
@@ -189,17 +196,18 @@ static PyObject *run(
     int32_t code = 0;
     Py_INCREF(idle);
     Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
-    launch->kernel = pointer_in(SLOT(binding, Binding, address));
-    SET(submission->command, Command, subject, SLOT(binding, Binding, subject));
+    PyObject *kernel = SLOT(binding, Binding, kernel);
+    launch->kernel = pointer_in(SLOT(kernel, KernelRef, address));
+    SET(submission->command, Command, subject, SLOT(kernel, KernelRef, subject));
     for (Py_ssize_t i = 0; i < count; i++) {
-        Py_XINCREF(arguments[i].block);
-        if (arguments[i].key) remember(current, i, arguments[i].key);
+        Py_XINCREF(arguments[i].buffer);
+        if (arguments[i].mark) remember(current, i, arguments[i].mark);
     }
 
     Py_BEGIN_ALLOW_THREADS
     for (uint32_t i = 0; i < count && !code; i++) {
         const Argument *each = arguments + i;
-        if (each->key) code = calls->set_argument(launch->kernel, i, each->size, each->pointer);
+        if (each->mark) code = calls->set_argument(launch->kernel, i, each->size, each->pointer);
     }
     if (!code) {
         failed_command = names.clEnqueueNDRangeKernel;
@@ -207,34 +215,33 @@ static PyObject *run(
     }
     Py_END_ALLOW_THREADS
 
-    for (Py_ssize_t i = 0; code && i < count; i++) remember(current, i, linked.unset);
+    for (Py_ssize_t i = 0; code && i < count; i++) remember(current, i, linked.UNSET);
     if (PyList_Append(idle, binding) < 0) PyErr_Clear(); /* the next launch makes another */
     PyObject *event = end_submission(submission, code, failed_command);
-    /* Only now that the command is in its backlog may a Block go back to the pool. */
-    for (Py_ssize_t i = 0; i < count; i++) Py_XDECREF(arguments[i].block);
+    /* Only now that the command is in its backlog may a buffer go back to the pool. */
+    for (Py_ssize_t i = 0; i < count; i++) Py_XDECREF(arguments[i].buffer);
     Py_DECREF(binding);
     Py_DECREF(idle);
     return event;
 }
 
-SHORTCUT(launch) {
-    PyObject *const known[] = {names.local_size, names.global_offset, names.wait_for};
-    PyObject *options[] = {Py_None, Py_None, Py_None};
+static PyObject *launch_on(
+    PyObject *queue, PyObject *const *args, Py_ssize_t count, PyObject *const options[3]
+) {
     Argument arguments[MOST_ARGUMENTS];
     Submission submission;
     Launch launch = {0};
-    if (count < 3 || count > 3 + MOST_ARGUMENTS || !IS_A(args[0], Kernel)) return DECLINE;
-    if (!read_keywords(keywords, args + count, known, options)) return DECLINE;
-    if (!begin_submission(&submission, args[1], options[2], names.clEnqueueNDRangeKernel))
+    if (!begin_submission(&submission, queue, options[2], names.clEnqueueNDRangeKernel))
         return abandon_submission(&submission);
 
-    PyObject *idle = SLOT(args[0], Kernel, _idle);
+    PyObject *launcher = INNER(args[0]);
+    PyObject *idle = IS(launcher, Launcher) ? SLOT(launcher, Launcher, idle) : NULL;
     if (!idle || !PyList_CheckExact(idle) || !PyList_GET_SIZE(idle))
         return abandon_submission(&submission);
     PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
     PyObject *packed = PyDict_GetItemWithError(
-        SLOT(args[0], Kernel, _packed_limits), SLOT(args[1], Queue, _place));
-    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, tokens)) != count - 3
+        SLOT(launcher, Launcher, packed_limits), SLOT(queue, Submitter, device_key));
+    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, keys)) != count - 3
         || !is_alive(SLOT(binding, Binding, kernel)))
         return abandon_submission(&submission);
     Limits limits;
@@ -245,13 +252,24 @@ SHORTCUT(launch) {
     return run(idle, &submission, &launch, arguments, count - 3);
 }
 
-SHORTCUT(loop) {
-    if (!IS(args[0], Launches)) return DECLINE;
-    PyObject *packed = SLOT(args[0], Launches, packed);
-    const Launch *launch = (const Launch *)PyBytes_AS_STRING(packed);
-    const Launch *end = launch + PyBytes_GET_SIZE(packed) / sizeof *launch;
-    const Calls *calls = calls_of(SLOT(args[0], Launches, driver));
-    void *queue = pointer_in(SLOT(args[0], Launches, queue));
+SHORTCUT(launch) {
+    PyObject *const known[] = {names.local_size, names.global_offset, names.wait_for};
+    PyObject *options[] = {Py_None, Py_None, Py_None};
+    if (count < 3 || count > 3 + MOST_ARGUMENTS || !IS_A(args[0], Kernel)) return DECLINE;
+    if (!read_keywords(keywords, args + count, known, options)) return DECLINE;
+    PyObject *queue = submitter_of(args[1]);
+    if (!queue) return DECLINE;
+    PyObject *event = launch_on(queue, args, count, options);
+    Py_DECREF(queue);
+    return event;
+}
+
+SHORTCUT(launch_all) {
+    if (count != 4 || !IS(args[0], ContextRef)) return DECLINE;
+    const Calls *calls = calls_of(args[0]);
+    void *queue = pointer_in(args[1]);
+    const Launch *launch = (const Launch *)PyBytes_AS_STRING(args[2]);
+    const Launch *end = launch + PyBytes_GET_SIZE(args[2]) / sizeof *launch;
     int32_t code = 0;
     Py_BEGIN_ALLOW_THREADS
     while (launch < end && !code) code = enqueue(calls, queue, launch++, 0, NULL, NULL);

@@ -20,7 +20,7 @@ typedef struct {
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     Shortcut *self = (Shortcut *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
-    if (is_linked && count && SLOT(linked.state, State, is_plain) == Py_True) {
+    if (is_linked && count && SLOT(linked.state, State, is_fast) == Py_True) {
         PyObject *result = self->function(args, count, keywords);
         if (result || PyErr_Occurred()) return result;
     }
@@ -83,6 +83,14 @@ static PyTypeObject ShortcutType = {
         (PyGetSetDef[]){{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict}, {NULL}},
 };
 
+static PyObject *find_object(const char *module_name, const char *name) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *found = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    if (!found) PyErr_Format(PyExc_ImportError, "%s has no %s; install clraw again", module_name, name);
+    return found;
+}
+
 static int find_slot(PyObject *kind, const char *name, Py_ssize_t *offset) {
     PyObject *found = PyObject_GetAttrString(kind, name);
     int is_slot = found && Py_IS_TYPE(found, &PyMemberDescr_Type)
@@ -136,9 +144,9 @@ static void make_kernels_quick_to_call(PyTypeObject *type) {
 }
 
 /* What is linked is kept for good. */
-static PyObject *link_objects(PyObject *module, PyObject *objects) {
+static PyObject *link_objects(PyObject *module, PyObject *unused) {
     is_linked = 0;
-#define TAKE(name) if (!(linked.name = PyMapping_GetItemString(objects, #name))) return NULL;
+#define TAKE(module, name) if (!(linked.name = find_object(#module, #name))) return NULL;
 #define LOCATE(kind, name) if (!find_slot(linked.kind, #name, &offsets.kind##_##name)) return NULL;
 #define INTERN(name) if (!(names.name = PyUnicode_InternFromString(#name))) return NULL;
     OBJECTS(TAKE)
@@ -157,15 +165,15 @@ int read_keywords(
     PyObject *keywords, PyObject *const *given, PyObject *const known[3], PyObject *values[3]
 ) {
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
-        int place = 0;
-        while (place < 3 && known[place] != PyTuple_GET_ITEM(keywords, i)) place++;
-        if (place == 3) return 0;
-        values[place] = given[i];
+        int index = 0;
+        while (index < 3 && known[index] != PyTuple_GET_ITEM(keywords, i)) index++;
+        if (index == 3) return 0;
+        values[index] = given[i];
     }
     return 1;
 }
 
-static PyMethodDef functions[] = {{"link", link_objects, METH_O}, {NULL}};
+static PyMethodDef functions[] = {{"link", link_objects, METH_NOARGS}, {NULL}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "clobj._speedups", NULL, -1, functions};
 
 PyMODINIT_FUNC PyInit__speedups(void) {

@@ -1,4 +1,4 @@
-/* Short cuts through clobj's commonest calls. See _accelerator.py for the rules.
+/* Short cuts through clobj's commonest calls. See _base/accelerator.py for the rules.
  *
  * They work on the slots of clobj's own Python objects. A short cut declines, and its Python method
  * runs instead, by returning NULL with no exception set.
@@ -8,6 +8,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdint.h>
+
+#include "reads.h"
 
 #if defined(Py_GIL_DISABLED) || defined(PYPY_VERSION)
 #error "the accelerator relies on CPython's GIL; clobj works without it"
@@ -26,7 +28,7 @@
 #define DECLINE NULL
 #define WAIT_LIST uint32_t, void *const *, void **
 
-/* In the order of COMMANDS in _driver.py. Diagnostics may replace an entry at any time. */
+/* In the order of DIRECT_COMMANDS in context_ref.py. Diagnostics may replace an entry at any time. */
 typedef struct {
     int32_t (CL_CALL *set_argument)(void *, uint32_t, size_t, const void *);
     int32_t (CL_CALL *launch)(
@@ -37,57 +39,23 @@ typedef struct {
     int32_t (CL_CALL *release_event)(void *);
 } Calls;
 
-/* Limits.packed in _geometry.py */
+/* Limits.packed in geometry.py */
 typedef struct {
     uint64_t work_group_size, work_item_sizes[3], required[3], uniform, most_work_items;
     uint64_t most_work_groups, own_local_bytes, local_bytes, usual_group_size;
 } Limits;
 
-/* RecordedLaunch.packed in _launches.py. A local size that starts with 0 is left to the driver. */
+/* RecordedLaunch.packed in batches.py. A local size that starts with 0 is left to the driver. */
 typedef struct {
     void *kernel;
     size_t rank, offset[3], global[3], local[3];
 } Launch;
 
-/* What _linkage.py provides. */
-#define OBJECTS(X) \
-    X(Array) X(Backlog) X(Binding) X(Block) X(Buffer) X(Command) X(Driver) X(Event) X(Kernel) \
-    X(Launches) X(Local) X(Queue) X(Staging) X(State) X(Reference) X(ndarray) X(integer) X(busy) X(is_mapped) \
-    X(is_alone) X(null) X(raise_unless_freed) X(state) X(sweep_every) X(unset)
-
-#define COMMAND_SLOTS(X) \
-    X(Command, address) X(Command, driver) X(Command, gates) X(Command, holds) X(Command, name) \
-    X(Command, outcome) X(Command, parent) X(Command, pushed) X(Command, reported) \
-    X(Command, subject) X(Command, earlier) X(Command, is_in_turn)
-
-#define SLOTS(X) \
-    COMMAND_SLOTS(X) \
-    X(Array, _buffer) X(Array, _direct) X(Array, _dtype) X(Array, _is_broadcast) \
-    X(Array, _is_dense) X(Array, _layout) X(Array, _suits) \
-    X(Backlog, barriers) X(Backlog, commands) X(Backlog, gates) X(Backlog, home) \
-    X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, queue) X(Backlog, sweep_at) \
-    X(Backlog, dropped) X(Backlog, entering) X(Backlog, failed) X(Backlog, is_sweeping) \
-    X(Binding, address) X(Binding, current) X(Binding, kinds) X(Binding, subject) \
-    X(Binding, tokens) X(Binding, kernel) X(Reference, handle) \
-    X(Block, argument) X(Block, home) X(Block, nbytes) X(Buffer, _reference) \
-    X(Driver, address) X(Driver, largest_prompt_transfer) X(Driver, spin_s) \
-    X(Driver, failures_spread) X(Driver, reads) \
-    X(Event, _address) X(Event, _backlog) X(Event, _context) X(Event, _reference) \
-    X(Kernel, _idle) X(Kernel, _packed_limits) \
-    X(Launches, driver) X(Launches, packed) X(Launches, queue) X(Local, _count) X(Local, _nbytes) \
-    X(Queue, _backlog) X(Queue, _context) X(Queue, _driver) X(Queue, _place) X(Queue, _reference) \
-    X(Queue, _staging) \
-    X(Staging, idle) X(Staging, largest_bounce) X(Staging, smallest_shared) X(State, is_plain)
-
-#define NAMES(X) \
-    X(_conclude) X(blocking) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) \
-    X(clEnqueueWriteBuffer) X(clFlush) X(clSetKernelArg) X(dtype) X(global_offset) X(local_size) \
-    X(offset) X(push) X(trim) X(wait_for)
-
-#define DECLARE_OBJECT(name) PyObject *name;
+#define DECLARE_OBJECT(module, name) PyObject *name;
+#define DECLARE_NAME(name) PyObject *name;
 #define DECLARE_SLOT(kind, name) Py_ssize_t kind##_##name;
 extern struct Linked { OBJECTS(DECLARE_OBJECT) PyObject *empty_text, *empty_tuple; } linked;
-extern struct Names { NAMES(DECLARE_OBJECT) } names;
+extern struct Names { NAMES(DECLARE_NAME) } names;
 extern struct Offsets { SLOTS(DECLARE_SLOT) } offsets;
 
 /* A borrowed reference, which is NULL in an object whose __init__ has not finished. */
@@ -96,6 +64,7 @@ extern struct Offsets { SLOTS(DECLARE_SLOT) } offsets;
 #define TYPE(kind) ((PyTypeObject *)linked.kind)
 #define IS(object, kind) ((object) && Py_IS_TYPE(object, TYPE(kind)))
 #define IS_A(object, kind) PyObject_TypeCheck(object, TYPE(kind))
+#define INNER(object) SLOT(object, Wrapper, _inner)
 
 static inline int is_empty(PyObject *tuple) { return tuple == linked.empty_tuple; }
 
@@ -107,8 +76,8 @@ static inline int is_alive(PyObject *reference) {
 /* Quicker than PyLong_AsVoidPtr. */
 static inline void *pointer_in(PyObject *address) { return (void *)PyLong_AsSize_t(address); }
 
-static inline const Calls *calls_of(PyObject *driver) {
-    return pointer_in(SLOT(driver, Driver, address));
+static inline const Calls *calls_of(PyObject *context) {
+    return pointer_in(SLOT(context, ContextRef, functions_address));
 }
 
 /* Whether `value` is an int from 0 to `most`. */
@@ -123,7 +92,8 @@ static inline int read_count(PyObject *value, long long most, size_t *count) {
 /* A command on its way to the driver. It owns all that it refers to. */
 #define MOST_WAITS 8
 typedef struct {
-    PyObject *event, *command, *backlog, *earlier;
+    PyObject *event, *command, *backlog, *after;
+    PyObject *context; /* which the command holds */
     void *queue, *wait_list[MOST_WAITS], *made;
     uint32_t waits;
     long long end; /* of its backlog, as it began */
@@ -132,21 +102,31 @@ typedef struct {
 
 #define WAIT_ARGUMENTS(s) (s)->waits, (s)->waits ? (s)->wait_list : NULL, &(s)->made
 
-/* Returns 0 to decline or after an error. Python code may run in it, but not from its return until
- * the GIL is let go. Either way, one of the next two follows. */
+/* `queue` is a Submitter, which the caller holds. Returns 0 to decline or after an error. Python code
+ * may run in it, but not from its return until the GIL is let go. One of the next two follows. */
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name);
 PyObject *abandon_submission(Submission *submission);
 PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_command);
 
-/* Event.wait, if that is soon over and has nothing to report. Returns 0 to leave it to Python. */
-int wait_briefly(PyObject *event);
+/* wait_for_success, if that is soon over and has nothing to report. Returns 0 to leave it to Python. */
+int wait_briefly(PyObject *command, PyObject *backlog);
 
-/* A Buffer's Block, borrowed, if it is plain memory of the submission's context. */
-static inline PyObject *block_of(PyObject *buffer, const Submission *submission) {
-    PyObject *block = IS(buffer, Buffer) ? SLOT(buffer, Buffer, _reference) : NULL;
-    if (!IS(block, Block) || !is_alive(block)) return NULL;
-    PyObject *home = SLOT(block, Block, home), *wanted = SLOT(submission->backlog, Backlog, home);
-    return home == wanted || pointer_in(home) == pointer_in(wanted) ? block : NULL;
+/* The Submitter inside a Queue, as a new reference, or NULL. */
+static inline PyObject *submitter_of(PyObject *queue) {
+    return IS_A(queue, Queue) && IS(INNER(queue), Submitter) ? Py_NewRef(INNER(queue)) : NULL;
+}
+
+/* What is inside a Buffer, or NULL. */
+static inline PyObject *inside_buffer(PyObject *buffer) {
+    return IS(buffer, Buffer) ? INNER(buffer) : NULL;
+}
+
+/* `buffer`, if it is a BufferRef that the fast paths may use in the submission's context. */
+static inline PyObject *if_fast(PyObject *buffer, const Submission *submission) {
+    if (!IS(buffer, BufferRef) || !is_alive(buffer)) return NULL;
+    PyObject *own = SLOT(buffer, BufferRef, fast_context);
+    PyObject *wanted = SLOT(submission->context, ContextRef, address);
+    return own == wanted || pointer_in(own) == pointer_in(wanted) ? buffer : NULL;
 }
 
 /* Sets each of `values` whose keyword was given. Returns 0 if there is any other keyword. */
@@ -156,6 +136,7 @@ int read_keywords(
 #define SHORTCUT(name) \
     PyObject *shortcut_##name(PyObject *const *args, Py_ssize_t count, PyObject *keywords)
 #define SHORTCUTS(X) \
-    X(drop_finished) X(launch) X(loop) X(poll) X(read) X(release_event) X(wait) X(write)
+    X(drop_finished) X(launch) X(launch_all) X(move_piece) X(poll) X(read) X(release_event) \
+    X(wait) X(wait_for_success) X(write)
 #define DECLARE_SHORTCUT(name) SHORTCUT(name);
 SHORTCUTS(DECLARE_SHORTCUT)

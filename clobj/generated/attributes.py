@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._base.attribute import Attribute
+from .._base.queries import Attribute
 
 if TYPE_CHECKING:
     import clraw as cl

@@ -13,6 +13,7 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.wrapper import unwrap
 
 SOURCE = """
 kernel void stir(global uint *a, uint k) { a[get_global_id(0)] = a[get_global_id(0)] * 3 + k; }
@@ -89,7 +90,9 @@ class Actor:
     def enqueue(self, queue, used, command):
         """Run `command(wait_for)` after the last commands on `used`."""
         # A queue that keeps order needs no wait list, and then takes the fast paths.
-        name = vars(queue).setdefault("name", object()) if queue._backlog.in_order else object()
+        name = (
+            vars(queue).setdefault("name", object()) if unwrap(queue).backlog.in_order else object()
+        )
         after = [data.history.event for data in used if data.history.queue_name is not name]
         event = command([*filter(None, [*after, self.gate])] or None)
         for data in used:
@@ -300,7 +303,7 @@ def stir(model, k):
 
 
 def is_over(memory, buffer):
-    return isinstance(memory, clobj.Array) and memory._buffer is buffer
+    return isinstance(memory, clobj.Array) and unwrap(memory).buffer is buffer
 
 
 OPERATIONS = [name for name in vars(Actor) if name.startswith("do_")]

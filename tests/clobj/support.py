@@ -9,7 +9,8 @@ import numpy as np
 
 import clobj
 import clraw as cl
-from clobj._devices import driver as _driver
+from clobj._base.wrapper import unwrap
+from clobj._devices.context_ref import DIRECT_COMMANDS
 
 from ..drivers import cannot_run
 
@@ -17,6 +18,7 @@ from ..drivers import cannot_run
 CHILD = """
     import gc, os, signal, sys, threading, time, timeit
     import numpy as np, pytest, clobj, clraw as cl
+    from clobj._base.wrapper import unwrap
     queue = clobj.Queue()
     context = queue.context
 
@@ -91,7 +93,7 @@ def is_platform(device, name):
 @contextmanager
 def replacing(context, command, function):
     """Send the calls that bypass clraw to `function(real, *c_arguments)`, the accelerator's too."""
-    table, index = context._driver, _driver.COMMANDS.index(command)
+    table, index = unwrap(context).functions, DIRECT_COMMANDS.index(command)
     real, entries = getattr(table, command), table.ffi.cast("void**", table.address)
     entry = entries[index]
     _stand_ins.append(table.ffi.callback(f"{command}_fn", partial(function, real)))
@@ -121,6 +123,6 @@ def recording(context, *commands):
             real = getattr(cl, command)
             spy = wraps(real)(partial(record, command, real))
             stack.enter_context(mock.patch.object(cl, command, spy))
-            if command in _driver.COMMANDS:
+            if command in DIRECT_COMMANDS:
                 stack.enter_context(replacing(context, command, partial(record, command)))
         yield calls

@@ -20,11 +20,11 @@ from types import ModuleType, SimpleNamespace
 
 import clobj
 import clraw as cl
-from clobj import _pickling
-from clobj._base import dispatcher as _monitor
-from clobj._devices import context as _context
-from clobj._devices import pool as _pool
-from clobj._tracking import backlog as _backlog
+from clobj._arrays import array
+from clobj._base import dispatcher
+from clobj._compiler import pickles
+from clobj._devices import context, pool
+from clobj._tracking import backlog
 
 WAYS = {
     # The first is retried once memory has been freed; the second never is.
@@ -33,7 +33,7 @@ WAYS = {
     "Ctrl-C before": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="before"),
     "Ctrl-C after": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="after"),
 }
-KEPT = [_pickling._programs, _pickling._queues, _context._kept]
+KEPT = [pickles._programs, array._unpickling_queues, context._kept]
 
 
 class OneProcess(contextlib.AbstractContextManager):
@@ -64,17 +64,17 @@ def forget_all():
     """Drop what clobj keeps for the life of a process, so that each run makes it again."""
     for kept in KEPT:
         kept.clear()
-    for pool in list(_pool._pools):
-        pool.empty()
+    for each in list(pool.all_pools):
+        each.empty()
 
 
 def left_over(ledger, allowed):
     deadline = time.monotonic() + 5
     while True:
         forget_all()
-        _backlog.nothing_can_run()
+        backlog.nothing_can_run()
         gc.collect()
-        _monitor.settle(5)
+        dispatcher.settle(5)
         if sum(ledger.live().values()) <= allowed or time.monotonic() > deadline:
             return ledger.live() if sum(ledger.live().values()) > allowed else {}
         time.sleep(0.001)
@@ -86,7 +86,7 @@ def outcome_of(code, spoiler):
     try:
         with spoiler as fault, contextlib.redirect_stdout(output):
             exec(code, names)
-            _monitor.settle(5)  # which passes on a Ctrl-C that a finalizer has caught
+            dispatcher.settle(5)  # which passes on a Ctrl-C that a finalizer has caught
         ending = "right" if " is right" in output.getvalue() else "no result"
     except (clobj.Error, KeyboardInterrupt) as error:
         ending = "error" if isinstance(error, clobj.Error) else "interrupted"

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import clobj
 import clraw as cl
-from clobj._base import accelerator as _accelerator
+from clobj._base import accelerator
+from clobj._base.checks import is_on
 from clobj._base.dtypes import SCALARS
-from clobj._base.switches import is_on
-from clobj._compiler.cache import store as _cache_store
+from clobj._base.wrapper import unwrap
+from clobj._compiler.cache import store
 from clobj._memory.staging import Staging
 
 from ..drivers import cannot_run, output_of, run
@@ -39,9 +40,9 @@ def rig(context):
         cannot_run("the accelerator is turned off")
     if not clobj.accelerated:
         pytest.skip("the accelerator is not built: pip install -e . with a C compiler")
-    if context._driver.runner is not None:
+    if unwrap(context).serial is not None:
         cannot_run("calls to this driver take turns, which the accelerator leaves to Python")
-    if context._quirks.status_waits:
+    if unwrap(context).quirks.status_waits:
         cannot_run("a marker follows each launch here, which the accelerator leaves to Python")
     return clobj.Queue(context), build(context, SOURCE)
 
@@ -110,8 +111,9 @@ def geometries(draw):
 def test_sizes_reach_the_driver_or_are_refused_alike(rig, name, sizes, usual):
     queue, program = rig
     kernel, out, seen = clobj.Kernel(program, name), clobj.empty(queue, 1, "i4"), []
-    limits = kernel._limits[queue._place]._replace(usual_group_size=usual)
-    kernel._limits, kernel._packed_limits = {queue._place: limits}, {queue._place: limits.packed()}
+    launcher, key = unwrap(kernel), unwrap(queue).device_key
+    limits = launcher.limits[key]._replace(usual_group_size=usual)
+    launcher.limits, launcher.packed_limits = {key: limits}, {key: limits.packed()}
 
     def note(launch, on, kernel, rank, offset, whole, local, *rest):
         seen.append([list(each[0:rank]) if each else [0] * rank for each in (offset, whole, local)])
@@ -196,15 +198,17 @@ def everyday_calls(queue, program):
     held = [
         array,
         buffer,
-        buffer._reference,
-        buffer._reference.argument,
+        unwrap(buffer),
+        unwrap(buffer).as_argument,
         host,
         local,
         number,
         kernel,
     ]
-    held += [queue, queue._reference, queue._backlog, queue._driver, queue.context, done._reference]
-    return calls, graph, [*held, staged._staging.idle, *staged._staging.idle, *kernel._idle]
+    inner = unwrap(queue)
+    held += [queue, queue.context, inner, inner.reference, inner.backlog, inner.context]
+    held += [unwrap(done), unwrap(staged), staged._staging]
+    return calls, graph, [*held, staged._staging.idle, *staged._staging.idle, *unwrap(kernel).idle]
 
 
 def test_everyday_calls_take_the_short_cut(rig):
@@ -283,11 +287,11 @@ def test_the_variable_turns_it_off():
     ("words", "expected"), [("0|off|False| NO ", False), ("|1|on|True| YES ", True)]
 )
 def test_it_and_the_cache_are_switched_by_the_same_words(monkeypatch, words, expected):
-    monkeypatch.setattr(_accelerator, "import_module", lambda *_: "the extension")
+    monkeypatch.setattr(accelerator, "import_module", lambda *_: "the extension")
     for word in words.split("|"):
         monkeypatch.setenv("CLOBJ_SPEEDUPS", word)
         monkeypatch.setenv("CLOBJ_CACHE", word)
-        assert (bool(_accelerator.load()), _cache_store.is_enabled()) == (expected, expected)
+        assert (bool(accelerator.load()), store.is_enabled()) == (expected, expected)
 
 
 def test_a_kernel_is_called_like_any_object_of_a_python_class(device):

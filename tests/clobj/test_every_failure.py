@@ -8,7 +8,7 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._tracking import command as _command
+from clobj._base.wrapper import unwrap
 
 from ..drivers import ROOT, output_of, registering, run, selecting
 from .support import CHILD, build
@@ -44,17 +44,17 @@ def test_and_with_no_accelerator(example):
 
 @pytest.mark.parametrize("times", [1, None])
 def test_a_status_query_that_fails_does_not_free_what_the_command_uses(queue, times, monkeypatch):
-    monkeypatch.setattr(_command, "stranded", [])
+    monkeypatch.setattr("clobj._tracking.command.never_freed", never_freed := [])
     array, gate = clobj.array(queue, np.arange(4)), clobj.UserEvent(queue.context)
     host = np.zeros(4, array.dtype)
-    command = queue.read(array, host, blocking=False, wait_for=gate)._command()
+    command = unwrap(queue.read(array, host, blocking=False, wait_for=gate))
     with cl.testing.fail("clGetEventInfo", cl.CL_OUT_OF_HOST_MEMORY, times=times):
         status = command.poll()
-    holds = command.holds if times else _command.stranded[-1]
+    holds = command.holds if times else never_freed[-1]
     gate.complete()
     assert status > 0 if times else status == cl.CL_OUT_OF_HOST_MEMORY
     assert holds[0] is host
-    queue.marker()._command().push()
+    unwrap(queue.marker()).flush()
     cl.clWaitForEvents(1, [command.handle])
     assert host.tolist() == [0, 1, 2, 3]
 

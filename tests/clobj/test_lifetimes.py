@@ -11,8 +11,9 @@ import clobj
 import clraw as cl
 from clobj._base.process import state
 from clobj._base.resource import Resource
-from clobj._kernels.graph import Recorded
-from clobj._tracking.deferral import Deferral
+from clobj._base.wrapper import unwrap
+from clobj._kernels.recording import RecordedEvent
+from clobj._tracking.deferral import deferred
 
 from ..drivers import output_of
 from .support import CHILD, build, contents, eventually, parts_of, recording, where_supported
@@ -39,6 +40,8 @@ MAKERS = {
     clobj.Event: finished_event,
     clobj.UserEvent: lambda queue: clobj.UserEvent(queue.context),
 }
+NOUNS = {"Queue": "CommandQueue", "UserEvent": "Event"}
+NOUNS |= dict.fromkeys(["Buffer", "Image", "Pipe"], "MemObject")
 every_class = pytest.mark.parametrize("kind", MAKERS, ids=lambda kind: kind.__name__)
 
 
@@ -80,7 +83,7 @@ def test_every_class_that_owns_a_handle_is_tested_below():
 
     made_by_users = {kind for kind in descendants(Resource) if kind.__module__ == "clobj"}
     abstract = {kind for kind in descendants(Resource) - made_by_users if kind.__subclasses__()}
-    assert descendants(Resource) == made_by_users | abstract | {Recorded}
+    assert descendants(Resource) == made_by_users | abstract | {RecordedEvent}
     # A platform has no count, a Memory is one of its three kinds, and SVM has a test of its own.
     assert made_by_users - {clobj.Platform, clobj.Memory, clobj.SVM} == MAKERS.keys()
 
@@ -104,7 +107,7 @@ def test_the_reference_count_returns_to_where_it_was(queue, kind, let_go):
 @every_way
 @every_class
 def test_exactly_one_release_reaches_the_driver(queue, kind, let_go):
-    with recording(queue.context, f"clRelease{kind._noun}") as calls:
+    with recording(queue.context, f"clRelease{NOUNS.get(kind.__name__, kind.__name__)}") as calls:
         holder = [MAKERS[kind](queue)]
         address = holder[0].int_ptr
 
@@ -196,11 +199,11 @@ def test_temporary_arguments_outlive_their_launch(queue):
 def test_wrapped_memory_lives_as_long_as_any_user_of_the_handle(queue):
     host = np.arange(4, dtype=np.uint8)
     alive, buffer = weakref.ref(host), clobj.Buffer.wrap(queue.context, host)
-    twin = clobj.Buffer.from_int_ptr(buffer.int_ptr)
+    adopted = clobj.Buffer.from_int_ptr(buffer.int_ptr)
     del host, buffer
-    assert contents(queue, twin) == bytes(range(4))
+    assert contents(queue, adopted) == bytes(range(4))
     assert alive() is not None
-    del twin
+    del adopted
     assert eventually(lambda: alive() is None)
 
 
@@ -288,10 +291,10 @@ def test_a_finalizer_in_a_cycle_gets_a_result_or_an_error(queue):
 
 def test_releases_that_were_put_off_catch_up_before_the_device_fills(queue, monkeypatch):
     """NVIDIA's driver needs this, and no other here shows it: so it is switched on by hand."""
-    deferral, freed = Deferral(), []
+    deferral, freed = deferred, []
     gc.collect()
     monkeypatch.setattr(state, "deferral", deferral)
-    monkeypatch.setattr(queue.context, "_max_allocation", 1000)
+    monkeypatch.setattr(unwrap(queue.context), "max_allocation", 1000)
     monkeypatch.setattr("clobj._tracking.deferral.nothing_can_run", lambda: False)
     monkeypatch.setattr("clobj._tracking.deferral.PATIENCE_S", 0)
     gate = clobj.UserEvent(queue.context)

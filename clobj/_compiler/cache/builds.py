@@ -1,85 +1,100 @@
-"""The program cache: keeps what a build gave, and makes the same program from it later."""
+"""Saves a built program in the cache, and makes the same program from that later."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 import clraw as cl
 
 from ..._base.calls import call, create, query
+from ..._base.dtypes import CType
 from ..._base.errors import BuildError, CLError
-from ..._base.resource import Reference
-from ..._devices.context import Context
+from ..._base.reference import Reference
+from ..._devices.context_ref import ContextRef
 from ..._devices.quirks import keeping_signal_handlers
-from .. import logs as _logs
-from ..entry_points import kernel_names, raw_kernel
-from ..includes import Survey
+from ..includes import Includes
+from ..kernel_ref import create_kernel, kernel_names
+from ..logs import joined
 from ..parameters import ask_all
 from ..recipe import Recipe
-from ..restored import Kernels, Origin, Restored
-from .entries import Entry, Meanings, Outcome, fields_of, meanings_from
+from ..substitutes import Kernels, Original, Substitute
 from .keys import key_of
 from .store import Store
 
 
-class Slot:
-    """One build's place in the cache. Whatever goes wrong here is a miss."""
+class BuildResult(NamedTuple):
+    """How a build went."""
+
+    options: str
+    logs: list[str]  # in the order of the context's devices
+    paths: dict[str, str]  # the user's folder for each that the logs may name
+    lost_signatures: bool
+
+
+class CachedBuild:
+    """One build's files in the cache, if they exist. Whatever goes wrong here is a miss."""
 
     def __init__(
-        self, context: Context, recipe: Recipe, again: bool, key: str, stamps: object
+        self, context: ContextRef, recipe: Recipe, again: bool, key: str, stamps: object
     ) -> None:
         self.context, self.recipe, self.again = context, recipe, again
         self.key, self.stamps = key, stamps
         self.store = Store()
 
     @classmethod
-    def of(cls, context: Context, recipe: Recipe, survey: Survey, again: bool) -> Slot | None:
+    def of(
+        cls, context: ContextRef, recipe: Recipe, includes: Includes, again: bool
+    ) -> CachedBuild | None:
         """None if the build must not be cached."""
-        texts = {file.text for file in survey.files.values()}
+        texts = {file.text for file in includes.files.values()}
         if any(file.text not in texts for file in recipe.files):  # edited since build() began
             return None
         try:
-            key = key_of(context, recipe, survey)
+            key = key_of(context, recipe, includes)
         except (CLError, OSError):
             return None
-        return None if key is None else cls(context, recipe, again, key, stamps_of(survey))
+        return None if key is None else cls(context, recipe, again, key, stamps_of(includes))
 
     def still_holds(self) -> bool:
         """Whether all that the key covers has stayed as it was."""
-        with suppress(BuildError, CLError, OSError), self.recipe.surveyed(self.again) as survey:
-            key = key_of(self.context, self.recipe, survey)
-            return (key, stamps_of(survey)) == (self.key, self.stamps)
+        with suppress(BuildError, CLError, OSError), self.recipe.included(self.again) as includes:
+            key = key_of(self.context, self.recipe, includes)
+            return (key, stamps_of(includes)) == (self.key, self.stamps)
         return False
 
-    def restore(self, parent: Reference) -> tuple[Reference, Outcome] | None:
-        fields = self.store.read(f"{self.key}.program")
-        if fields is None:
+    def load(self) -> tuple[Reference, BuildResult] | None:
+        entry, context = self.store.read(f"{self.key}.program"), self.context
+        if entry is None:
             return None
-        handles = [device.handle for device in self.context._usable.values()]
-        outcome, reported, kernels, binaries = Entry.from_fields(fields, len(handles))
-        devices = (len(handles), handles)
+        fields, reported_options, kernels, binaries = entry
+        result = BuildResult(*fields)
+        devices = (len(context.devices), [device.handle for device in context.devices.values()])
         try:
             with keeping_signal_handlers():
                 contents = (list(map(len, binaries)), binaries, None)
-                handle = create(cl.clCreateProgramWithBinary, parent.handle, *devices, *contents)
-                program = Reference(handle, cl.clReleaseProgram, parent)
-                call(cl.clBuildProgram, handle, *devices, outcome.options, None, None)
+                handle = create(cl.clCreateProgramWithBinary, context.handle, *devices, *contents)
+                program = Reference(handle, cl.clReleaseProgram, context)
+                call(cl.clBuildProgram, handle, *devices, result.options, None, None)
             if set(kernel_names(program)) != kernels.keys():
                 return None
         except CLError:
             return None
         answers: dict[tuple[int, int | None], str] = {
-            (cl.CL_PROGRAM_SOURCE, None): _logs.joined(self.recipe.sources)
+            (cl.CL_PROGRAM_SOURCE, None): joined(self.recipe.sources)
         }
-        for address, log, options in zip(self.context._usable, outcome.logs, reported, strict=True):
-            answers[cl.CL_PROGRAM_BUILD_LOG, address] = log
-            answers[cl.CL_PROGRAM_BUILD_OPTIONS, address] = options
-        return Restored(program, Origin(answers, kernels)), outcome
+        for device, log, options in zip(
+            context.devices, result.logs, reported_options, strict=True
+        ):
+            answers[cl.CL_PROGRAM_BUILD_LOG, device] = log
+            answers[cl.CL_PROGRAM_BUILD_OPTIONS, device] = options
+        return Substitute(program, Original(answers, kernels)), result
 
-    def save(self, program: Reference, outcome: Outcome) -> None:
+    def save(self, program: Reference, result: BuildResult) -> None:
         if not (self.store.prepare() and self.still_holds()):
             return
-        devices = [device.handle for device in self.context._usable.values()]
+        devices = [device.handle for device in self.context.devices.values()]
         with suppress(CLError):
             if query(cl.clGetProgramInfo, program.handle, cl.CL_PROGRAM_DEVICES) != devices:
                 return  # so it is not known whose each binary is
@@ -89,27 +104,29 @@ class Slot:
             token = cl.CL_PROGRAM_BUILD_OPTIONS
             reported = [query(cl.clGetProgramBuildInfo, program.handle, d, token) for d in devices]
             if len(binaries) == len(devices) and all(binaries):
-                entry = Entry(outcome, reported, kernels, binaries)
-                self.store.write(f"{self.key}.program", entry.fields())
+                self.store.write(
+                    f"{self.key}.program", (tuple(result), reported, kernels, binaries)
+                )
 
-    def meanings(self) -> Meanings:
+    def load_types(self) -> dict[str, CType]:
         """What the program's typedefs and structs stand for, as far as that has been asked."""
-        return meanings_from(self.store.read(f"{self.key}.types") or ())
+        stored = self.store.read(f"{self.key}.types") or {}
+        return {name: CType(*fields) for name, fields in stored.items()}
 
-    def save_meanings(self, meanings: Meanings) -> None:
-        if meanings and self.still_holds():
-            self.store.write(f"{self.key}.types", fields_of(meanings))
+    def save_types(self, types: Mapping[str, CType]) -> None:
+        if types and self.still_holds():
+            self.store.write(f"{self.key}.types", {name: (*each,) for name, each in types.items()})
 
 
-def stamps_of(survey: Survey) -> list[tuple[int, ...]]:
-    fresh = survey.copies or "\0"  # those are written anew for each survey
-    return [file.stamp for path, file in survey.files.items() if not path.startswith(fresh)]
+def stamps_of(includes: Includes) -> list[tuple[int, ...]]:
+    fresh = includes.copies or "\0"  # those are written anew each time
+    return [file.stamp for path, file in includes.files.items() if not path.startswith(fresh)]
 
 
 def kernels_in(program: Reference) -> Kernels:
     found = {}
     for name in kernel_names(program):
-        kernel = raw_kernel(program, name)
+        kernel = create_kernel(program, name)
         attributes = query(cl.clGetKernelInfo, kernel.handle, cl.CL_KERNEL_ATTRIBUTES)
         found[name] = (attributes, ask_all(kernel.handle))
     return found

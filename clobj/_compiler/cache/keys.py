@@ -8,9 +8,9 @@ from functools import cache
 import clraw as cl
 
 from ..._base.process import state
-from ..._devices.context import Context
-from ..._devices.device import Device
-from ..includes import Survey, scan
+from ..._devices.context_ref import ContextRef
+from ..._devices.device import DeviceRef
+from ..includes import Includes, scan
 from ..recipe import Recipe
 from .store import FORMAT, digest
 
@@ -24,7 +24,7 @@ VARIABLES = (
     *("RUSTICL_", "CLOVER_", "CLC_", "MESA_", "GALLIUM_", "GALLIVM_", "LP_", "NIR_", "ZINK_"),
     *("LLVM_", "CLANG_", "CCC_", "SOURCE_DATE_EPOCH", "LD_PRELOAD"),
 )
-# These choose a device, a driver or a place, and differ between the workers of one job.
+# These choose a device, a driver or a candidate, and differ between the workers of one job.
 HARMLESS = (
     "_VISIBLE_DEVICES", "_CACHE_DIR", "_CACHE_PATH", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
 )  # fmt: skip
@@ -53,8 +53,8 @@ def variables(environment: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(name, environment[name]) for name in sorted(names)]
 
 
-def identity(device: Device) -> list[object]:
-    return [device.name, *map(device._query, DEVICE_TOKENS)]
+def identity(device: DeviceRef) -> list[object]:
+    return [device.name, *map(device.info, DEVICE_TOKENS)]
 
 
 @cache
@@ -68,25 +68,27 @@ def settings(library: str, name: str) -> bytes:
     return b""
 
 
-def key_of(context: Context, recipe: Recipe, survey: Survey) -> str | None:
+def key_of(context: ContextRef, recipe: Recipe, includes: Includes) -> str | None:
     """None if something that the build depends on is not known."""
     # A driver may have read a variable as it started, or may read it now.
     steering = [*variables(state.environment), ("", ""), *variables(os.environ)]
     added = (value.split() for name, value in steering if any(w in name for w in CARRY_OPTIONS))
     # `-U NAME` is the one plain option of two words.
     options = " ".join(recipe.words).replace("-U ", "-U").split()
-    if not (survey.is_complete and all(is_plain(w) for words in (options, *added) for w in words)):
+    if not (
+        includes.is_complete and all(is_plain(w) for words in (options, *added) for w in words)
+    ):
         return None
-    if survey.files and any(os.environ.get(name) for name in SEARCH_PATHS):
+    if includes.files and any(os.environ.get(name) for name in SEARCH_PATHS):
         return None
-    devices, quirks = list(context._usable.values()), context._quirks
+    devices, quirks = list(context.devices.values()), context.quirks
     platform = devices[0].platform
     # The real path too: whether two names mean one file matters to `#pragma once`.
     matches = [
-        [name.removeprefix(survey.copies) for name in (place, path, os.path.realpath(path))]
-        for place, path in survey.matches
+        [name.removeprefix(includes.copies) for name in (candidate, path, os.path.realpath(path))]
+        for candidate, path in includes.matches
     ]
-    contents = [digest(file.content) for file in survey.files.values()]
+    contents = [digest(file.content) for file in includes.files.values()]
     parts = (
         (recipe.texts, recipe.words, [*dict.fromkeys(recipe.folders)], matches, contents),
         (platform.name, [identity(device) for device in devices], steering),

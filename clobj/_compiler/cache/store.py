@@ -3,23 +3,23 @@
 Nothing is locked. A file appears by being renamed, and one that fails its checksum is absent.
 """
 
+import marshal
 import os
 import stat
 import sys
 import time
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..._base.switches import is_on
+from ..._base.checks import is_on
 
 try:
     from _blake2 import blake2b  # hashlib's own, without the time that it takes to load OpenSSL
 except ImportError:
     from hashlib import blake2b
 
-FORMAT = b"clobj cache 1\n"
-DIGEST_BYTES, LENGTH_BYTES = 32, 8
+FORMAT = b"clobj cache 2\n"  # any change in what is stored needs a new one
+MARSHAL_VERSION, DIGEST_BYTES = 4, 32
 DEFAULT_MB = 512
 MOST_FILES = 2000  # each write lists them all
 ABANDONED_S = 600
@@ -105,8 +105,8 @@ class Store:
                 os.mkdir(self.folder, 0o700)
         return self.fault() is None and os.access(self.folder, os.W_OK)
 
-    def read(self, name: str) -> list[bytes] | None:
-        """The fields that were written under `name`, if they are intact."""
+    def read(self, name: str) -> Any:
+        """What was written under `name`, or None unless that is intact."""
         if self.fault():
             return None
         path = os.path.join(self.folder, name)
@@ -123,17 +123,12 @@ class Store:
             return None
         with suppress(OSError):
             os.utime(path)  # the least recently used go first
-        fields = []
-        while start < len(content):
-            size = int.from_bytes(content[start : start + LENGTH_BYTES])
-            start += LENGTH_BYTES + size
-            fields.append(content[start - size : start])
-        return fields
+        return marshal.loads(memoryview(content)[start:])
 
-    def write(self, name: str, fields: Iterable[bytes]) -> None:
-        """Does nothing if it cannot."""
-        body = [part for field in fields for part in (len(field).to_bytes(LENGTH_BYTES), field)]
-        parts = [FORMAT, digest(name.encode(), *body), *body]
+    def write(self, name: str, value: Any) -> None:
+        """Keep a value made of built-in types. Does nothing if it cannot."""
+        body = marshal.dumps(value, MARSHAL_VERSION)
+        parts = [FORMAT, digest(name.encode(), body), body]
         if sum(map(len, parts)) > self.limit or not self.prepare():
             return
         path = os.path.join(self.folder, name)
@@ -158,13 +153,13 @@ class Store:
         return found
 
     def trim(self) -> None:
-        room, places, now = self.limit, MOST_FILES, time.time()
+        room, files, now = self.limit, MOST_FILES, time.time()
         for used, size, path in sorted(self.listed(*ENTRIES, TEMPORARY), reverse=True):
             if path.endswith(TEMPORARY):
                 is_unwanted = abs(now - used) > ABANDONED_S
             else:
-                room, places = room - size, places - 1
-                is_unwanted = room < 0 or places < 0
+                room, files = room - size, files - 1
+                is_unwanted = room < 0 or files < 0
             if is_unwanted:
                 remove(path)
 

@@ -7,6 +7,7 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.wrapper import unwrap
 
 from ..support import recording
 
@@ -172,7 +173,7 @@ def test_a_small_slice_moves_only_itself_in_one_command(queue):
     for view, commands in zip(views, [1, 2, 2, 2], strict=True):
         with recording(queue.context, *enqueues) as calls:
             view.numpy()
-        if queue.context._quirks.status_waits:  # so a marker follows each launch
+        if unwrap(queue.context).quirks.status_waits:  # so a marker follows each launch
             calls = [call for call in calls if "Marker" not in call[0]]
         assert len(calls) == commands
         assert (calls[-1][0], calls[-1][1][4]) == ("clEnqueueReadBuffer", view.nbytes)

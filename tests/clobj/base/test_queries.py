@@ -6,8 +6,9 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._base.attribute import Attribute
 from clobj._base.errors import CAUSES
+from clobj._base.queries import Attribute
+from clobj._base.wrapper import unwrap
 from clobj.generated.tokens import TOKENS
 from clraw.generated import query_types
 
@@ -69,7 +70,7 @@ def test_values_print_their_names(queue):
     assert str(queue.marker().command_type) == "CL_COMMAND_MARKER"
     assert pickle.loads(pickle.dumps(buffer.flags)) == buffer.flags
     assert queue.device.available is True
-    if queue.device._version >= (3, 0):
+    if unwrap(queue.device).opencl_version >= (3, 0):
         assert str(queue.device.numeric_version)[:3] == queue.device.version.split()[1]
 
 
@@ -87,7 +88,7 @@ def test_queries_that_take_a_device_or_a_subject(queue):
     assert program.info(cl.CL_PROGRAM_BUILD_STATUS, queue.device) == cl.CL_BUILD_SUCCESS
     assert program.add.work_group_size(queue.device) == program.add.work_group_size() >= 1
     assert program.add.info(cl.CL_KERNEL_ARG_NAME, subject=1) == "b"
-    if not queue.device._offers(cl.CL_DEVICE_MAX_NUM_SUB_GROUPS):
+    if not unwrap(queue.device).offers(cl.CL_DEVICE_MAX_NUM_SUB_GROUPS):
         cannot_run("the device has no sub-groups")
     assert program.add.info(cl.CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, subject=(64, 1)) >= 1
 

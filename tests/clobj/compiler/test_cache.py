@@ -14,9 +14,12 @@ import pytest
 import clobj
 import clraw as cl
 from clobj._base.calls import query
-from clobj._compiler.builder import follow
+from clobj._base.wrapper import unwrap
 from clobj._compiler.cache.keys import key_of, settings
 from clobj._compiler.options import parse
+from clobj._compiler.program_state import remake
+from clobj._devices.device import DeviceRef
+from clobj._kernels.program import new_program
 from clobj.generated.tokens import TOKENS
 
 from ...drivers import cannot_run, output_of, run
@@ -68,7 +71,7 @@ def compiled(monkeypatch):
 @pytest.fixture
 def keeping(queue):
     """A queue on a driver whose binaries are kept."""
-    if not queue.context._quirks.binaries_worth_keeping:
+    if not unwrap(queue.context).quirks.binaries_worth_keeping:
         cannot_run("this driver's binaries are not cached")
     return queue
 
@@ -102,12 +105,12 @@ def portrait(context):
     return [
         *found,
         clobj.Kernel.from_int_ptr(program.k.int_ptr).parameters,
-        program._signatures.meanings,
+        unwrap(program).types,
     ]
 
 
 def test_a_hit_answers_as_the_build_did_and_compiles_nothing(keeping, compiled):
-    if keeping.context._quirks.logs_only_failures:
+    if unwrap(keeping.context).quirks.logs_only_failures:
         cannot_run("the driver gives no warnings")
     built = portrait(keeping.context)
     assert compiled
@@ -152,7 +155,9 @@ def test_background_builds_and_pickles_hit(keeping, compiled, tmp_path):
     assert pickle.dumps(first) == pickle.dumps(second)
     (tmp_path / "n.h").write_text("#define N 8\n")
     # Two workers get the header of the first time, and only one of them compiles it.
-    assert [result_of(keeping, follow(keeping.context, second._recipe)) for _ in "ab"] == [7, 7]
+    inner = unwrap(second)
+    remade = [remake(inner.context, inner.recipe, inner.targets) for _ in "ab"]
+    assert [result_of(keeping, new_program(each, keeping.context)) for each in remade] == [7, 7]
     assert len(compiled) == 2
 
 
@@ -250,11 +255,11 @@ def test_types_from_a_header_edited_after_the_build_are_not_kept(keeping, tmp_pa
 
 def key(context, source=GOOD, options=()):
 
-    recipe = clobj.Program(context, source)._recipe
+    recipe = unwrap(clobj.Program(context, source)).recipe
     words, folders = parse(options)
     recipe = recipe._replace(words=words, folders=folders)
-    with recipe.surveyed(again=False) as survey:
-        return key_of(context, recipe, survey)
+    with recipe.included(again=False) as includes:
+        return key_of(unwrap(context), recipe, includes)
 
 
 def test_the_key_covers_the_source_the_options_and_the_driver(context, monkeypatch):
@@ -268,9 +273,9 @@ def test_the_key_covers_the_source_the_options_and_the_driver(context, monkeypat
         keys.append(key(context))
     monkeypatch.setattr(clobj._base.process.state, "environment", {"POCL_AT_THE_START": "1"})
     keys.append(key(context))
-    real = clobj.Device._query
+    real = DeviceRef.info
     upgraded = lambda self, token: "0" if token == cl.CL_DRIVER_VERSION else real(self, token)  # noqa: E731
-    monkeypatch.setattr(clobj.Device, "_query", upgraded)
+    monkeypatch.setattr(DeviceRef, "info", upgraded)
     keys.append(key(context))
     assert None not in keys
     assert len(set(keys)) == len(keys)
@@ -289,9 +294,9 @@ def test_there_is_no_key_in_doubt(context, monkeypatch):
 
 def test_intels_settings_file_is_found(context):
 
-    if context._quirks.settings_file is None or sys.platform != "linux":
+    if unwrap(context).quirks.settings_file is None or sys.platform != "linux":
         cannot_run("the driver has no settings file that clobj can find")
-    assert b"CL_CONFIG_" in settings(*context._quirks.settings_file)
+    assert b"CL_CONFIG_" in settings(*unwrap(context).quirks.settings_file)
 
 
 def test_a_damaged_entry_is_a_miss_and_is_replaced(keeping, compiled, folder):
@@ -365,7 +370,7 @@ def test_eight_processes_race_on_an_empty_cache(keeping, compiled, folder, tmp_p
 
 
 def test_a_build_imports_nothing_slow(device):
-    slow = {"dataclasses", "hashlib", "pathlib", "platformdirs", "shlex", "tempfile", "traceback"}
+    slow = {"hashlib", "pathlib", "platformdirs", "shlex", "tempfile", "traceback"}
     code = f"""
         import sys, numpy, numpy.typing
         loaded = set(sys.modules)

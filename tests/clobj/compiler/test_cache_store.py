@@ -8,7 +8,7 @@ import platformdirs
 import pytest
 
 from clobj._cli import main
-from clobj._compiler.cache import store as _cache_store
+from clobj._compiler.cache import store
 from clobj._compiler.cache.store import Store
 
 from ...drivers import output_of
@@ -43,7 +43,7 @@ def test_every_cut_and_every_flipped_byte_is_a_miss(folder):
 def test_another_format_or_another_keys_entry_is_a_miss(folder, monkeypatch):
     (folder / name(1)).write_bytes((folder / name()).read_bytes())
     assert Store().read(name(1)) is None
-    monkeypatch.setattr(_cache_store, "FORMAT", b"clobj cache 2\n")
+    monkeypatch.setattr(store, "FORMAT", b"clobj cache 3\n")
     assert Store().read(name()) is None
 
 
@@ -94,7 +94,7 @@ def test_the_least_recently_used_go_first(folder, monkeypatch):
     Store().write(name(4), [bytes(300_000)])
     Store().write(name(5), [bytes(1_000_000)])  # it alone is too large
     assert sorted(path.name for path in folder.iterdir()) == [name(n) for n in (0, 1, 3, 4)]
-    monkeypatch.setattr(_cache_store, "MOST_FILES", 2)
+    monkeypatch.setattr(store, "MOST_FILES", 2)
     Store().write(name(6), [])
     assert len(list(folder.iterdir())) == 2
 

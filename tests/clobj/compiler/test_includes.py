@@ -6,7 +6,8 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._compiler.includes import DEEPEST, scan, survey
+from clobj._base.wrapper import unwrap
+from clobj._compiler.includes import DEEPEST, find_includes, scan
 
 from ...drivers import cannot_run
 from ..kernels.test_programs import BAD, USES_N, build_error, result_of
@@ -64,10 +65,10 @@ def test_what_a_scan_cannot_follow_is_a_doubt(text):
 def test_a_survey_ends_on_cycles_and_leaves_a_pipe_alone(tmp_path):
     text = f'#pragma once\n#include "../{tmp_path.name}/a.h"\n#include "./a.h"'
     (tmp_path / "a.h").write_text(text)
-    found = survey(['#include "a.h"'], [str(tmp_path)])
+    found = find_includes(['#include "a.h"'], [str(tmp_path)])
     assert (list(found.files), found.is_complete) == ([str(tmp_path.resolve() / "a.h")], True)
     os.mkfifo(tmp_path / "pipe.h")
-    assert not survey(['#include "pipe.h"'], [str(tmp_path)]).is_complete
+    assert not find_includes(['#include "pipe.h"'], [str(tmp_path)]).is_complete
 
 
 @pytest.mark.parametrize("names", [["BOM", "Latin-1", "CRLF", "CR", "no final newline"], SAVINGS])
@@ -106,7 +107,7 @@ def test_a_wide_header_may_include_by_a_macro_and_is_named_in_errors(context, tm
 def test_a_wide_header_may_be_in_the_working_directory_or_named_in_full(
     queue, tmp_path, monkeypatch
 ):
-    if queue.context._quirks.logs_only_failures:
+    if unwrap(queue.context).quirks.logs_only_failures:
         cannot_run("the driver gives no warnings")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "full.h").write_text("#define M 3\n#warning careful\n", "utf-16")

@@ -3,7 +3,8 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._devices import pool as _pool
+from clobj._base.wrapper import unwrap
+from clobj._devices import pool
 
 from ...drivers import cannot_run
 from ..support import build, eventually, recording, replacing
@@ -17,7 +18,7 @@ def queue(device):
 
 
 def address_of(array):
-    return array._buffer._address
+    return int(unwrap(array).memory_object().handle)
 
 
 def created(context, make):
@@ -95,11 +96,11 @@ def test_the_pool_keeps_the_newest_within_its_limits(queue, monkeypatch):
     context.pool_limit = 1000
     for nbytes in (400, 401, 402, 1001):
         clobj.empty(queue, nbytes, "u1")
-    assert list(context._pool.shelf.by_size) == [401, 402]
-    monkeypatch.setattr(_pool, "MOST_BLOCKS", 3)
+    assert list(context._pool.free.by_size) == [401, 402]
+    monkeypatch.setattr(pool, "MOST_BUFFERS", 3)
     for nbytes in range(1, 9):
         clobj.empty(queue, nbytes, "u1")
-    assert (list(context._pool.shelf.by_size), context._pool.shelf.nbytes) == ([6, 7, 8], 21)
+    assert (list(context._pool.free.by_size), context._pool.free.nbytes) == ([6, 7, 8], 21)
 
 
 @pytest.mark.parametrize(
@@ -122,12 +123,12 @@ def test_a_bad_limit_is_refused(queue):
 
 def test_a_launch_that_finds_the_device_full_empties_the_pool_and_tries_again(queue):
     kernel, out = build(queue.context, STORE).store, clobj.zeros(queue, 1, "i4")
-    if queue.context._driver.runner is not None or queue.context._quirks.status_waits:
+    if unwrap(queue.context).serial is not None or unwrap(queue.context).quirks.status_waits:
         cannot_run("launches on this driver do not bypass clraw")
     pool, is_hopeless = queue.context._pool, False
 
     def full_while_pooled(launch, *arguments):
-        is_full = pool.shelf.count or is_hopeless
+        is_full = pool.free.count or is_hopeless
         return cl.CL_MEM_OBJECT_ALLOCATION_FAILURE if is_full else launch(*arguments)
 
     with replacing(queue.context, "clEnqueueNDRangeKernel", full_while_pooled):
@@ -146,8 +147,8 @@ def test_the_pool_is_emptied_before_it_would_crowd_out_new_memory(queue):
     held.append(held[0].sub_buffer(0, 200))
     clobj.empty(queue, 200, "u1")
     held.append(clobj.empty(queue, 100, "u1"))
-    assert (pool.in_use, pool.shelf.nbytes) == (700, 200)
+    assert (pool.in_use, pool.free.nbytes) == (700, 200)
     held.append(clobj.Buffer(queue.context, 150))
-    assert (pool.in_use, pool.shelf.nbytes) == (850, 0)
+    assert (pool.in_use, pool.free.nbytes) == (850, 0)
     held.clear()
     assert pool.in_use == 0

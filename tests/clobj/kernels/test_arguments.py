@@ -7,7 +7,7 @@ import pytest
 
 import clobj
 from clobj._base.dtypes import LANES, SCALARS
-from clobj._compiler import signatures as _signatures
+from clobj._compiler import signatures
 
 from ...drivers import cannot_run
 from ..support import build, is_platform
@@ -195,8 +195,8 @@ kernel void looks(lens sampler) {}
 
 def test_typedefs_are_resolved_by_one_more_build(queue, monkeypatch):
     monkeypatch.setenv("CLOBJ_CACHE", "0")  # which would save that build
-    builds, rebuilt = [], _signatures.rebuilt
-    monkeypatch.setattr(_signatures, "rebuilt", lambda *call: builds.append(call) or rebuilt(*call))
+    builds, probe = [], signatures.probe
+    monkeypatch.setattr(signatures, "probe", lambda *call: builds.append(call) or probe(*call))
     program, out = build(queue.context, TYPEDEFS, "-DREAL=float"), clobj.zeros(queue, 1, "f4")
     assert not builds
     program.numbers(queue, 1, np.int32(2), (0, 0, 4), 1, out, clobj.Local(2))
@@ -244,7 +244,7 @@ def test_typedefs_of_a_linked_program(queue):
 
 def test_without_a_signature_numbers_need_a_size_or_a_declaration(queue, monkeypatch):
     # Some drivers keep the signatures in a binary, so they are hidden here.
-    monkeypatch.setattr(_signatures, "read_parameters", lambda kernel: None)
+    monkeypatch.setattr(signatures, "read_parameters", lambda kernel: None)
     binaries = build(queue.context, "kernel void k(float a, global float *b) { *b += a; }").binaries
     kernel = clobj.Program.from_binaries(queue.context, binaries).build().k
     out = clobj.zeros(queue, 1, "f4")

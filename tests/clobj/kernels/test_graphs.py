@@ -7,6 +7,7 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.wrapper import unwrap
 
 from ...drivers import cannot_run
 from ..support import build, out_of_order_queue, recording, replacing, where_supported
@@ -64,7 +65,7 @@ def test_a_replay_does_what_the_commands_would(queue, step, in_order):
 
 
 def test_later_replays_set_no_argument_and_make_one_event(queue, step):
-    if queue.context._driver.runner is not None:
+    if unwrap(queue.context).serial is not None:
         cannot_run("calls to this driver take turns, one command at a time")
     graph, a = clobj.Graph(queue), clobj.zeros(queue, 1, "u4")
     for number in range(5):
@@ -80,9 +81,7 @@ def test_later_replays_set_no_argument_and_make_one_event(queue, step):
 
 def test_a_command_buffer_replays_in_order_with_the_queue(device, monkeypatch):
     queue = clobj.Queue(clobj.Context(device))
-    monkeypatch.setattr(
-        queue.context, "_quirks", queue.context._quirks._replace(replays_faster=True)
-    )
+    monkeypatch.setattr(unwrap(queue.context).quirks, "replays_faster", True)
     step, graph, a = (
         build(queue.context, STEP).step_,
         clobj.Graph(queue),
@@ -153,7 +152,7 @@ def test_a_replay_waits_for_its_events_and_fails_with_them(queue, step, earlier_
 
 
 def test_a_launch_that_the_driver_refuses_ends_the_replay(queue, step):
-    if queue.context._driver.runner is not None:
+    if unwrap(queue.context).serial is not None:
         cannot_run("launches on this driver do not bypass clraw")
     graph, a = clobj.Graph(queue), clobj.zeros(queue, 1, "u4")
     for _ in range(4):

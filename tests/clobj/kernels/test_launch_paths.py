@@ -7,7 +7,8 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._tracking import backlog as _backlog
+from clobj._base.wrapper import unwrap
+from clobj._tracking import backlog
 
 from ...drivers import cannot_run, output_of
 from ..support import CHILD, build, eventually, recording, replacing
@@ -23,7 +24,7 @@ def test_only_the_arguments_that_changed_are_set(queue):
     for arguments, changed in zip(launches, [[0, 1], [], [0], [1]], strict=True):
         with recording(queue.context, "clSetKernelArg") as calls:
             kernel(queue, 1, *arguments)
-        if queue.context._driver.runner is None:  # else the slow path sets them all
+        if unwrap(queue.context).serial is None:  # else the slow path sets them all
             assert [index for _, (_, index, *_) in calls] == changed
     assert (float(first), float(second)) == (1, 2)
 
@@ -123,7 +124,7 @@ def test_the_local_size_left_open_is_the_one_that_the_driver_would_pick(queue):
     ours, theirs = (build(queue.context, source).k for _ in range(2))
     out = clobj.zeros(queue, 2, "i4")
     cl.clSetKernelArg(theirs.handle, 0, cl.sizeof(cl.cl_mem), out.buffer.handle)
-    many = [(n,) for n in range(2, 1200, 7)] * bool(queue.context._quirks.usual_group_size)
+    many = [(n,) for n in range(2, 1200, 7)] * bool(unwrap(queue.context).quirks.usual_group_size)
     for size in [(1,), (257,), (1000,), (48, 8), *many]:
         ours(queue, size, out)
         picked = out.numpy().tolist()
@@ -133,23 +134,23 @@ def test_the_local_size_left_open_is_the_one_that_the_driver_would_pick(queue):
 
 
 def test_launches_that_are_never_waited_for_do_not_pile_up(queue, monkeypatch):
-    if queue.context._driver.runner is not None:
+    if unwrap(queue.context).serial is not None:
         cannot_run("this driver runs nothing until it is waited for")
-    monkeypatch.setattr(_backlog, "MOST_PENDING", 128)
-    monkeypatch.setattr(_backlog, "STRIDE", 16)
-    monkeypatch.setattr(_backlog, "PATIENCE_S", 10)
+    monkeypatch.setattr(backlog, "MOST_PENDING", 128)
+    monkeypatch.setattr(backlog, "STRIDE", 16)
+    monkeypatch.setattr(backlog, "PATIENCE_S", 10)
     slow = "kernel void k(global uint *a) { for (int i = 0; i < 300; i++) a[0] = a[0] * 3 + 1; }"
     kernel, data, longest = build(queue.context, slow).k, clobj.zeros(queue, 1, "u4"), 0
     for _ in range(2000):
         kernel(queue, 1, data)
-        longest = max(longest, len(queue._backlog.commands))
+        longest = max(longest, len(unwrap(queue).backlog.commands))
     queue.finish()
     assert longest < 256
 
 
 def test_launches_behind_a_user_event_are_not_made_to_wait(queue, monkeypatch):
-    monkeypatch.setattr(_backlog, "MOST_PENDING", 16)
-    monkeypatch.setattr(_backlog, "PATIENCE_S", 1000)
+    monkeypatch.setattr(backlog, "MOST_PENDING", 16)
+    monkeypatch.setattr(backlog, "PATIENCE_S", 1000)
     kernel, total = build(queue.context, COUNT).count, clobj.zeros(queue, 1, "i4")
     gate = clobj.UserEvent(queue.context)
     queue.marker(wait_for=gate)
@@ -181,7 +182,7 @@ def test_threads_that_share_a_kernel_while_its_handle_is_taken(queue):
 
 def test_where_failures_spread_one_among_many_launches_is_still_reported(queue):
     """The accelerator asks such a driver only about the last of a run of launches."""
-    if not queue.context._quirks.failures_spread:
+    if not unwrap(queue.context).quirks.failures_spread:
         cannot_run("every launch on this driver is asked about")
     code = """
         source = "kernel void k(global int *a, long at) { a[at] = 1; }"
@@ -200,15 +201,17 @@ def test_a_launch_vouches_only_for_the_launches_just_before_it(device):
     queue = clobj.Queue(clobj.Context(device))
     kernel, total = build(queue.context, COUNT).count, clobj.zeros(queue, 1, "i4")
     queue.finish()
-    queue.context._driver.failures_spread = True
+    unwrap(queue.context).failures_spread = True
     events = [queue.marker() if turn == 10 else kernel(queue, 1, total) for turn in range(20)]
     cl.clFinish(queue.handle)
     with recording(queue.context, "clGetEventInfo") as calls:
-        assert eventually(queue._backlog.sweep)  # rusticl marks earlier commands done a little late
+        assert eventually(
+            unwrap(queue).backlog.sweep
+        )  # rusticl marks earlier commands done a little late
     asked = {int(arguments[0]) for _, arguments in calls}
     assert {events[9].int_ptr, events[10].int_ptr, events[19].int_ptr} <= asked
-    is_quick = clobj.accelerated and queue.context._driver.runner is None
-    is_quick &= not queue.context._quirks.status_waits
+    is_quick = clobj.accelerated and unwrap(queue.context).serial is None
+    is_quick &= not unwrap(queue.context).quirks.status_waits
     assert ((events[0].int_ptr not in asked), int(total)) == (is_quick, 19)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import clobj
+from clobj._base.wrapper import unwrap
 
 from ...drivers import cannot_run
 from ..support import build, where_supported
@@ -60,7 +61,7 @@ def test_an_error_names_the_users_own_file(context, tmp_path):
 def test_a_long_log_is_whole(queue):
     source = "".join(f"#warning w{number}{'x' * 500}\n" for number in range(300))
     logs = [build_error(queue.context, source + BAD).logs]
-    if not queue.context._quirks.logs_only_failures:
+    if not unwrap(queue.context).quirks.logs_only_failures:
         with pytest.warns(clobj.BuildWarning, match="w299x"):
             logs.append(build(queue.context, source + "kernel void loud(int a) {}").build_logs)
     for log in logs:
@@ -68,7 +69,7 @@ def test_a_long_log_is_whole(queue):
 
 
 def test_warnings_point_at_the_caller_and_routine_chatter_is_none(context):
-    if context._quirks.logs_only_failures:
+    if unwrap(context).quirks.logs_only_failures:
         cannot_run("the driver keeps no log of a build that succeeds")
     with pytest.warns(clobj.BuildWarning, match="<source>:2:.*careful") as caught:
         clobj.Program(context, "\n#warning careful\nkernel void warned(int a) {}").build()

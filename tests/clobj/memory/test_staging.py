@@ -8,21 +8,22 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._memory import staging as _staging
+from clobj._base.wrapper import unwrap
+from clobj._memory import staging
 
 from ...drivers import output_of
 from ..support import CHILD, eventually, recording
 
-LANE = 8192
+PIECE = 8192
 
 
 @pytest.fixture
 def queue(device, monkeypatch):
-    for name, value in {"LANE_BYTES": LANE, "SMALLEST_PIECE": 4096, "MOST_LANES": 3}.items():
-        monkeypatch.setattr(_staging, name, value)
+    for name, value in {"ARRAY_BYTES": PIECE, "SMALLEST_PIECE": 4096, "MOST_ARRAYS": 3}.items():
+        monkeypatch.setattr(staging, name, value)
     queue = clobj.Queue(clobj.Context(device))
-    staging = queue._staging = _staging.Staging()
-    staging.lost, staging.largest_bounce, staging.smallest_shared = 2**40, LANE, LANE + 1
+    own = queue._staging = staging.Staging()
+    own.lost, own.largest_whole_read, own.smallest_in_pieces = 2**40, PIECE, PIECE + 1
     return queue
 
 
@@ -31,18 +32,18 @@ def noise(nbytes, seed=0):
 
 
 def test_only_a_device_with_memory_of_its_own_stages(device):
-    assert (clobj.Queue(device=device)._staging is not None) == device._has_own_memory
+    assert (clobj.Queue(device=device)._staging is not None) == unwrap(device).has_own_memory
     assert clobj.Queue(device=device, profiling=True)._staging is None
-    assert device._has_own_memory == (
+    assert unwrap(device).has_own_memory == (
         device.type == cl.CL_DEVICE_TYPE_GPU and not device.host_unified_memory
     )
 
 
-@pytest.mark.parametrize("nbytes", [1, 16, LANE, LANE + 1, 3 * LANE, 10 * LANE + 77])
+@pytest.mark.parametrize("nbytes", [1, 16, PIECE, PIECE + 1, 3 * PIECE, 10 * PIECE + 77])
 def test_every_byte_arrives_and_no_other_is_touched(queue, nbytes):
     plain, buffer = clobj.Queue(queue.context), clobj.Buffer(queue.context, nbytes + 10)
     plain.fill(buffer, 0).wait()
-    for seed in range(2):  # the first finds no lane pinned
+    for seed in range(2):  # the first finds no array pinned
         data, back, whole = noise(nbytes, seed), np.zeros(nbytes, "u1"), bytearray(nbytes + 10)
         event = queue.write(buffer, data, offset=3)
         assert (event.command_type, event.command_queue) == (cl.CL_COMMAND_WRITE_BUFFER, queue)
@@ -61,7 +62,7 @@ def test_arrays_of_any_type_and_order(queue):
         assert array[50:].numpy().tobytes() == host[50:].astype(array.dtype, order="C").tobytes()
 
 
-@pytest.mark.parametrize("nbytes", [100, 5 * LANE])
+@pytest.mark.parametrize("nbytes", [100, 5 * PIECE])
 def test_earlier_commands_come_first_even_those_that_fill_the_host_array(queue, nbytes):
     data, host = noise(nbytes), np.zeros(nbytes, "u1")
     source, target = clobj.array(queue, data), clobj.zeros(queue, nbytes, "u1")
@@ -83,11 +84,11 @@ def test_nothing_is_pinned_until_that_would_have_paid(queue):
     assert len(queue._staging.alive) == 1
 
 
-def test_threads_share_a_bounded_number_of_lanes(queue):
+def test_threads_share_a_bounded_number_of_pinned_arrays(queue):
     right = []
 
     def round_trips(seed):
-        data = noise(seed * LANE + 5, seed)
+        data = noise(seed * PIECE + 5, seed)
         right.extend((clobj.array(queue, data).numpy() == data).all() for _ in range(10))
 
     threads = [threading.Thread(target=round_trips, args=(seed,)) for seed in range(5)]
@@ -100,15 +101,16 @@ def test_threads_share_a_bounded_number_of_lanes(queue):
 
 
 def test_a_piece_that_fails_fails_the_transfer_and_the_next_one_works(queue, monkeypatch):
-    data, array, through = noise(10 * LANE), clobj.empty(queue, 10 * LANE, "u1"), _staging.through
+    data, array = noise(10 * PIECE), clobj.empty(queue, 10 * PIECE, "u1")
+    move_piece = staging.move_piece
 
-    def fail_one(lane, queue, buffer, offset, *rest):
-        if offset == 5 * LANE:
+    def fail_one(queue, buffer, offset, *rest):
+        if offset == 5 * PIECE:
             raise clobj.CLError(cl.CL_OUT_OF_RESOURCES, "clEnqueueWriteBuffer")
-        return through(lane, queue, buffer, offset, *rest)
+        return move_piece(queue, buffer, offset, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_staging, "through", fail_one)
+        patch.setattr(staging, "move_piece", fail_one)
         with pytest.raises(clobj.CLError, match="CL_OUT_OF_RESOURCES"):
             queue.write(array, data)
     gc.collect()
@@ -121,8 +123,8 @@ def test_a_system_that_pins_no_memory_still_transfers(queue, monkeypatch):
     def refuse(*_):
         raise clobj.CLError(cl.CL_MAP_FAILURE, "clEnqueueMapBuffer")
 
-    monkeypatch.setattr(_staging, "pinned_empty", refuse)
-    assert (clobj.array(queue, noise(5 * LANE)).numpy() == noise(5 * LANE)).all()
+    monkeypatch.setattr(staging, "pinned_array", refuse)
+    assert (clobj.array(queue, noise(5 * PIECE)).numpy() == noise(5 * PIECE)).all()
 
 
 def test_a_pinned_array_goes_to_the_driver_as_it_is(queue):
@@ -165,7 +167,7 @@ def test_pinned_arrays_of_odd_shapes_and_bad_ones(queue):
 @pytest.mark.parametrize("nbytes", [2**17, 2**20, 2**20 + 3, 2**23 - 1, 13 * 2**20 + 5])
 def test_sizes_around_the_real_thresholds(device, nbytes):
     queue = clobj.Queue(device=device)
-    queue._staging = _staging.Staging()
+    queue._staging = staging.Staging()
     queue._staging.lost, array = 2**40, clobj.empty(queue, nbytes + 1, "u1")[1:]
     for seed in range(2):
         queue.write(array, data := noise(nbytes, seed))
@@ -187,7 +189,7 @@ def test_the_driver_is_never_left_to_wait_behind_another_command(device):
                 queue.write(array, host)
             return calls[0][1][2]
 
-        print(blocks() == (clobj.accelerated and context._driver.runner is None))
+        print(blocks() == (clobj.accelerated and unwrap(context).serial is None))
         held_up = clobj.Queue(context)
         held_up.marker(wait_for=gate)
         print(blocks())

@@ -8,6 +8,7 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.wrapper import unwrap
 
 from ..support import contents, eventually
 
@@ -133,7 +134,7 @@ def test_zeros(queue, shape, dtype):
 @pytest.mark.parametrize("is_gated", [False, True])
 def test_a_write_sends_what_an_earlier_read_brings(device, is_gated):
     queue = clobj.Queue(clobj.Context(device))
-    queue._driver.reads = []  # as on NVIDIA's driver, which needs the help
+    unwrap(queue).context.pending_reads = []  # as on NVIDIA's driver, which needs the help
     source, target = clobj.array(queue, np.arange(64)), clobj.zeros(queue, 32, int)
     for _ in range(50):
         host, gate = np.zeros(64, int), clobj.UserEvent(queue.context)
@@ -145,4 +146,4 @@ def test_a_write_sends_what_an_earlier_read_brings(device, is_gated):
     resizable = bytearray(8)
     queue.read(source.buffer, resizable, blocking=False).wait()
     resizable.clear()
-    assert eventually(lambda: queue._driver.reads == [])
+    assert eventually(lambda: unwrap(queue).context.pending_reads == [])

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import clobj
-from clobj._timeline import recorder as _recorder
+from clobj._base.wrapper import unwrap
+from clobj._timeline import recorder
 
 from ...drivers import run
 from ..kernels.test_graphs import STEP, stepped
@@ -48,7 +49,7 @@ def test_calls_and_commands_share_one_clock(queue, step, path, capsys):
         ("CopyBuffer", {"bytes": 32}),
     ]
     enqueues = [call for call in calls if call["name"].startswith("clEnqueue")]
-    if queue.context._quirks.status_waits:  # so a marker follows each launch
+    if unwrap(queue.context).quirks.status_waits:  # so a marker follows each launch
         enqueues = [call for call in enqueues if "Marker" not in call["name"]]
     for command, (own, following) in zip(commands[1:], pairwise(enqueues[1:]), strict=False):
         assert own["ts"] <= command["ts"] <= command["ts"] + command["dur"] < following["ts"]
@@ -150,7 +151,7 @@ def test_they_nest_and_show_a_graphs_launches(queue, step, path, tmp_path):
 def test_it_is_written_after_an_exception_and_says_when_it_is_full(
     queue, path, capsys, monkeypatch
 ):
-    monkeypatch.setattr(_recorder, "MOST_SPANS", 5)
+    monkeypatch.setattr(recorder, "MOST_SPANS", 5)
 
     def fail():
         with clobj.timeline(path):
@@ -196,10 +197,10 @@ def test_nothing_overtakes_a_command_on_a_twin(queue, step, path, through_an_ali
     a, gate = clobj.zeros(queue, 1, "u4"), clobj.UserEvent(queue.context)
     with clobj.timeline(path, summary=False):
         event = step(queue, 1, a, 1, wait_for=gate)
-        if through_an_alias and queue.context._driver.runner is None:
+        if through_an_alias and unwrap(queue.context).serial is None:
             step(alias := event.command_queue, 1, a, 2)
             alias.flush()
-    if not through_an_alias or queue.context._driver.runner is not None:
+    if not through_an_alias or unwrap(queue.context).serial is not None:
         with clobj.timeline(path, summary=False):
             step(queue, 1, a, 2)
             queue.flush()

@@ -13,7 +13,8 @@ import pytest
 
 import clobj
 import clraw as cl
-from clobj._devices import context as _context
+from clobj._base.wrapper import unwrap
+from clobj._devices.context import log_report
 
 from ...drivers import cannot_run, output_of
 from ..support import (
@@ -154,7 +155,7 @@ def test_a_failure_never_lets_later_commands_overtake_earlier_ones(queue, gate):
 
 
 def test_a_launch_that_lands_behind_another_threads_failing_event_ends(queue, gate, monkeypatch):
-    if queue.context._quirks.serial or queue.context._quirks.status_waits:
+    if unwrap(queue.context).quirks.serial or unwrap(queue.context).quirks.status_waits:
         cannot_run("threads take turns to launch on this driver")
     kernel = build(queue.context, "kernel void k(global int *a) { a[0] += 1; }").k
     kernel(queue, 1, total := clobj.zeros(queue, 1, "i4")).wait()
@@ -309,7 +310,7 @@ def test_the_drivers_reports_go_to_logging(device, caplog):
         if is_platform(device, "Oclgrind"):
             cl.clGetContextInfo(context.handle, 0x7777, 8, cl.Ref(), None)
         else:  # the others here report nothing that can be provoked harmlessly
-            _context.log_report("CL_INVALID_VALUE\n", b"", 0, None)
+            log_report("CL_INVALID_VALUE\n", b"", 0, None)
     assert ["CL_INVALID_VALUE" in record.message for record in caplog.records] == [True]
 
 
@@ -354,7 +355,7 @@ def test_a_timeout_says_what_is_pending_and_what_that_waits_for(queue):
 def test_finishing_waits_for_a_command_that_another_thread_listed_out_of_turn(queue):
     first, gate = queue.marker(), clobj.UserEvent(queue.context)
     queue.marker(wait_for=gate)
-    queue._backlog.commands.reverse()
+    unwrap(queue).backlog.commands.reverse()
     with pytest.raises(TimeoutError):
         queue.finish(timeout=0.05)
     gate.complete()

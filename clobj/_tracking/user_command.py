@@ -1,4 +1,4 @@
-"""The reference to a user event, and how its failure reaches the driver.
+"""What is inside a UserEvent, and how its failure reaches the driver.
 
 Drivers handle a failed user event badly. PoCL and Oclgrind forget the commands before the failed
 ones, so that later commands overtake them. Intel's crashes if the failure meets an out-of-order
@@ -17,65 +17,69 @@ from typing import TYPE_CHECKING, Any
 
 import clraw as cl
 
-from .._base.calls import check
+from .._base import dispatcher
+from .._base.calls import check, create
 from .._base.errors import CLError
 from .._base.process import state
-from .._base.resource import Reference
-from .._devices.driver import Driver
+from .._devices.context_ref import ContextRef
 from .command import DEPENDENCY_FAILED, Command
 
 if TYPE_CHECKING:
     from .backlog import Backlog
 
 # Keeps a user event from failing between the check of a wait list and the enqueue.
-gate_lock = threading.RLock()
+user_event_lock = threading.RLock()
 
 
 @contextmanager
 def ordering() -> Iterator[None]:
     """Keep other threads from changing what a command has to wait for."""
     # In this order, so that a user event can be set while a serial driver is busy.
-    with state.turn(), gate_lock:
+    with state.turn(), user_event_lock:
         yield
 
 
-class Gate(Command):
-    """Its `parent` is the reference to its context."""
+class UserCommand(Command):
+    """OpenCL's CL_COMMAND_USER. It is on no queue, so its `parent` is its context."""
 
-    __slots__ = ("backlogs", "is_chain", "is_undelivered", "origin")
+    __slots__ = ("backlogs", "is_chain", "is_undelivered", "made_at")
 
-    def __init__(self, address: int, parent: Reference, driver: Driver, origin: str = "") -> None:
-        super().__init__(address, parent, driver, "clSetUserEventStatus", "a user event")
-        self.origin, self.pushed = origin, True  # the file and line that made it
+    def __init__(self, address: int, context: ContextRef, made_at: str = "") -> None:
+        super().__init__(address, context, context, "clSetUserEventStatus", "a user event")
+        self.made_at, self.is_flushed = made_at, True  # a file and a line
         self.backlogs: weakref.WeakSet[Backlog] = weakref.WeakSet()  # those that it holds up
         self.is_chain = True
         self.is_undelivered = False
 
-    @property
-    def upstream(self) -> tuple[Gate, ...]:
+    @classmethod
+    def create(cls, context: ContextRef, made_at: str = "") -> UserCommand:
+        return cls(int(create(cl.clCreateUserEvent, context.handle)), context, made_at)
+
+    def user_events_of_followers(self) -> tuple[UserCommand, ...]:
         return (self,)
 
-    @property
-    def is_shut(self) -> bool:
+    def is_unset(self) -> bool:
         """Whether the driver still holds commands behind it."""
-        return self.is_undelivered or self.poll() > cl.CL_COMPLETE
+        return self.is_undelivered or self.is_pending()
 
     def ask_again(self, status: Any) -> int:
         """With no answer it stays as it was, so that it can still be set."""
         return cl.CL_SUBMITTED
 
-    def end(self, status: int) -> None:
-        with gate_lock:
-            if self.poll() <= cl.CL_COMPLETE:
+    def set_status(self, status: int) -> None:
+        with user_event_lock:
+            if not self.is_pending():
                 raise ValueError("this UserEvent has already been completed or failed")
             self.is_undelivered, self.outcome = True, status
             self.deliver()
+        if self.is_undelivered:
+            dispatcher.watch(self.deliver)
 
     def deliver(self) -> bool:
-        """Tell the driver of its end if that is safe yet. Return whether it has been told."""
+        """Tell the driver of its status if that is safe yet. Return whether it has been told."""
         if not self.is_undelivered:
             return True
-        with gate_lock:
+        with user_event_lock:
             status = self.outcome if self.outcome and self.is_chain else cl.CL_COMPLETE
             if status and not all(map(self.is_first_in, self.backlogs)):
                 return False
@@ -86,7 +90,7 @@ class Gate(Command):
         return True
 
     def is_first_in(self, backlog: Backlog) -> bool:
-        before = takewhile(lambda command: self not in command.gates, backlog.snapshot())
+        before = takewhile(lambda command: self not in command.user_events, backlog.snapshot())
         return all(command.is_done() for command in reversed([*before]))
 
     def error(self) -> CLError:

@@ -1,0 +1,34 @@
+"""Lets an open timeline hear of each command."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from .._base.process import state
+from .._devices.device import DeviceRef
+from .._tracking.backlog import Backlog
+from .._tracking.command import Command
+
+
+class Observer(Protocol):
+    def muting(self) -> AbstractContextManager[None]:
+        """Around calls that are made only for its sake, and that it should leave out."""
+        ...
+
+    def note(
+        self, command: Command, arguments: tuple[Any, ...], device: DeviceRef, backlog: Backlog
+    ) -> None:
+        """Hear of the command that this thread has just enqueued."""
+        ...
+
+
+observers: list[Observer] = []
+
+
+def add_observer(observer: Observer) -> None:
+    observers.append(observer)
+    state.set_recording(True)
+
+
+def remove_observer(observer: Observer) -> None:
+    observers[:] = [each for each in observers if each is not observer]
+    state.set_recording(bool(observers))

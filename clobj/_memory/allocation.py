@@ -1,0 +1,34 @@
+"""Makes room on a device before an allocation, and again after one has failed."""
+
+import clraw as cl
+
+from .._base.errors import CLError
+from .._base.process import state
+from .._base.waiting import wait_until
+from .._devices.context_ref import ContextRef
+from .._devices.pool import Pool, all_pools
+from .._tracking.backlog import nothing_can_run
+from .._tracking.deferral import PATIENCE_S, deferred
+
+
+def make_room(context: ContextRef, pool: Pool, nbytes: int, command: str) -> None:
+    # Some drivers accept any size, and fail or abort only when the memory is first used.
+    if nbytes > context.max_allocation:
+        cause = f"{nbytes} bytes is more than the device's limit, {context.max_allocation}"
+        raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
+    pool.make_room(nbytes)
+    deferred.make_room(nbytes, context.max_allocation)
+
+
+def reclaim() -> bool:
+    """Free what clobj itself holds back, for a device that is full. Return whether it held any."""
+    emptied = [pool.empty() for pool in list(all_pools)]
+    if not (any(emptied) or deferred.waiting):
+        return False
+    # A driver frees memory only once the commands that use it are done.
+    wait_until(nothing_can_run, PATIENCE_S)
+    deferred.release_all()
+    return True
+
+
+state.reclaim = reclaim

@@ -1,0 +1,89 @@
+"""Waits for commands, and says after a timeout which are pending and what each waits for."""
+
+from .._base.accelerator import with_shortcut
+from .._base.named import STATUSES, Choice
+from .._base.waiting import checked_timeout, wait_until
+from .backlog import Backlog, busy
+from .command import Command, WaitList
+from .user_command import UserCommand
+
+MOST_SHOWN = 6  # of a queue's commands, and of a wait list
+
+
+def wait_for_commands(commands: WaitList, timeout: float | None) -> None:
+    """Wait until all are done, failed or not."""
+    limit = checked_timeout(timeout)
+    pending = [command for command in commands if not command.is_done()]
+
+    def all_are_done() -> bool:
+        while pending and pending[-1].is_done():
+            pending.pop()
+        return not pending
+
+    if pending and not wait_until(all_are_done, limit, pending[0].context.spin_s):
+        raise TimeoutError(report(pending, limit))
+
+
+def raise_failure(command: Command, backlog: Backlog | None) -> None:
+    """Raise if a command that is done, or one before it in its `backlog`, has failed."""
+    if backlog is not None:
+        backlog.raise_failure()
+    if command.outcome:
+        raise command.error()
+
+
+@with_shortcut("wait_for_success")
+def wait_for_success(command: Command, backlog: Backlog) -> None:
+    wait_for_commands([command], None)
+    raise_failure(command, backlog)
+
+
+def name_of(command: Command) -> str:
+    if isinstance(command, UserCommand):
+        return "a user event that is not set" + (command.made_at and f", made at {command.made_at}")
+    return command.subject or command.name
+
+
+def some_of(lines: list[str]) -> list[str]:
+    """The first, which hold up the rest, and the last, which is waited for."""
+    if len(lines) <= MOST_SHOWN:
+        return lines
+    return [*lines[: MOST_SHOWN - 2], f"... {len(lines) - MOST_SHOWN + 1} more", lines[-1]]
+
+
+def line_for(command: Command, has_one_before: bool, backlogs: dict[Command, Backlog]) -> str:
+    causes = ["the command before it"] * has_one_before
+    for other in filter(Command.is_pending, command.wait_list):
+        is_elsewhere = backlogs.get(other, backlogs[command]) is not backlogs[command]
+        where = f" on {backlogs[other].queue_address:#x}" if is_elsewhere else ""
+        causes.append(name_of(other) + where)
+    waits = f", waits for {' and '.join(some_of(causes))}" if causes else ""
+    return f"{name_of(command)}: {Choice(command.poll(), STATUSES)}{waits}"
+
+
+def report(awaited: list[Command], seconds: float) -> str:
+    last = awaited[-1]
+    held = ", behind a user event that is not set" if last.waits_for_user_event() else ""
+    lines = [f"{last.subject or last.name} is still pending after {seconds:g} s{held}"]
+    if isinstance(last, UserCommand):
+        lines.append(f"It is {name_of(last)}")
+    listed = {backlog: backlog.snapshot() for backlog in busy.copy()}
+    backlogs = {command: backlog for backlog, commands in listed.items() for command in commands}
+    before = {
+        later: earlier
+        for backlog, commands in listed.items()
+        for earlier, later in zip(commands, commands[1:] if backlog.in_order else (), strict=False)
+    }
+    involved: set[Command] = set()
+    unexplored = list(awaited)
+    while unexplored:
+        command = unexplored.pop()
+        if command not in involved and command.is_pending():
+            involved.add(command)
+            unexplored += [*command.wait_list, before.get(command, command)]
+    for backlog, commands in sorted(listed.items(), key=lambda item: last not in item[1]):
+        own = [line_for(c, before.get(c) in involved, backlogs) for c in commands if c in involved]
+        if own:
+            lines.append(f"Pending on the queue at {backlog.queue_address:#x}, oldest first:")
+            lines += [f"  {line}" for line in some_of(own)]
+    return "\n".join(lines)
