@@ -1,5 +1,7 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
+from clraw import __version__ as __version__
+
 from . import _linkage
 from ._arrays.array import Array, array
 from ._arrays.creation import empty, empty_like, full, zeros

@@ -4,6 +4,8 @@ Every call is checked first. One that the arguments alone show to be wrong never
 driver: it returns the specification's code, and `last_refusal()` says why.
 """
 
+__version__ = "0.1.0"  # clobj and pyproject.toml take theirs from here
+
 TYPE_CHECKING = False  # as typing has it, which is slow to import
 if TYPE_CHECKING:
     from . import testing as testing

@@ -6,9 +6,8 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
+from .. import __version__
 from .._base.errors import Error
 from . import build as _cli_build
 from . import cache as _cli_cache
@@ -22,25 +21,13 @@ SUBCOMMANDS = (_cli_info, _cli_doctor, _cli_build, _cli_demo, _cli_cache)
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
-def version() -> str:
-    import tomllib
-    from importlib import metadata
-
-    with suppress(metadata.PackageNotFoundError):
-        return metadata.version("clraw")
-    with suppress(OSError, KeyError):  # a checkout that is used in place
-        project = (Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8")
-        return str(tomllib.loads(project)["project"]["version"])
-    return "(not installed)"
-
-
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="clobj",
         description="OpenCL for Python.",
         epilog="Exit codes: 0 for success, 1 for a failure or a problem found, 2 for wrong usage.",
     )
-    parser.add_argument("--version", action="version", version=f"clobj {version()}")
+    parser.add_argument("--version", action="version", version=f"clobj {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for subcommand in SUBCOMMANDS:
         subcommand.add_parser(commands)

@@ -4,11 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
 
+from clobj import __version__
 from clobj._cli import main
 
 from ...drivers import ROOT, output_of, selecting
@@ -35,9 +35,8 @@ def test_importing_clobj_imports_no_part_of_the_command_line():
 
 
 def test_the_version_is_the_projects(capsys):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert exit_code("--version") == 0
-    assert capsys.readouterr().out == f"clobj {project['version']}\n"
+    assert capsys.readouterr().out == f"clobj {__version__}\n"
 
 
 @pytest.mark.parametrize("command", ["info", "doctor", "build", "demo"])
