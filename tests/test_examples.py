@@ -9,8 +9,12 @@ import pytest
 from .drivers import PLATFORM_NAMES, ROOT, registering, run, selecting
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
@@ -45,7 +49,7 @@ def test_the_demo_fails_with_advice_when_there_is_no_driver():
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda path: path.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=name_of
 )
 def test_the_code_on_a_page_prints_what_the_page_says(device, page, tmp_path):
     """A page's blocks form one program, and each `# prints: ` comment gives a line of output."""
@@ -56,7 +60,7 @@ def test_the_code_on_a_page_prints_what_the_page_says(device, page, tmp_path):
     assert result.stdout.splitlines() == re.findall(r"# prints: (.*)", code)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_between_pages_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text())
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
