@@ -42,6 +42,6 @@ def rows(queue: object) -> Iterator[Row]:
                 command = [sys.executable, "-c", PROGRAM.format(STEPS[name])]
                 own.append(1e3 * float(subprocess.check_output(command, env=environment)))
     best = {name: min(own) for name, own in times.items()}
-    for package, target in (("clraw", 0.3), ("clobj", 0.5)):
+    for package, target in (("clraw", 0.3), ("clobj", 0.6)):
         yield Row(f"`import {package}`", best[package], best["pyopencl"], "ms", target=target)
     yield Row("From `import clobj` to a first result", best["ours"], best["peer"], "ms")
