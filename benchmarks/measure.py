@@ -18,14 +18,22 @@ class Row(NamedTuple):
     against: str = "PyOpenCL"
     target: float | None = None  # for the ratio: at least this for a rate, else at most
 
+    @property
+    def is_rate(self) -> bool:
+        return self.unit.endswith("/s")
+
     def __str__(self) -> str:
-        ratio, is_rate = self.ours / self.peer, self.unit.endswith("/s")
+        ratio, is_rate = self.ours / self.peer, self.is_rate
         verdict = ""
         if self.target is not None:
             is_met = ratio >= self.target if is_rate else ratio <= self.target
             verdict = f"{'≥' if is_rate else '≤'} {self.target:g}" + ": **missed**" * (not is_met)
-        ours, peer = (f"{float(f'{each:.3g}'):g} {self.unit}" for each in (self.ours, self.peer))
+        ours, peer = (figure(each, self.unit) for each in (self.ours, self.peer))
         return f"| {self.work} | {ours} | {peer}, {self.against} | {ratio:.2f} | {verdict} |"
+
+
+def figure(value: float, unit: str) -> str:
+    return f"{float(f'{value:.3g}'):g} {unit}"
 
 
 def best_of(repeats: int, batches: Sequence[Callable[[], object]]) -> list[float]:
