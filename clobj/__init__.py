@@ -1,8 +1,10 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
+import typing as _typing
+from importlib import import_module as _import_module
+
 from clraw import __version__ as __version__
 
-from . import _pickling  # noqa: F401 - pickles name it
 from ._arrays.array import Array, array
 from ._arrays.creation import empty, empty_like, full, zeros
 from ._base import accelerator as _accelerator
@@ -18,16 +20,11 @@ from ._base.errors import (
     ReleasedError,
 )
 from ._base.struct import Struct, struct
-from ._compiler.parameters import Parameter
 from ._devices.context import Context
 from ._devices.device import Device
 from ._devices.platform import Platform, platforms
 from ._devices.selection import default_device, devices
-from ._kernels.graph import Graph
-from ._kernels.kernel import Kernel
-from ._kernels.linking import link
 from ._kernels.placeholders import NULL, Local
-from ._kernels.program import Program
 from ._memory.buffer import Buffer
 from ._memory.image import Image
 from ._memory.mapping import Mapping
@@ -39,6 +36,31 @@ from ._queues.queue import Queue, pinned_empty
 from ._timeline.timeline import timeline
 from ._tracking import exit as _exit  # noqa: F401 - registers its handler
 from ._tracking.event import Event, UserEvent, wait
+
+# These need the compiler, a quarter of the time to import clobj, and so load at first use.
+if _typing.TYPE_CHECKING:
+    from ._compiler.parameters import Parameter
+    from ._kernels.graph import Graph
+    from ._kernels.kernel import Kernel
+    from ._kernels.linking import link
+    from ._kernels.program import Program
+else:
+    _LATER = {
+        "Graph": "._kernels.graph",
+        "Kernel": "._kernels.kernel",
+        "Parameter": "._compiler.parameters",
+        "Program": "._kernels.program",
+        "link": "._kernels.linking",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATER:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, getattr(_import_module(_LATER[name], __name__), name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LATER})
+
 
 __all__ = [
     "NULL",
@@ -87,8 +109,9 @@ __all__ = [
 ]
 
 # Tracebacks and pickles then use the public names, which stay when modules are rearranged.
+# Those that load later see to that themselves.
 for _name in __all__:
-    if callable(globals()[_name]):
+    if callable(globals().get(_name)):
         globals()[_name].__module__ = __name__
 
 _accelerator.link()

@@ -4,5 +4,4 @@ from ._arrays.array import restore_array
 from ._kernels.kernel import restore_kernel
 from ._kernels.program import restore_program
 
-for _function in (restore_array, restore_kernel, restore_program):
-    _function.__module__ = __name__
+__all__ = ["restore_array", "restore_kernel", "restore_program"]

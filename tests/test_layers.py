@@ -18,7 +18,10 @@ MAY_IMPORT = {
     "clraw": {"_cffi_backend"},
     "clobj": {"clraw", "numpy", "platformdirs"},
 }
-PUBLIC = {"clraw": {*clraw.__all__, "__all__", "__version__", "testing"}, "clobj": set(clobj.__all__)}
+PUBLIC = {
+    "clraw": {*clraw.__all__, "__all__", "__version__", "testing"},
+    "clobj": set(clobj.__all__),
+}
 
 
 @cache

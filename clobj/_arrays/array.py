@@ -12,7 +12,7 @@ from .._base.checks import Shape, count, counts, instance, one_of
 from .._base.dtypes import DTypeLike
 from .._base.host import HostArray, as_array, converted, in_range, plain_dtype
 from .._base.resource import address_of
-from .._base.wrapper import Wrapper, peek, unwrap
+from .._base.wrapper import Wrapper, named_in, peek, unwrap
 from .._devices.context import Context, shared_context
 from .._devices.selection import default_device
 from .._memory.buffer import Buffer, new_buffer
@@ -64,13 +64,13 @@ class Array(Wrapper[ArrayData]):
         item = plain_dtype(dtype)
         sizes, item = counts("shape", shape) + item.shape, item.base
         layout, nbytes, is_dense = fresh(sizes, item.itemsize, one_of("order", order, ORDERS))
-        submitter, offset = unwrap(instance("queue", queue, Queue)), count("offset", offset)
-        is_own = buffer is None and not offset
+        submitter = unwrap(instance("queue", queue, Queue))
+        is_own = buffer is None and type(offset) is int and not offset
         if buffer is None:
             buffer = new_buffer(BufferRef.pooled(submitter, nbytes), submitter.public_context)
         if not is_own:
-            buffer_for(submitter, "buffer", buffer).size_of(Part(offset, nbytes))
-            layout = layout._replace(offset=offset)
+            layout = layout._replace(offset=count("offset", offset))
+            buffer_for(submitter, "buffer", buffer).size_of(Part(layout.offset, nbytes))
         data = self._inner = ArrayData(queue, buffer, layout, item, is_dense)
         if is_own and is_dense:
             data.direct, data.checked_key = buffer, item
@@ -434,6 +434,7 @@ _unpickling = threading.RLock()
 _unpickling_queues: dict[Context, Queue] = {}
 
 
+@named_in("clobj._pickling")
 def restore_array(host: HostArray) -> Array:
     context = shared_context(default_device())
     with _unpickling:

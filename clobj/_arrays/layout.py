@@ -1,7 +1,5 @@
 """Where an array's elements lie in its buffer, and NumPy's rules for slices and other views."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence
@@ -20,7 +18,7 @@ class Layout(NamedTuple):
     itemsize: int
 
     @classmethod
-    def dense(cls, shape: Sizes, itemsize: int, offset: int = 0) -> Layout:
+    def dense(cls, shape: Sizes, itemsize: int, offset: int = 0) -> "Layout":
         strides = [itemsize * math.prod(n or 1 for n in shape[i + 1 :]) for i in range(len(shape))]
         return cls(shape, tuple(strides), offset, itemsize)
 
@@ -43,7 +41,7 @@ class Layout(NamedTuple):
         low, high = (sum(pick(reach, 0) for reach in reaches) for pick in (min, max))
         return self.offset + low, self.offset + high + self.itemsize
 
-    def indexed(self, index: Any) -> Layout:
+    def indexed(self, index: Any) -> "Layout":
         items = index if isinstance(index, tuple) else (index,)
         ellipses = sum(item is Ellipsis for item in items)
         named = len(items) - ellipses - sum(item is None for item in items)
@@ -66,12 +64,12 @@ class Layout(NamedTuple):
         kept += axes
         return Layout(tuple(n for n, _ in kept), tuple(s for _, s in kept), offset, self.itemsize)
 
-    def field(self, start: int, shape: Sizes, itemsize: int) -> Layout:
+    def field(self, start: int, shape: Sizes, itemsize: int) -> "Layout":
         """A field of each element, which lies `start` bytes into it and may itself be an array."""
         strides = self.strides + Layout.dense(shape, itemsize).strides
         return Layout(self.shape + shape, strides, self.offset + start, itemsize)
 
-    def transposed(self, axes: Sequence[int] | None = None) -> Layout:
+    def transposed(self, axes: Sequence[int] | None = None) -> "Layout":
         rank = len(self.shape)
         order = list(range(rank))[::-1] if axes is None else [integer("an axis", a) for a in axes]
         if sorted(axis + rank * (axis < 0) for axis in order) != list(range(rank)):
@@ -88,7 +86,7 @@ class Layout(NamedTuple):
             raise ValueError(f"cannot reshape an Array of shape {self.shape} to {tuple(sizes)}")
         return result
 
-    def reshaped(self, shape: Sizes) -> Layout | None:
+    def reshaped(self, shape: Sizes) -> "Layout | None":
         """None if no view has that shape."""
         if self.is_dense:
             return Layout.dense(shape, self.itemsize, self.offset)
@@ -103,7 +101,7 @@ class Layout(NamedTuple):
             left, stride = left // size, stride * size
         return self._replace(shape=shape, strides=tuple(reversed(strides)))
 
-    def retyped(self, itemsize: int) -> Layout:
+    def retyped(self, itemsize: int) -> "Layout":
         if itemsize == self.itemsize:
             return self
         if not self.shape or (
@@ -116,7 +114,7 @@ class Layout(NamedTuple):
         shape, strides = (*self.shape[:-1], nbytes // itemsize), (*self.strides[:-1], itemsize)
         return Layout(shape, strides, self.offset, itemsize)
 
-    def broadcast(self, shape: Sizes) -> Layout:
+    def broadcast(self, shape: Sizes) -> "Layout":
         extra = len(shape) - len(self.shape)
         own = [(1, 0)] * extra + list(zip(self.shape, self.strides, strict=True))
         if extra < 0 or any(

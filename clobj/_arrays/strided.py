@@ -1,23 +1,15 @@
 """Copies between two layouts on the device, in one command wherever one can do it."""
 
 import math
-import os
 
 from .._commands.target import Target
-from .._compiler.program_state import ProgramState, targets_of
-from .._compiler.recipe import Recipe
-from .._compiler.source import load_all
-from .._devices.context import helpers_of
-from .._kernels.launcher import Launcher
 from .._memory import rects
 from .._memory.buffer_ref import BufferRef
 from .._memory.rects import Rect
 from .._tracking.command import Command, WaitList
 from .layout import Layout, Sizes, merged
 
-WORDS = {16: "uint4", 8: "uint2", 4: "uint", 2: "ushort", 1: "uchar"}
 AXES = 8
-SOURCE = os.path.join(os.path.dirname(__file__), "strided_copy.cl")  # noqa: PTH118, PTH120
 # Drivers copy a rectangle row by row, so many short rows are left to the kernel.
 SHORT_ROW, MANY_ROWS = 64, 4096
 
@@ -88,6 +80,8 @@ def as_rects(
 def by_kernel(
     queue: Target, dst: BufferRef, src: BufferRef, starts: list[int], axes: Axes, after: WaitList
 ) -> Command:
+    from .copy_kernel import copy_kernel  # which loads the compiler
+
     run = axes.pop()[0] if axes[-1][1] == (1, 1) else 1
     steps = [step for _, pair in axes for step in pair]
     word = math.gcd(16, run, *starts, *steps, dst.host_address, src.host_address)
@@ -106,16 +100,3 @@ def by_kernel(
         arguments = (dst, to, to_strides, src, out_of, from_strides, shape)
         after = [kernel.launch_carefully(queue, arguments, size, None, None, after)]
     return after[0]
-
-
-def copy_kernel(queue: Target, word: int) -> Launcher:
-    context = queue.submitter().public_context
-    helpers, key = helpers_of(context), ("copy", word)
-    if (kernel := helpers.get(key)) is None:
-        with open(SOURCE, encoding="utf-8") as file:  # noqa: PTH123
-            recipe = Recipe("source", load_all(file.read()))
-        targets = targets_of(context, queue.context)
-        program = ProgramState.create(queue.context, recipe, targets)
-        program.translate(recipe._replace(step="build", words=(f"-DWORD={WORDS[word]}",)), targets)
-        kernel = helpers[key] = Launcher.create(program, "copy")
-    return kernel

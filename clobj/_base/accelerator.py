@@ -44,3 +44,9 @@ def link() -> None:
     """Let the accelerator find the classes that it reads. Until then it takes no short cut."""
     if speedups is not None:
         speedups.link()
+
+
+def link_kernels() -> None:
+    """The same for the classes of kernels, before any Kernel exists."""
+    if speedups is not None:
+        speedups.link_kernels()

@@ -6,10 +6,10 @@ It polls. Drivers' own callbacks are skipped after some failures, and crash some
 import sys
 import threading
 import time
+from _queue import Empty, SimpleQueue  # `queue` is slow to import
 from _thread import interrupt_main
 from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from .waiting import sleep_after
 

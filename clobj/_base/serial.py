@@ -1,9 +1,9 @@
 """Takes turns with a driver that cannot be called from two threads."""
 
 import threading
+from _queue import SimpleQueue  # `queue` is slow to import
 from collections import deque
 from collections.abc import Callable
-from queue import SimpleQueue
 from typing import Any
 
 

@@ -45,3 +45,13 @@ def unwrap_as(name: str, value: object, kind: type[T], expected: str) -> T:
 
 # The inner object with no check and no wait, for the fast paths. It may be None after a release.
 peek: Callable[[Wrapper[Any]], Any] = attrgetter("_inner")
+
+
+def named_in(module: str) -> Callable[[T], T]:
+    """Make tracebacks and pickles name a class or function by a module that will not move."""
+
+    def rename(definition: T) -> T:
+        definition.__module__ = module
+        return definition
+
+    return rename

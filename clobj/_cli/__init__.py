@@ -7,7 +7,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
+from clraw import __version__
+
 from .._base.errors import Error
 from . import build as _cli_build
 from . import cache as _cli_cache

@@ -9,7 +9,7 @@ import math
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from .._base.dtypes import CType, Numeric, numeric_of
 from .._base.errors import CLError
 from .._base.reference import Reference
 from .._compiler.kernel_ref import KernelRef
-from .._compiler.parameters import Parameter
 from .._devices.context_ref import NO_POINTER, ContextRef
 from .target import Target
+
+if TYPE_CHECKING:
+    from .._compiler.parameters import Parameter
 
 HANDLE_SIZE = cl.sizeof(cl.cl_mem)
 

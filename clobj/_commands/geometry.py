@@ -1,7 +1,5 @@
 """Checks the sizes of a launch against what the kernel and the device allow."""
 
-from __future__ import annotations
-
 import math
 import struct
 from typing import Any, NamedTuple

@@ -8,6 +8,7 @@ import clraw as cl
 
 from .._base.calls import query
 from .._base.errors import CLError
+from .._base.wrapper import named_in
 
 ADDRESS_SPACES = {
     cl.CL_KERNEL_ARG_ADDRESS_GLOBAL: "global",
@@ -33,6 +34,7 @@ TOKENS = (
 Answers = Sequence[Sequence[Any]]  # for each parameter, what the driver says to each of TOKENS
 
 
+@named_in("clobj")
 @dataclass(frozen=True)
 class Parameter:
     """One parameter of a kernel, as `Kernel.parameters` lists it.

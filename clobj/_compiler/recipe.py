@@ -1,10 +1,8 @@
 """What a program is made of."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from . import includes
 from .source import Source, absolute
@@ -34,7 +32,7 @@ class Recipe(NamedTuple):
         """What the driver is handed, as against what it reads from files."""
         return ["\n".join(s.text for s in self.sources), *(h.text for h in self.headers)]
 
-    def with_files(self) -> Recipe:
+    def with_files(self) -> Self:
         beside = (absolute(s.folder) for s in self.sources if s.folder is not None)
         folders = [*dict.fromkeys([*beside, *self.folders])]
         files = includes.portable(self.texts, folders) if folders else ()

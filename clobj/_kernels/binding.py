@@ -7,8 +7,7 @@ from typing import Any
 from .._base.checks import Shape
 from .._base.errors import CLError, ReleasedError
 from .._base.reference import Reference
-from .._base.wrapper import Wrapper, peek
-from .._commands.arguments import HANDLE_SIZE, Argument, Launch
+from .._commands.arguments import HANDLE_SIZE, Launch
 from .._commands.geometry import Geometry, Limits
 from .._commands.target import Target
 from .._compiler.kernel_ref import KernelRef
@@ -41,12 +40,8 @@ class Binding:
         after: WaitList,
     ) -> Command:
         """Numbers and plain buffers are set at once, if they have changed; others are prepared."""
-        kernel, current, signature, context = (
-            self.kernel,
-            self.current,
-            self.signature,
-            target.context,
-        )
+        kernel, current, signature = self.kernel, self.current, self.signature
+        context = target.context
         if kernel.handle is None:  # finalized in a cycle, which another finalizer can reach
             raise ReleasedError("this Kernel has been released")
         if len(args) != len(current):
@@ -56,30 +51,36 @@ class Binding:
             )
         keep: list[Reference] = []
         set_argument, launch, index = context.functions.clSetKernelArg, None, -1
+        packers, keys, context_address = signature.packers, self.keys, context.address
         try:
             for value in args:
                 index += 1
-                if isinstance(value, Wrapper):
-                    inner = peek(value)
-                    if isinstance(inner, Argument) and inner.checked_key is self.keys[index]:
-                        inner = inner.direct and peek(inner.direct)
+                if pack := packers[index]:
+                    if value is not current[index]:
+                        data = pack(value)
+                        if code := set_argument(kernel.address, index, len(data), data):
+                            raise CLError(code, "clSetKernelArg")
+                        is_fixed = type(value) is float or type(value) is int
+                        current[index] = value if is_fixed else UNSET
+                    continue
+                try:  # as the accelerator does, since `peek` and `isinstance` add a tenth
+                    inner = value._inner
+                    if inner.checked_key is keys[index]:
+                        inner = inner.direct._inner
                     elif self.codes[index] != POINTER:
                         inner = None
-                    is_plain = type(inner) is BufferRef and inner.fast_context == context.address
-                    if is_plain and inner.handle is not None:
-                        keep.append(inner)
-                        if (data := inner.as_argument) is not current[index]:
-                            if code := set_argument(kernel.address, index, HANDLE_SIZE, data):
-                                raise CLError(code, "clSetKernelArg")
-                            current[index] = data
-                        continue
-                elif value is current[index]:
-                    continue
-                if pack := signature.packers[index]:
-                    data = pack(value)
-                    if code := set_argument(kernel.address, index, len(data), data):
-                        raise CLError(code, "clSetKernelArg")
-                    current[index] = value if type(value) is float or type(value) is int else UNSET
+                except AttributeError:
+                    inner = None
+                if (
+                    type(inner) is BufferRef
+                    and inner.fast_context == context_address
+                    and inner.handle is not None
+                ):
+                    keep.append(inner)
+                    if (data := inner.as_argument) is not current[index]:
+                        if code := set_argument(kernel.address, index, HANDLE_SIZE, data):
+                            raise CLError(code, "clSetKernelArg")
+                        current[index] = data
                 else:
                     launch = launch or Launch(target, keep)
                     launch.setters[index] = prepare(value, signature.infos[index], launch)

@@ -6,6 +6,7 @@ from typing import NoReturn, Self
 
 from .._base.checks import instance
 from .._base.errors import ReleasedError
+from .._base.wrapper import named_in
 from .._devices.context import Context
 from .._devices.device import Device
 from .._queues.device_commands import DeviceCommands
@@ -14,6 +15,7 @@ from .._tracking.event import Event, WaitFor
 from .recording import Recording
 
 
+@named_in("clobj")
 class Graph(DeviceCommands):
     """Stands in for a queue in launches, copies and fills, and records them for `replay`.
 

@@ -10,13 +10,13 @@ import numpy as np
 
 import clraw as cl
 
-from .._base.accelerator import with_shortcut
+from .._base.accelerator import link_kernels, with_shortcut
 from .._base.calls import call, check, query
 from .._base.checks import Shape, count, counts, instance
 from .._base.process import state
 from .._base.queries import converted
 from .._base.resource import Resource
-from .._base.wrapper import peek, unwrap, unwrap_as
+from .._base.wrapper import named_in, peek, unwrap, unwrap_as
 from .._commands.target import Target
 from .._compiler import pickles
 from .._compiler.kernel_ref import KernelRef
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .program import Program
 
 
+@named_in("clobj")
 class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
     """One kernel of a built program. Call it to launch it.
 
@@ -229,11 +230,15 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
         return restore_kernel, (program, self._name, launcher.declaration)
 
 
+link_kernels()
+
+
 def call_on_release(kernel: Kernel, method: Callable[[Kernel], None]) -> None:
     """Without keeping the method's object alive."""
     kernel._on_release = weakref.WeakMethod(method)
 
 
+@named_in("clobj._pickling")
 def restore_kernel(program: tuple[Any, ...], name: str, declaration: str | None) -> Kernel:
     context, inner = pickles.unpickled(*program)
     kernel = Kernel.__new__(Kernel)._set(Launcher.create(inner, name), context)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from .._base.checks import instances
+from .._base.wrapper import named_in
 from .._compiler.options import Options, parse
 from .._compiler.program_state import ProgramState
 from .._compiler.recipe import is_executable
@@ -10,6 +11,7 @@ from .._devices.context import Context, context_ref
 from .program import Callback, Devices, Program, chosen, new_program, state_of, then_for
 
 
+@named_in("clobj")
 def link(
     context: Context,
     programs: Program | Iterable[Program],

@@ -18,7 +18,7 @@ from .._base.host import as_array
 from .._base.process import fork_error, state
 from .._base.reference import Reference
 from .._base.resource import Resource
-from .._base.wrapper import peek, unwrap
+from .._base.wrapper import named_in, peek, unwrap
 from .._compiler import pickles
 from .._compiler.building import Targets
 from .._compiler.job import Job
@@ -39,6 +39,7 @@ Devices = Device | Iterable[Device] | None
 Callback = Callable[["Program"], object] | None
 
 
+@named_in("clobj")
 class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
     """OpenCL C code, still to be built.
 
@@ -389,6 +390,7 @@ def new_program(program: ProgramState, context: Context) -> Program:
     return Program.__new__(Program)._set(program, context)
 
 
+@named_in("clobj._pickling")
 def restore_program(flat: tuple[Any, ...], needs_driver: object) -> Program:
     context, program = pickles.unpickled(flat, needs_driver)
     return new_program(program, context)

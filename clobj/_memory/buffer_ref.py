@@ -40,9 +40,10 @@ class BufferRef(MemoryRef, DeviceData):
         nbytes: int,
         host_address: int = 0,
         is_writable: bool = True,
+        as_argument: bytes = b"",
     ) -> None:
         self.pool: Pool | None = None  # which counts it as in use
-        super().__init__(handle, context, host_address, is_writable)
+        MemoryRef.__init__(self, handle, context, host_address, is_writable, as_argument)
         self.nbytes = nbytes
         self.whole: BufferRef | None = None  # of a sub-buffer
         self.start = 0  # in the whole
@@ -132,8 +133,7 @@ class BufferRef(MemoryRef, DeviceData):
 
     def successor(self) -> BufferRef:
         handle, self.handle = self.handle, None
-        buffer = BufferRef(handle, self.context, self.nbytes)
-        buffer.as_argument = self.as_argument
+        buffer = BufferRef(handle, self.context, self.nbytes, 0, True, self.as_argument)
         # Nothing can be enqueued on it any more, so only what is pending now may use it.
         buffer.idle_at = ends_in(self.context.address)
         return buffer

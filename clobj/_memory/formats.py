@@ -1,8 +1,6 @@
 """The types of image, and their formats as a dtype and a number of channels."""
 
-from __future__ import annotations
-
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -71,7 +69,7 @@ class Format(NamedTuple):
     normalized: bool
 
     @classmethod
-    def checked(cls, dtype: Any, channels: int, normalized: bool | None) -> Format:
+    def checked(cls, dtype: Any, channels: int, normalized: bool | None) -> Self:
         kind = plain_dtype(dtype)
         can_normalize = (kind.name, True) in DATA_TYPES
         if can_normalize and normalized is None:
@@ -84,7 +82,7 @@ class Format(NamedTuple):
         return cls(kind, count("channels", channels), bool(normalized))
 
     @classmethod
-    def of(cls, form: cl.cl_image_format, pixel_size: int = 0) -> Format | None:
+    def of(cls, form: cl.cl_image_format, pixel_size: int = 0) -> Self | None:
         """The format that `form` is. Given its size, any other counts as bytes or channels."""
         key = next((k for k, v in DATA_TYPES.items() if v == form.image_channel_data_type), None)
         channels = next((k for k, v in ORDERS.items() if v == form.image_channel_order), None)
@@ -104,7 +102,7 @@ class Format(NamedTuple):
         nearest = "; ".join(map(str, sorted(supported, key=self.distance)[:3])) or "none"
         raise ValueError(f"the device has no such image with {self}. The nearest: {nearest}")
 
-    def distance(self, other: Format) -> tuple[bool, bool, bool, int, int]:
+    def distance(self, other: Self) -> tuple[bool, bool, bool, int, int]:
         return (
             other.channels < self.channels,
             other.dtype != self.dtype,

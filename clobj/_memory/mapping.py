@@ -85,12 +85,7 @@ class MappedRegion:
 
 
 class Mapping:
-    """What [`Queue.map`][clobj.Queue.map] returns. Use it in a `with`, and its `array` inside that.
-
-    Args:
-        region: What is mapped. Only `map` has one.
-        writable: Whether `array` can be written.
-    """
+    """What [`Queue.map`][clobj.Queue.map] returns. Use it in a `with`, and its `array` inside."""
 
     def __init__(self, region: MappedRegion, writable: bool) -> None:
         memory = DriverMemory(region.address, region.nbytes, writable, keep=region)

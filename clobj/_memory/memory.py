@@ -37,13 +37,14 @@ class MemoryRef(Reference, Argument):
         context: ContextRef,
         host_address: int = 0,
         is_writable: bool = True,
+        as_argument: bytes = b"",
     ) -> None:
         self.handle, self.release, self.parent = handle, cl.clReleaseMemObject, context
         self.context = context
         self.host_address = host_address  # of the host memory that it uses in place
         self.is_writable = is_writable  # false over read-only host memory: a write would crash
         # A kernel knows an unchanged argument by this object's identity: addresses are reused.
-        self.as_argument = handle_bytes(handle)
+        self.as_argument = as_argument or handle_bytes(handle)
 
     def is_needed_until_done(self) -> bool:
         """The driver keeps memory for the commands that use it.

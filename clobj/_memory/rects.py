@@ -1,9 +1,7 @@
 """Rectangles in buffers. As in OpenCL, sizes go (bytes, rows, slices), and pitches are in bytes."""
 
-from __future__ import annotations
-
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import clraw as cl
 
@@ -28,7 +26,7 @@ class Rect(NamedTuple):
     slice_pitch: int
 
     @classmethod
-    def inside(cls, side: str, nbytes: int, region: Shape, origin: Shape, pitches: Shape) -> Rect:
+    def inside(cls, side: str, nbytes: int, region: Shape, origin: Shape, pitches: Shape) -> Self:
         """A checked rectangle in `nbytes` of memory. `side` starts its parameters' names."""
         region = padded("region", region, 3, 1)
         origin = padded(f"{side}_origin", origin, 3, 0)
@@ -46,7 +44,7 @@ class Rect(NamedTuple):
             raise ValueError(f"the {side} rectangle ends at byte {rect.end}, but it has {nbytes}")
         return rect
 
-    def for_driver(self, buffer: BufferRef) -> tuple[BufferRef, Rect]:
+    def for_driver(self, buffer: BufferRef) -> tuple[BufferRef, Self]:
         usable, start = buffer.for_rects_and_images()
         return usable, self._replace(origin=(start + self.origin[0], *self.origin[1:]))
 

@@ -7,9 +7,9 @@ threads has a pinned array, and copies pieces through it while the others' are o
 import os
 import threading
 import weakref
+from _queue import SimpleQueue  # `queue` is slow to import
 from collections.abc import Callable, Iterator
 from functools import partial
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np

@@ -154,10 +154,16 @@ static PyObject *link_objects(PyObject *module, PyObject *unused) {
     NAMES(INTERN)
     if (!(linked.empty_text = PyUnicode_New(0, 0)) || !(linked.empty_tuple = PyTuple_New(0)))
         return NULL;
+    is_linked = 1;
+    Py_RETURN_NONE;
+}
+
+static PyObject *link_kernels(PyObject *module, PyObject *unused) {
+    KERNEL_OBJECTS(TAKE)
+    KERNEL_SLOTS(LOCATE)
     if (!(kernel_shortcut = PyObject_GetAttrString(linked.Kernel, "__call__"))) return NULL;
     if (Py_IS_TYPE(kernel_shortcut, &ShortcutType) && !TYPE(Kernel)->tp_vectorcall_offset)
         make_kernels_quick_to_call(TYPE(Kernel));
-    is_linked = 1;
     Py_RETURN_NONE;
 }
 
@@ -173,7 +179,8 @@ int read_keywords(
     return 1;
 }
 
-static PyMethodDef functions[] = {{"link", link_objects, METH_NOARGS}, {NULL}};
+static PyMethodDef functions[] = {
+    {"link", link_objects, METH_NOARGS}, {"link_kernels", link_kernels, METH_NOARGS}, {NULL}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "clobj._speedups", NULL, -1, functions};
 
 PyMODINIT_FUNC PyInit__speedups(void) {

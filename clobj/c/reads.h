@@ -20,9 +20,6 @@
     X(clobj._memory.buffer_ref, BufferRef) \
     X(clobj._memory.staging, Staging) X(clobj._memory.staging, is_alone) \
     X(clobj._queues.queue, Queue) \
-    X(clobj._kernels.binding, Binding) X(clobj._kernels.binding, UNSET) \
-    X(clobj._kernels.kernel, Kernel) \
-    X(clobj._kernels.launcher, Launcher) \
     X(clobj._kernels.placeholders, Local) X(clobj._kernels.placeholders, LocalMemory) \
     X(clobj._kernels.placeholders, Null) \
     X(clobj._arrays.array, Array) \
@@ -53,11 +50,18 @@
     X(Submitter, public_context) X(Submitter, reference) \
     X(BufferRef, as_argument) X(BufferRef, fast_context) X(BufferRef, nbytes) \
     X(Staging, idle) X(Staging, largest_whole_read) X(Staging, smallest_in_pieces) \
-    X(Binding, codes) X(Binding, current) X(Binding, kernel) X(Binding, keys) \
-    X(Launcher, idle) X(Launcher, packed_limits) \
     X(LocalMemory, count) X(LocalMemory, nbytes) \
     X(ArrayData, buffer) X(ArrayData, checked_key) X(ArrayData, direct) X(ArrayData, dtype) \
     X(ArrayData, is_broadcast) X(ArrayData, is_dense) X(ArrayData, layout)
+
+/* These are imported only with the first Program, and `link_kernels` finds them then. */
+#define KERNEL_OBJECTS(X) \
+    X(clobj._kernels.binding, Binding) X(clobj._kernels.binding, UNSET) \
+    X(clobj._kernels.launcher, Launcher) \
+    X(clobj._kernels.kernel, Kernel)
+#define KERNEL_SLOTS(X) \
+    X(Binding, codes) X(Binding, current) X(Binding, kernel) X(Binding, keys) \
+    X(Launcher, idle) X(Launcher, packed_limits)
 
 /* Methods that it calls, keywords that it takes, and the names of OpenCL's commands. */
 #define NAMES(X) \

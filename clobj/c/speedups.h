@@ -54,9 +54,11 @@ typedef struct {
 #define DECLARE_OBJECT(module, name) PyObject *name;
 #define DECLARE_NAME(name) PyObject *name;
 #define DECLARE_SLOT(kind, name) Py_ssize_t kind##_##name;
-extern struct Linked { OBJECTS(DECLARE_OBJECT) PyObject *empty_text, *empty_tuple; } linked;
+extern struct Linked {
+    OBJECTS(DECLARE_OBJECT) KERNEL_OBJECTS(DECLARE_OBJECT) PyObject *empty_text, *empty_tuple;
+} linked;
 extern struct Names { NAMES(DECLARE_NAME) } names;
-extern struct Offsets { SLOTS(DECLARE_SLOT) } offsets;
+extern struct Offsets { SLOTS(DECLARE_SLOT) KERNEL_SLOTS(DECLARE_SLOT) } offsets;
 
 /* A borrowed reference, which is NULL in an object whose __init__ has not finished. */
 #define SLOT(object, kind, name) (*(PyObject **)((char *)(object) + offsets.kind##_##name))

@@ -1,10 +1,8 @@
 """Saves a built program in the cache, and makes the same program from that later."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import clraw as cl
 
@@ -46,7 +44,7 @@ class CachedBuild:
     @classmethod
     def of(
         cls, context: ContextRef, recipe: Recipe, includes: Includes, again: bool
-    ) -> CachedBuild | None:
+    ) -> Self | None:
         """None if the build must not be cached."""
         texts = {file.text for file in includes.files.values()}
         if any(file.text not in texts for file in recipe.files):  # edited since build() began
