@@ -47,7 +47,7 @@ if _typing.TYPE_CHECKING:
 else:
     _LATER = {
         "Graph": "._kernels.graph",
-        "Kernel": "._kernels.kernel",
+        "Kernel": "._kernels.program",  # since a Kernel's queries can give a Program
         "Parameter": "._compiler.parameters",
         "Program": "._kernels.program",
         "link": "._kernels.linking",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .._commands.target import Target
-from .._compiler.program_state import ProgramState, targets_of
+from .._compiler.program_state import ProgramState, build_devices_of
 from .._compiler.recipe import Recipe
 from .._compiler.source import load_all
 from .._devices.context import helpers_of
@@ -17,8 +17,10 @@ def copy_kernel(queue: Target, word: int) -> Launcher:
     helpers, key = helpers_of(context), ("copy", word)
     if (kernel := helpers.get(key)) is None:
         recipe = Recipe("source", load_all(Path(__file__).with_suffix(".cl")))
-        targets = targets_of(context, queue.context)
-        program = ProgramState.create(queue.context, recipe, targets)
-        program.translate(recipe._replace(step="build", words=(f"-DWORD={WORDS[word]}",)), targets)
+        build_devices = build_devices_of(context, queue.context)
+        program = ProgramState.create(queue.context, recipe, build_devices)
+        program.translate(
+            recipe._replace(step="build", words=(f"-DWORD={WORDS[word]}",)), build_devices
+        )
         kernel = helpers[key] = Launcher.create(program, "copy")
     return kernel

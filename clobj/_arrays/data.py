@@ -9,7 +9,8 @@ import numpy as np
 from .._base.errors import ReleasedError
 from .._base.host import HostArray, check_match, element
 from .._base.wrapper import unwrap
-from .._commands.arguments import Launch, ParameterInfo, Setter
+from .._commands.arguments import Launch, Setter
+from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Target
 from .._devices.context_ref import ContextRef

@@ -98,5 +98,5 @@ def by_kernel(
     kernel, size = copy_kernel(queue, word), math.prod(shape)
     for to, out_of in positions:
         arguments = (dst, to, to_strides, src, out_of, from_strides, shape)
-        after = [kernel.launch_carefully(queue, arguments, size, None, None, after)]
+        after = [kernel.launch(queue, arguments, size, None, None, after)]
     return after[0]

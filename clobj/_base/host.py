@@ -28,7 +28,7 @@ def plain_dtype(dtype: Any) -> np.dtype[Any]:
 
 
 def as_array(host: object) -> HostArray:
-    """DriverMemory a NumPy array, a NumPy scalar or any buffer, without copying it."""
+    """View a NumPy array, a NumPy scalar or any buffer, without copying it."""
     # Not np.ma, which NumPy imports, slowly, at first use: another thread may be halfway through.
     if isinstance(host, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise TypeError("a device has no masks; pass the array's .filled() or .data")

@@ -44,6 +44,9 @@ class Version(int):
 
     __str__ = __repr__
 
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
+
 
 STATUSES: dict[int, str] = {
     cl.CL_QUEUED: "CL_QUEUED",

@@ -20,8 +20,16 @@ class Deferral(Protocol):
 
 class State:
     __slots__ = (
-        "deferral", "environment", "forked", "is_fast", "is_recording", "keeps_handles",
-        "on_start", "reclaim", "serial", "started",
+        "deferral",
+        "environment",
+        "forked",
+        "has_timeline",
+        "is_fast",
+        "keeps_handles",
+        "on_start",
+        "reclaim",
+        "serial",
+        "started",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -29,7 +37,7 @@ class State:
         self.environment: dict[str, str] = {}  # as the drivers found it when they started
         self.forked = False
         self.keeps_handles = False  # nothing is released any more
-        self.is_recording = False  # a timeline is open
+        self.has_timeline = False  # one is open
         self.serial: SerialDriver | None = None  # once a driver that needs it is in use
         self.is_fast = True  # none of the last three holds, so the fast paths may be taken
         # Higher layers fill these in.
@@ -37,9 +45,9 @@ class State:
         self.reclaim: Callable[[], bool] = bool  # frees memory, and says whether it found any
         self.on_start: Callable[[], object] = bool
 
-    def set_recording(self, is_recording: bool) -> None:
-        self.is_recording = is_recording
-        self.is_fast = not (is_recording or self.keeps_handles or self.serial)
+    def set_has_timeline(self, has_timeline: bool) -> None:
+        self.has_timeline = has_timeline
+        self.is_fast = not (has_timeline or self.keeps_handles or self.serial)
 
     def stop_releasing(self) -> None:
         self.keeps_handles, self.is_fast = True, False

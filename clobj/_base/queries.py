@@ -43,10 +43,10 @@ class Attribute(Generic[T]):
         raise AttributeError("the result of a query cannot be set")
 
 
-def converted(value: Any, c_type: str) -> Any:
+def public_value(value: Any, c_type: str) -> Any:
     """clraw's answer in the form that `info()` promises."""
     if isinstance(value, list):
-        return tuple(converted(item, c_type) for item in value)
+        return tuple(public_value(item, c_type) for item in value)
     if isinstance(value, cl.Handle):
         return WRAPPERS[type(value)](int(value))
     if c_type == "cl_bool":
@@ -75,4 +75,4 @@ def answer(owner: object, token: int, main_command: str, ask: Callable[[str], An
             raise
         needs = f"; it comes with {origin}" if origin not in ("", "OpenCL 1.0") else ""
         raise CLError(error.code, command, f"{owner!r} does not answer {name}{needs}") from None
-    return converted(value, c_type)
+    return public_value(value, c_type)

@@ -154,7 +154,8 @@ class Resource(Wrapper[T_co], Generic[H, T_co]):
         # A released object's address may already belong to another.
         alive = not (self.released or other.released)
         same_kind = self._info_command == other._info_command
-        return alive and same_kind and self._address == other._address
+        # A link in the background has no address yet.
+        return alive and same_kind and self._address == other._address != 0
 
     def __hash__(self) -> int:
         return hash(self._address)

@@ -26,9 +26,9 @@ observers: list[Observer] = []
 
 def add_observer(observer: Observer) -> None:
     observers.append(observer)
-    state.set_recording(True)
+    state.set_has_timeline(True)
 
 
 def remove_observer(observer: Observer) -> None:
     observers[:] = [each for each in observers if each is not observer]
-    state.set_recording(bool(observers))
+    state.set_has_timeline(bool(observers))

@@ -81,6 +81,7 @@ class Submitter(Target):
             # With a Context of its own, so that the user's does not hold what holds it.
             context = Context.from_int_ptr(self.context.address)
             queue = helpers[key] = Submitter.create(context, self.device)
+            queue.pool = self.pool
         return queue
 
     def commands_of(self, wait_for: WaitFor) -> WaitList:
@@ -220,7 +221,7 @@ class Submitter(Target):
         command = kind(None, self.reference, self.context, name, subject, holds, user_events)
         command.wait_list = wait_list
         with command.marking() if isinstance(command, MarkedLaunch) else NOTHING:
-            if state.is_recording:
+            if state.has_timeline:
                 self._send_observed(command, enqueue, arguments, uses)
             else:
                 self._send(command, enqueue, arguments, uses, wait_list)

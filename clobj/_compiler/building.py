@@ -21,10 +21,10 @@ from .options import plain_paths
 from .recipe import Recipe, is_executable
 from .source import Source
 from .substitutes import Original, Substitute
-from .transcoding import readable
+from .transcoding import as_utf8
 
 # The devices to build for. Logs are listed by the public objects.
-Targets = Mapping[Device, DeviceRef]
+BuildDevices = Mapping[Device, DeviceRef]
 # Puts another program in the place of the user's, or says that it is too late for that.
 Exchange = Callable[[Reference], bool] | None
 
@@ -44,9 +44,9 @@ USERS_FAULTS = {
 class Build:
     """One build, compilation or link."""
 
-    def __init__(self, context: ContextRef, recipe: Recipe, targets: Targets) -> None:
-        self.context, self.recipe, self.targets = context, recipe, targets
-        self.handles = [device.handle for device in targets.values()]
+    def __init__(self, context: ContextRef, recipe: Recipe, build_devices: BuildDevices) -> None:
+        self.context, self.recipe, self.build_devices = context, recipe, build_devices
+        self.handles = [device.handle for device in build_devices.values()]
         self.logs: dict[Device, str] = {}  # filled in place, since its Job has it too
         self.paths: Mapping[str, str] = {}
         self.options = ""  # as the driver got them
@@ -54,7 +54,7 @@ class Build:
         self.cached: CachedBuild | None = None
 
     def read_logs(self, program: cl.cl_program | None, *_: object) -> None:
-        for key, device in self.targets.items() if program is not None else ():
+        for key, device in self.build_devices.items() if program is not None else ():
             token = cl.CL_PROGRAM_BUILD_LOG
             self.logs[key] = query(cl.clGetProgramBuildInfo, program, device.handle, token)
 
@@ -67,7 +67,7 @@ class Build:
     ) -> None:
         """Build or compile. Done `again`, it uses the included files of the first time."""
         context = self.context
-        addresses = {key: device.address for key, device in self.targets.items()}
+        addresses = {key: device.address for key, device in self.build_devices.items()}
         with self.recipe.included(again) as includes:
             if use_cache and {*addresses.values()} == context.devices.keys():
                 self.cached = CachedBuild.of(context, self.recipe, includes, again)
@@ -89,7 +89,7 @@ class Build:
         """Returns the program that it built, which may be a substitute for the one given."""
         recipe, quirks = self.recipe, self.context.quirks
         source = joined(recipe.sources)
-        with readable(source, includes) as copied, plain_paths(copied.folders) as paths:
+        with as_utf8(source, includes) as copied, plain_paths(copied.folders) as paths:
             if exchange and copied.source != source:
                 original = Original({(cl.CL_PROGRAM_SOURCE, None): source}, {})
                 plain = source_program(self.context, [Source("", copied.source)])
@@ -161,7 +161,7 @@ class Build:
         logs = "".join(f"\n\nOn {d.name}:\n{log}" for d, log in self.explained().items() if log)
         if not (why or logs):
             why = ", and the driver gave no log; perhaps a function is not defined, or twice"
-        whole = dict.fromkeys(self.targets, "") | self.logs
+        whole = dict.fromkeys(self.build_devices, "") | self.logs
         return BuildError(f"{self.recipe.title} did not {self.recipe.step}{why}{logs}", whole)
 
     def warnings(self) -> str:

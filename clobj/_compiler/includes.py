@@ -83,13 +83,13 @@ def find_includes(texts: Iterable[str], folders: list[str], copies: str = "") ->
     always: dict[str, list[str]] = {}  # what each file includes whatever the macros are
     while pending:
         text, own_path, depth = pending.popleft()
-        beside = os.path.dirname(own_path) or os.curdir
+        own_folder = os.path.dirname(own_path) or os.curdir
         names, is_certain = scan(text)
         is_complete &= is_certain
         for name in names:
             count = len(matches)
             for candidate in dict.fromkeys(
-                os.path.join(f, name) for f in [beside, *folders, os.curdir]
+                os.path.join(f, name) for f in [own_folder, *folders, os.curdir]
             ):
                 try:
                     if (path := located(candidate)) is None:

@@ -14,7 +14,7 @@ from .._devices.device import Device
 
 
 class Job:
-    """It holds no handle once it has ended, so a Program keeps it even after `release()`."""
+    """A Program keeps it even after `release()`. Once it has succeeded, it holds no handle."""
 
     def __init__(
         self, work: Callable[[], str], logs: dict[Device, str], then: Callable[[], object] | None

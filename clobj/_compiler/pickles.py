@@ -7,9 +7,9 @@ from typing import Any
 from .._base.wrapper import unwrap
 from .._devices.context import Context, shared_context
 from .._devices.context_ref import ContextRef
-from .._devices.device import Device, DeviceRef
+from .._devices.device import DeviceRef
 from .._devices.selection import default_device
-from .program_state import ProgramState, remake, targets_of
+from .program_state import ProgramState, build_devices_of, remake
 from .recipe import Recipe
 from .source import Source, absolute
 
@@ -44,7 +44,7 @@ def unflattened(flat: tuple[Any, ...]) -> Recipe:
     return Recipe(kind, inputs, step, words, folders, headers, files)
 
 
-def driver_of(devices: Iterable[Device | DeviceRef]) -> tuple[tuple[str, str], ...]:
+def driver_of(devices: Iterable[DeviceRef]) -> tuple[tuple[str, str], ...]:
     return tuple((device.name, device.driver_version) for device in devices)
 
 
@@ -61,15 +61,16 @@ def pickled(recipe: Recipe, context: ContextRef) -> tuple[Any, ...]:
 def unpickled(flat: tuple[Any, ...], needs_driver: object) -> tuple[Context, ProgramState]:
     """Make the program on the default device."""
     context = shared_context(default_device())
-    inner, driver = unwrap(context), driver_of(context.devices)
+    inner = unwrap(context)
+    driver = driver_of(inner.devices.values())
     # Given another driver's binary, drivers crash.
     if needs_driver not in (None, driver):
         raise ValueError(f"the program's binary is for {needs_driver}, not {driver}")
-    recipe, targets = unflattened(flat), targets_of(context, inner)
+    recipe, build_devices = unflattened(flat), build_devices_of(context, inner)
     if not recipe.step:  # it is the receiver's to build
-        return context, remake(inner, recipe, targets)
+        return context, remake(inner, recipe, build_devices)
     with _lock:
-        built = _programs.pop((context, flat), None) or remake(inner, recipe, targets)
+        built = _programs.pop((context, flat), None) or remake(inner, recipe, build_devices)
         _programs[context, flat] = built
         if len(_programs) > PROGRAMS_KEPT:
             del _programs[next(iter(_programs))]

@@ -15,7 +15,7 @@ from .._base.reference import Reference
 from .._devices.context import Context, member_of
 from .._devices.context_ref import ContextRef
 from .._devices.device import Device
-from .building import Build, Targets, source_program
+from .building import Build, BuildDevices, source_program
 from .cache import store
 from .job import Job
 from .recipe import Recipe, is_executable
@@ -25,10 +25,14 @@ Then = Callable[[], object] | None  # called on the dispatcher once a build has 
 
 class ProgramState:
     def __init__(
-        self, context: ContextRef, recipe: Recipe, targets: Targets, reference: Reference | None
+        self,
+        context: ContextRef,
+        recipe: Recipe,
+        build_devices: BuildDevices,
+        reference: Reference | None,
     ) -> None:
         """A link has no `reference` until it has succeeded."""
-        self.context, self.recipe, self.targets = context, recipe, targets
+        self.context, self.recipe, self.build_devices = context, recipe, build_devices
         self.reference = reference
         self.address = 0 if reference is None else int(reference.handle)
         self.build: Build | None = None
@@ -43,11 +47,13 @@ class ProgramState:
         self.kernels: dict[str, Any] = {}  # what each Launcher of a name would find again
 
     @classmethod
-    def create(cls, context: ContextRef, recipe: Recipe, targets: Targets) -> ProgramState:
+    def create(
+        cls, context: ContextRef, recipe: Recipe, build_devices: BuildDevices
+    ) -> ProgramState:
         reference = create_program(context, recipe)
         if recipe.kind == "builtin" and context.quirks.builds_builtins:
-            Build(context, recipe, targets).translate(reference)
-        return cls(context, recipe, targets, reference)
+            Build(context, recipe, build_devices).translate(reference)
+        return cls(context, recipe, build_devices, reference)
 
     @property
     def handle(self) -> cl.cl_program | None:
@@ -66,7 +72,7 @@ class ProgramState:
     def translate(
         self,
         recipe: Recipe,
-        targets: Targets,
+        build_devices: BuildDevices,
         background: bool = False,
         then: Then = None,
         *,
@@ -81,11 +87,11 @@ class ProgramState:
             exchange = None if self.is_handle_seen else self.exchange
             build.translate(self.live_reference(), exchange, again, use_cache)
 
-        self.start(recipe, targets, work, background, then)
+        self.start(recipe, build_devices, work, background, then)
 
     @classmethod
-    def to_link(cls, context: ContextRef, targets: Targets) -> ProgramState:
-        return cls(context, Recipe("link"), targets, None)
+    def to_link(cls, context: ContextRef, build_devices: BuildDevices) -> ProgramState:
+        return cls(context, Recipe("link"), build_devices, None)
 
     def link(
         self, inputs: Sequence[ProgramState], words: tuple[str, ...], background: bool, then: Then
@@ -95,12 +101,12 @@ class ProgramState:
             self.reference, self.address = linked, int(linked.handle)
 
         recipe = Recipe("link", tuple(each.recipe for each in inputs), "link", words)
-        self.start(recipe, self.targets, work, background, then)
+        self.start(recipe, self.build_devices, work, background, then)
 
     def start(
         self,
         recipe: Recipe,
-        targets: Targets,
+        build_devices: BuildDevices,
         work: Callable[[Build], None],
         background: bool,
         then: Then,
@@ -108,8 +114,8 @@ class ProgramState:
         with self.lock:
             if self.recipe.step:
                 raise ValueError("a Program is built once; make a new one for other options")
-            self.recipe, self.targets = recipe, targets
-        build = self.build = Build(self.context, recipe, targets)
+            self.recipe, self.build_devices = recipe, build_devices
+        build = self.build = Build(self.context, recipe, build_devices)
 
         def run() -> str:
             work(build)
@@ -138,25 +144,27 @@ class ProgramState:
         return program
 
 
-def targets_of(context: Context, inner: ContextRef, devices: Sequence[Device] = ()) -> Targets:
+def build_devices_of(
+    context: Context, inner: ContextRef, devices: Sequence[Device] = ()
+) -> BuildDevices:
     """By default, all of the context's devices."""
     return {device: member_of(context, inner, device) for device in devices or context.devices}
 
 
 def remake(
-    context: ContextRef, recipe: Recipe, targets: Targets, use_cache: bool = True
+    context: ContextRef, recipe: Recipe, build_devices: BuildDevices, use_cache: bool = True
 ) -> ProgramState:
     """Make a program again. Its warnings have been given once already."""
     # In the background, since Ctrl-C cannot reach a thread that is in the compiler.
     if recipe.kind == "link":
-        inputs = [remake(context, each, targets) for each in recipe.inputs]
-        program = ProgramState.to_link(context, targets)
+        inputs = [remake(context, each, build_devices) for each in recipe.inputs]
+        program = ProgramState.to_link(context, build_devices)
         program.link(inputs, recipe.words, background=True, then=None)
     elif recipe.kind == "builtin" or not recipe.step:
-        return ProgramState.create(context, recipe, targets)
+        return ProgramState.create(context, recipe, build_devices)
     else:
-        program = ProgramState.create(context, recipe._replace(step=""), targets)
-        program.translate(recipe, targets, background=True, again=True, use_cache=use_cache)
+        program = ProgramState.create(context, recipe._replace(step=""), build_devices)
+        program.translate(recipe, build_devices, background=True, again=True, use_cache=use_cache)
     assert program.job is not None
     program.job.join()
     program.job.warnings = ""

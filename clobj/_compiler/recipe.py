@@ -33,8 +33,8 @@ class Recipe(NamedTuple):
         return ["\n".join(s.text for s in self.sources), *(h.text for h in self.headers)]
 
     def with_files(self) -> Self:
-        beside = (absolute(s.folder) for s in self.sources if s.folder is not None)
-        folders = [*dict.fromkeys([*beside, *self.folders])]
+        own_folders = (absolute(s.folder) for s in self.sources if s.folder is not None)
+        folders = [*dict.fromkeys([*own_folders, *self.folders])]
         files = includes.portable(self.texts, folders) if folders else ()
         return self._replace(folders=tuple(folders), files=files)
 

@@ -106,7 +106,9 @@ def with_signatures(program: ProgramState) -> Reference:
         words = (*program.recipe.words, *(f"-D{n}(...)={n}(int/**/unused)" for n in empty))
         try:
             recipe = program.recipe._replace(words=words)
-            program.with_signatures = remake(program.context, recipe, program.targets).reference
+            program.with_signatures = remake(
+                program.context, recipe, program.build_devices
+            ).reference
         except (BuildError, CLError):
             program.with_signatures = own
     return program.with_signatures or own
@@ -139,7 +141,9 @@ def probe(program: ProgramState, kernel: str, names: list[str]) -> dict[str, CTy
     if recipe is None:
         return dict.fromkeys(names, CType())
     try:
-        answers = remake(program.context, recipe, program.targets, use_cache=False).executable()
+        answers = remake(
+            program.context, recipe, program.build_devices, use_cache=False
+        ).executable()
     except (BuildError, CLError) as error:
         if len(names) == 1:
             if "incomplete type" not in str(error):
@@ -148,7 +152,7 @@ def probe(program: ProgramState, kernel: str, names: list[str]) -> dict[str, CTy
         # One type that has no size, such as a struct that is only declared, fails them all.
         halves = (names[: len(names) // 2], names[len(names) // 2 :])
         return probe(program, kernel, halves[0]) | probe(program, kernel, halves[1])
-    device = next(iter(program.targets.values())).handle
+    device = next(iter(program.build_devices.values())).handle
     types = {}
     for index, name in enumerate(names):
         asked = create_kernel(answers, f"clobj_probe{index}")

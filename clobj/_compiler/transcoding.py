@@ -14,7 +14,7 @@ INCLUDE = r'(#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)'
 ROOT_IN_LOG = r"(?<![^\s:])[^\s:]*[/\\]clobj-\w+[/\\]utf8(?=[/\\])"
 
 
-class Readable(NamedTuple):
+class Utf8Copies(NamedTuple):
     source: str
     folders: list[str]
     originals: dict[str, str]  # what to replace in a log, so that it names the user's files
@@ -29,15 +29,15 @@ def copy_of(path: str, root: str) -> str:
     return root + os.path.splitdrive(path)[1]
 
 
-def redirected(text: str, beside: str | None, includes: Includes, root: str) -> str:
+def redirected(text: str, own_folder: str | None, includes: Includes, root: str) -> str:
     """An absolute path and the working directory go before any include folder, so name the copy."""
     paths = dict(includes.matches)
 
     def replace(found: re.Match[str]) -> str:
         name = found[2] or found[3]
         path = paths.get(os.path.join(os.curdir, name))
-        is_beside = beside and found[2] and os.path.join(beside, name) in paths
-        if path is None or (is_beside and not os.path.isabs(name)):
+        is_in_own_folder = own_folder and found[2] and os.path.join(own_folder, name) in paths
+        if path is None or (is_in_own_folder and not os.path.isabs(name)):
             return found[0]
         return f'{found[1]}"{copy_of(path, root).replace(os.sep, "/")}"'
 
@@ -45,9 +45,9 @@ def redirected(text: str, beside: str | None, includes: Includes, root: str) -> 
 
 
 @contextmanager
-def readable(source: str, includes: Includes) -> Iterator[Readable]:
+def as_utf8(source: str, includes: Includes) -> Iterator[Utf8Copies]:
     if not any(map(is_wide, includes.files.values())):
-        yield Readable(source, includes.folders, {})
+        yield Utf8Copies(source, includes.folders, {})
         return
     with scratch_folder() as scratch:
         root = os.path.join(os.path.realpath(scratch), "utf8")
@@ -61,7 +61,7 @@ def readable(source: str, includes: Includes) -> Iterator[Readable]:
             os.makedirs(copy, exist_ok=True)
         # What the scan could not name is still found where it is.
         rest = [] if includes.is_complete else [os.path.dirname(path) for path in includes.files]
-        yield Readable(
+        yield Utf8Copies(
             redirected(source, None, includes, root),
             [*dict.fromkeys([*copies, *includes.folders, *rest])],
             {copy + os.sep: os.path.join(own, "") for copy, own in copies.items()},

@@ -11,7 +11,7 @@ import clraw as cl
 from .._base.calls import call, enumerate_all, query
 from .._base.checks import count, counts, one_of
 from .._base.errors import CLError
-from .._base.queries import converted
+from .._base.queries import public_value
 from .._base.reference import Reference, uncounted
 from .._base.resource import Resource
 from .._base.wrapper import unwrap
@@ -39,7 +39,7 @@ class DeviceRef(Reference, DeviceAttributes):
 
     def info(self, token: int) -> Any:
         c_type = TOKENS["Device"][token][2]
-        return converted(query(cl.clGetDeviceInfo, self.handle, token), c_type)
+        return public_value(query(cl.clGetDeviceInfo, self.handle, token), c_type)
 
     def offers(self, token: int) -> Any:
         """The answer to a query about an optional feature; 0 if the device is too old for it."""

@@ -77,11 +77,16 @@ def examine_devices(subject: str, changes: Changes, timeout: float, *cures: Cure
 
 
 def examine_driver(
-    origin: str, library: str, loader: Loader, timeout: float, *last_resorts: Cure, beside: str = ""
+    origin: str,
+    library: str,
+    loader: Loader,
+    timeout: float,
+    *last_resorts: Cure,
+    library_folder: str = "",
 ) -> Verdict:
-    """`beside` is a folder in which the driver may look for what it needs."""
-    path = os.pathsep.join(filter(None, (beside, os.environ.get("LD_LIBRARY_PATH"))))
-    search = {"LD_LIBRARY_PATH": path} if beside else {}
+    """`library_folder` is a folder in which the driver may look for what it needs."""
+    path = os.pathsep.join(filter(None, (library_folder, os.environ.get("LD_LIBRARY_PATH"))))
+    search = {"LD_LIBRARY_PATH": path} if library_folder else {}
     subject = f"{origin}: {library}"
     cures = (Cure("update or reinstall the driver"), *last_resorts)
     with loader.alone(library) as alone:

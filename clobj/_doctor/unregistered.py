@@ -48,18 +48,20 @@ def unregistered(rules: Rules) -> Iterator[tuple[Vendor, Path]]:
             yield vendor, file
 
 
-def registering(vendor: Vendor, file: Path, rules: Rules, beside: str) -> Iterator[Cure]:
-    """`beside` is a folder that the dynamic linker has to search for the driver's sake."""
+def registering(vendor: Vendor, file: Path, rules: Rules, library_folder: str) -> Iterator[Cure]:
+    """The dynamic linker has to search `library_folder` for the driver's sake."""
     name, active = f"{vendor.icd}.icd", rules.active_folder()
-    search = f"export LD_LIBRARY_PATH={quoted(beside)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
+    search = (
+        f"export LD_LIBRARY_PATH={quoted(library_folder)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
+    )
     if active is not None:
         is_own = active != rules.folder and is_writable(active)
         steps = [f"{sudo(active)}mkdir -p {quoted(active)}", writing(str(file), active / name)]
-        if beside and is_own:
+        if library_folder and is_own:
             steps.append(search)
-        elif beside:
+        elif library_folder:
             listing = Path(f"/etc/ld.so.conf.d/{vendor.icd}-opencl.conf")
-            steps += [writing(beside, listing), f"{sudo()}ldconfig"]
+            steps += [writing(library_folder, listing), f"{sudo()}ldconfig"]
         yield Cure("register it" if is_own else "register it, as root", " && ".join(steps))
     # A folder of one's own works with every loader, which OCL_ICD_FILENAMES does not.
     variable = "OCL_ICD_VENDORS" if "OCL_ICD_VENDORS" in rules.variables else "OPENCL_VENDOR_PATH"
@@ -69,7 +71,7 @@ def registering(vendor: Vendor, file: Path, rules: Rules, beside: str) -> Iterat
             quoted(each) for each in sound if each.parent != Path(os.path.expandvars(OWN_FOLDER))
         ]
         steps = [f'mkdir -p "{OWN_FOLDER}"', *[f'cp {" ".join(kept)} "{OWN_FOLDER}"'] * bool(kept)]
-        steps += [f'echo {quoted(file)} > "{OWN_FOLDER}/{name}"', *[search] * bool(beside)]
+        steps += [f'echo {quoted(file)} > "{OWN_FOLDER}/{name}"', *[search] * bool(library_folder)]
         steps.append(f'export {variable}="{OWN_FOLDER}/"')
         yield Cure("without root (keep the export in your shell's profile)", " && ".join(steps))
     elif active is None or "OCL_ICD_FILENAMES" in rules.variables:
@@ -82,7 +84,7 @@ def examine(vendor: Vendor, file: Path, loader: Loader, timeout: float) -> tuple
     verdict = examine_driver("tried alone", str(file), loader, timeout)
     if not verdict.working and locate(file.name) != file:
         folder = str(file.parent)
-        second = examine_driver("tried alone", str(file), loader, timeout, beside=folder)
+        second = examine_driver("tried alone", str(file), loader, timeout, library_folder=folder)
         if second.working or second.has_platform > verdict.has_platform:
             return second, folder
     return verdict, ""
@@ -92,12 +94,12 @@ def unregistered_findings(loader: Loader, timeout: float) -> Iterator[Finding]:
     if sys.platform in ("win32", "darwin"):
         return
     for vendor, file in unregistered(loader.rules):
-        verdict, beside = examine(vendor, file, loader, timeout)
+        verdict, library_folder = examine(vendor, file, loader, timeout)
         lines = [f"{vendor.title} is present but not registered: {file}"]
         text = "\n".join([*lines, *(finding.text for finding in verdict.findings)])
         cures = [cure for each in verdict.findings for cure in each.cures]
         if verdict.working or (verdict.has_platform and not loader.can_isolate):
-            yield problem(text, *registering(vendor, file, loader.rules, beside), *cures)
+            yield problem(text, *registering(vendor, file, loader.rules, library_folder), *cures)
         elif verdict.devices:
             yield warning(text, *cures)
         else:  # registering it would gain nothing

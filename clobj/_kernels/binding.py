@@ -70,7 +70,7 @@ class Binding:
                     elif self.codes[index] != POINTER:
                         inner = None
                 except AttributeError:
-                    inner = None
+                    inner = value  # clobj's own launches pass inner objects
                 if (
                     type(inner) is BufferRef
                     and inner.fast_context == context_address

@@ -14,7 +14,7 @@ from .._base.accelerator import link_kernels, with_shortcut
 from .._base.calls import call, check, query
 from .._base.checks import Shape, count, counts, instance
 from .._base.process import state
-from .._base.queries import converted
+from .._base.queries import public_value
 from .._base.resource import Resource
 from .._base.wrapper import named_in, peek, unwrap, unwrap_as
 from .._commands.target import Target
@@ -64,7 +64,9 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
 
     def _adopt(self, handle: cl.cl_kernel) -> None:
         name = query(cl.clGetKernelInfo, handle, cl.CL_KERNEL_FUNCTION_NAME)
-        program = converted(query(cl.clGetKernelInfo, handle, cl.CL_KERNEL_PROGRAM), "cl_program")
+        program = public_value(
+            query(cl.clGetKernelInfo, handle, cl.CL_KERNEL_PROGRAM), "cl_program"
+        )
         inner: ProgramState = unwrap(program)
         call(cl.clRetainKernel, handle)
         launcher = Launcher(inner, KernelRef(handle, inner.reference, name), name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import weakref
 from contextlib import suppress
@@ -21,9 +20,9 @@ from .._compiler.kernel_ref import KernelRef, create_kernel, kernel_names
 from .._compiler.parameters import Parameter, base_of, parse_parameter
 from .._compiler.program_state import ProgramState
 from .._compiler.signatures import builtin, signature_of
-from .._devices.device import DeviceRef
 from .._tracking.command import Command
 from .binding import Binding
+from .limits import limits_on
 from .signature import Signature
 
 # OpenCL keeps one set of arguments for each handle, whichever thread or object sets them.
@@ -69,11 +68,21 @@ class Launcher:
     def bind_a_copy(self) -> Binding:
         return Binding(create_kernel(self.kernel.parent, self.name), self.signature)
 
-    def launch_carefully(self, target: Target, *request: Any) -> Command:
-        """Launch with a Binding that assumes nothing of what is set, on any target.
+    def launch(self, target: Target, *request: Any) -> Command:
+        """For clobj's own kernels. `request` is what `Binding.launch` takes after the limits."""
+        if (idle := self.idle) is None or not (state.is_fast and isinstance(target, Submitter)):
+            return self.launch_carefully(target, *request)
+        try:
+            binding = idle.pop()
+        except IndexError:
+            binding = self.bind_a_copy()
+        try:
+            return binding.launch(target, self.limits[target.device_key], *request)
+        finally:
+            idle.append(binding)
 
-        `request` is what `Binding.launch` takes after the limits.
-        """
+    def launch_carefully(self, target: Target, *request: Any) -> Command:
+        """Launch with a Binding that assumes nothing of what is set, on any target."""
         limits = self.limits[target.device_key]
         with self.lock, state.turn():
             # A graph keeps the handle. And a finalizer may launch in the middle of a launch.
@@ -138,30 +147,9 @@ def examine(
     program: ProgramState, kernel: KernelRef, name: str
 ) -> tuple[dict[str, Limits], Signature]:
     # Read now: once arguments are set, the size of local memory includes theirs.
-    devices = program.targets.values()
+    devices = program.build_devices.values()
     limits = {program.context.key_with(each): limits_on(each, program, kernel) for each in devices}
     parameters, ctypes = signature_of(program, name, kernel.handle)
     if parameters is None:
         ctypes = [CType()] * query(cl.clGetKernelInfo, kernel.handle, cl.CL_KERNEL_NUM_ARGS)
     return limits, Signature(name, parameters, ctypes)
-
-
-def limits_on(device: DeviceRef, program: ProgramState, kernel: KernelRef) -> Limits:
-    def ask(token: int) -> Any:
-        return query(cl.clGetKernelWorkGroupInfo, kernel.handle, device.handle, token)
-
-    quirks, work_group_size = program.context.quirks, ask(cl.CL_KERNEL_WORK_GROUP_SIZE)
-    may_be_non_uniform = program.recipe.kind != "source" or any(
-        re.fullmatch(r"-cl-std=CL(C\+\+.*|[2-9].*)", word) for word in program.recipe.words
-    )
-    return Limits(
-        work_group_size=work_group_size,
-        work_item_sizes=device.max_work_item_sizes,
-        required=tuple(ask(cl.CL_KERNEL_COMPILE_WORK_GROUP_SIZE)),
-        uniform=not (may_be_non_uniform and device.allows_non_uniform_groups()),
-        most_work_items=2**device.address_bits - 1,
-        most_work_groups=quirks.most_work_groups,
-        own_local_bytes=ask(cl.CL_KERNEL_LOCAL_MEM_SIZE),
-        local_bytes=device.local_mem_size,
-        usual_group_size=min(quirks.usual_group_size, work_group_size),
-    )

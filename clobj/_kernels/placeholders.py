@@ -4,7 +4,8 @@ from typing import Any, final
 
 from .._base import checks
 from .._base.wrapper import Wrapper
-from .._commands.arguments import HANDLE_SIZE, Argument, Launch, ParameterInfo, Setter
+from .._commands.arguments import HANDLE_SIZE, Argument, Launch, Setter
+from .._commands.parameter_info import ParameterInfo
 
 
 class LocalMemory(Argument):

@@ -20,11 +20,11 @@ from .._base.reference import Reference
 from .._base.resource import Resource
 from .._base.wrapper import named_in, peek, unwrap
 from .._compiler import pickles
-from .._compiler.building import Targets
+from .._compiler.building import BuildDevices
 from .._compiler.job import Job
 from .._compiler.kernel_ref import kernel_names
 from .._compiler.options import Defines, Folders, Options, parse
-from .._compiler.program_state import ProgramState, Then, targets_of
+from .._compiler.program_state import ProgramState, Then, build_devices_of
 from .._compiler.recipe import Recipe
 from .._compiler.source import load, load_all
 from .._compiler.substitutes import about_program, recognised
@@ -120,14 +120,18 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
 
     def _create(self, context: Context, recipe: Recipe) -> Self:
         inner = context_ref(context)
-        return self._set(ProgramState.create(inner, recipe, targets_of(context, inner)), context)
+        return self._set(
+            ProgramState.create(inner, recipe, build_devices_of(context, inner)), context
+        )
 
     def _adopt(self, handle: cl.cl_program) -> None:
         context = context_of(cl.clGetProgramInfo, handle, cl.CL_PROGRAM_CONTEXT)
         inner = unwrap(context)
         call(cl.clRetainProgram, handle)
         reference = recognised(Reference(handle, cl.clReleaseProgram, inner))
-        program = ProgramState(inner, Recipe("foreign"), targets_of(context, inner), reference)
+        program = ProgramState(
+            inner, Recipe("foreign"), build_devices_of(context, inner), reference
+        )
         self._set(program, context)
         built = [each for each in self.devices if not self.info(cl.CL_PROGRAM_BUILD_STATUS, each)]
         if built:
@@ -357,9 +361,9 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
     def _one_device(self, program: ProgramState, device: Device | None) -> DeviceRef:
         if device is not None:
             return member_of(self._context, program.context, device)
-        if len(program.targets) > 1:
+        if len(program.build_devices) > 1:
             raise ValueError("the program has several devices; name one, as in info(token, device)")
-        return next(iter(program.targets.values()))
+        return next(iter(program.build_devices.values()))
 
     def __hash__(self) -> int:
         if (program := self._inner) is not None:
@@ -413,11 +417,11 @@ def then_for(program: Program, callback: Callback) -> Then:
     return partial(callback, program)
 
 
-def chosen(context: Context, inner: ContextRef, devices: Devices) -> Targets:
+def chosen(context: Context, inner: ContextRef, devices: Devices) -> BuildDevices:
     listed = context.devices if devices is None else instances("devices", devices, Device)
     if not listed:
         raise ValueError("devices must hold at least one Device")
-    return targets_of(context, inner, listed)
+    return build_devices_of(context, inner, listed)
 
 
 def bytes_of(data: Any) -> bytes:

@@ -13,14 +13,8 @@ from .._base.dtypes import CType
 from .._base.host import readable
 from .._base.numbers import FORMATS, Packer, packer
 from .._base.wrapper import Wrapper, unwrap
-from .._commands.arguments import (
-    Argument,
-    Launch,
-    ParameterInfo,
-    Setter,
-    element_fault,
-    struct_fault,
-)
+from .._commands.arguments import Argument, Launch, Setter
+from .._commands.parameter_info import ParameterInfo, element_fault, struct_fault
 from .._compiler.parameters import Parameter
 
 TAKES = {
@@ -44,7 +38,7 @@ class Signature:
         self.packers = list(map(packer_of, self.infos))
         # For the fast paths.
         self.codes = "".join(map(code_of, self.infos))
-        self.keys = tuple(map(key_of, self.infos))
+        self.keys = tuple(map(fast_key_of, self.infos))
 
     def name_of(self, index: int) -> str:
         return f"`{self.parameters[index]}`" if self.parameters else f"parameter {index}"
@@ -63,7 +57,7 @@ def code_of(info: ParameterInfo) -> str:
     return POINTER if info.kind == "pointer" else LOCAL if info.kind == "local" else OTHER
 
 
-def key_of(info: ParameterInfo) -> object:
+def fast_key_of(info: ParameterInfo) -> object:
     """A number's NumPy type, local memory's CType, or what Arrays remember a pointer by."""
     if info.kind == "value" and (number := info.ctype.numeric) is not None:
         return number.scalar.type

@@ -13,7 +13,8 @@ from .._base.dispatcher import interrupt_again
 from .._base.host import HostArray, raw, readable
 from .._base.process import State, state
 from .._base.reference import Reference
-from .._commands.arguments import Launch, ParameterInfo, Setter
+from .._commands.arguments import Launch, Setter
+from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
 from .._devices.context_ref import ContextRef

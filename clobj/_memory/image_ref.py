@@ -11,8 +11,9 @@ import clraw as cl
 
 from .._base.calls import query
 from .._base.host import HostArray, check_match
-from .._base.queries import converted
-from .._commands.arguments import Launch, ParameterInfo, Setter
+from .._base.queries import public_value
+from .._commands.arguments import Launch, Setter
+from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
 from .._tracking.command import Command, WaitList
@@ -70,7 +71,7 @@ class ImageRef(MemoryRef, DeviceData):
             if self.flags & FORBIDDEN[access] or not (self.is_writable or access == "read_only"):
                 flags = query(cl.clGetMemObjectInfo, self.handle, cl.CL_MEM_FLAGS)
                 raise TypeError(
-                    f"cannot take an Image made with {converted(flags, 'cl_mem_flags')}"
+                    f"cannot take an Image made with {public_value(flags, 'cl_mem_flags')}"
                 )
         return super().prepare(parameter, launch)
 

@@ -12,14 +12,8 @@ from .._base.calls import call, query
 from .._base.checks import count, function
 from .._base.reference import Reference
 from .._base.resource import Resource
-from .._commands.arguments import (
-    HANDLE_SIZE,
-    Argument,
-    Launch,
-    ParameterInfo,
-    Setter,
-    handle_bytes,
-)
+from .._commands.arguments import HANDLE_SIZE, Argument, Launch, Setter, handle_bytes
+from .._commands.parameter_info import ParameterInfo
 from .._devices.context import Context, context_of
 from .._devices.context_ref import ContextRef
 from ..generated.attributes import MemoryAttributes

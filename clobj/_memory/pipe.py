@@ -14,7 +14,8 @@ from .._base.dtypes import DTypeLike
 from .._base.errors import CLError
 from .._base.host import plain_dtype
 from .._base.wrapper import unwrap
-from .._commands.arguments import Launch, ParameterInfo, Setter, element_fault
+from .._commands.arguments import Launch, Setter
+from .._commands.parameter_info import ParameterInfo, element_fault
 from .._devices.context import Context, context_ref
 from ..generated.attributes import PipeAttributes
 from .memory import Memory, MemoryRef, retain

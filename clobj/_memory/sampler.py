@@ -9,14 +9,8 @@ from .._base.checks import one_of
 from .._base.reference import Reference
 from .._base.resource import Resource
 from .._base.wrapper import unwrap
-from .._commands.arguments import (
-    HANDLE_SIZE,
-    Argument,
-    Launch,
-    ParameterInfo,
-    Setter,
-    handle_bytes,
-)
+from .._commands.arguments import HANDLE_SIZE, Argument, Launch, Setter, handle_bytes
+from .._commands.parameter_info import ParameterInfo
 from .._devices.context import Context, context_of, context_ref
 from ..generated.attributes import SamplerAttributes
 

@@ -18,7 +18,8 @@ from .._base.host import DriverMemory, HostArray, check_match, direct, element, 
 from .._base.process import state
 from .._base.reference import Reference
 from .._base.resource import Resource
-from .._commands.arguments import Launch, ParameterInfo, Setter
+from .._commands.arguments import Launch, Setter
+from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Target, Uses
 from .._devices.context import Context, context_ref, pool_of

@@ -84,13 +84,13 @@ def stop(recorder: Recorder, patience: float) -> None:
     is_any_held = any(each.is_unset() for backlog in busy.copy() for each in backlog.user_events)
     pending = [each.command for each in recorder.enqueued if not (each.is_shared and is_any_held)]
 
-    def nothing_can_run() -> bool:
+    def all_have_ended_or_wait() -> bool:
         while pending and (pending[-1].waits_for_user_event() or pending[-1].is_done()):
             pending.pop()
         return not pending
 
     with recorder.muting():
-        wait_until(nothing_can_run, patience)
+        wait_until(all_have_ended_or_wait, patience)
 
 
 def write(recorder: Recorder, path: str, origin: int, summary: bool) -> None:

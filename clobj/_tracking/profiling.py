@@ -83,7 +83,7 @@ def stop_routing_all() -> None:
 def share(backlog: Backlog) -> None:
     """Hear that other code has a queue's handle, and may enqueue commands of its own."""
     backlog.is_shared = True
-    if state.is_recording:
+    if state.has_timeline:
         with ordering():
             if backlog in _queues:
                 stop_routing(backlog)

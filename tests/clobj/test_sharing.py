@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import clobj
+from clobj._devices.device import DeviceRef
 
 from ..drivers import output_of, registering
 from .support import CHILD, build
@@ -100,7 +101,7 @@ def test_a_binary_is_not_given_to_another_driver(queue, monkeypatch):
         queue.context, build(queue.context, SCALE, "-DN=1").binaries
     )
     sent = pickle.dumps(program)
-    monkeypatch.setattr(clobj.Device, "driver_version", "another")
+    monkeypatch.setattr(DeviceRef, "driver_version", "another")
     with pytest.raises(ValueError, match="binary is for"):
         pickle.loads(sent)
 
@@ -134,3 +135,37 @@ def test_the_address_of_a_view_outlives_the_view(queue):
     step = queue.device.mem_base_addr_align // 8
     whole = clobj.array(queue, np.arange(2 * step) // step, np.uint8)
     assert clobj.Array.from_int_ptr(whole[step:].int_ptr, queue, 1, np.uint8).numpy()[0] == 1
+
+
+def test_a_kernel_can_be_adopted_before_any_program_is_named(device):
+    code = """
+        import clobj, clraw as cl
+        queue = clobj.Queue()
+        source = "kernel void seven(global int *a) { a[0] = 7; }"
+        program = cl.clCreateProgramWithSource(queue.context.handle, 1, [source], None, None)
+        cl.clBuildProgram(program, 0, None, "-cl-kernel-arg-info", None, None)
+        kernel = clobj.Kernel.from_int_ptr(int(cl.clCreateKernel(program, "seven", None)))
+        data = clobj.zeros(queue, 1, "i4")
+        kernel(queue, 1, data)
+        print(int(data))
+    """
+    assert output_of(code) == "7"
+
+
+def test_a_kernel_is_unpickled_after_its_device_was_released(device):
+    code = """
+        import clobj, pickle
+        queue = clobj.Queue()
+        kernel = clobj.Program(queue.context, "kernel void k(int n) {}").build().k
+        pickled = pickle.dumps(kernel)
+        queue.device.release()
+        print(pickle.loads(pickled).name)
+    """
+    assert output_of(code) == "k"
+
+
+def test_two_links_in_the_background_are_not_equal(context):
+    unit = clobj.Program(context, "kernel void k(int n) {}").compile()
+    first, second = (clobj.link(context, unit, background=True) for _ in range(2))
+    assert first != second
+    assert first.wait() != second.wait()

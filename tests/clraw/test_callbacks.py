@@ -10,6 +10,7 @@ from queue import SimpleQueue
 import pytest
 
 import clraw as cl
+from clobj._base.wrapper import unwrap
 from clraw._runtime.c import ffi
 
 from ..drivers import cannot_run, output_of
@@ -72,7 +73,7 @@ def test_a_context_callback_lives_as_long_as_the_context(real, device):
     del token
     assert alive() is not None
     assert cl.clReleaseContext(context) == cl.CL_SUCCESS
-    if device._version >= (3, 0):
+    if unwrap(device).opencl_version >= (3, 0):
         assert is_collected(alive)
     else:
         assert alive() is not None  # nothing tells when the context ends

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import clraw as cl
+from clobj._base.wrapper import unwrap
 from clraw._runtime.c import ffi
 from clraw.generated import query_types
 
@@ -100,7 +101,7 @@ def test_arrays_of_structs_come_back(real, device):
     subject = (real.context, cl.CL_MEM_READ_ONLY, cl.CL_MEM_OBJECT_IMAGE2D)
     assert cl.clGetSupportedImageFormats(*subject, 500, formats, count) == cl.CL_SUCCESS
     assert cl.cl_image_format(cl.CL_RGBA, cl.CL_FLOAT) in formats[: count.value]
-    if device._version >= (3, 0):
+    if unwrap(device).opencl_version >= (3, 0):
         versions = ask(cl.clGetDeviceInfo, real.device, cl.CL_DEVICE_EXTENSIONS_WITH_VERSION)
         assert "cl_khr_byte_addressable_store" in {entry.name for entry in versions}
 

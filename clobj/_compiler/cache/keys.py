@@ -24,7 +24,7 @@ VARIABLES = (
     *("RUSTICL_", "CLOVER_", "CLC_", "MESA_", "GALLIUM_", "GALLIVM_", "LP_", "NIR_", "ZINK_"),
     *("LLVM_", "CLANG_", "CCC_", "SOURCE_DATE_EPOCH", "LD_PRELOAD"),
 )
-# These choose a device, a driver or a candidate, and differ between the workers of one job.
+# These choose a device, a driver or a folder, and differ between the workers of one job.
 HARMLESS = (
     "_VISIBLE_DEVICES", "_CACHE_DIR", "_CACHE_PATH", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
 )  # fmt: skip

@@ -156,7 +156,7 @@ def test_background_builds_and_pickles_hit(keeping, compiled, tmp_path):
     (tmp_path / "n.h").write_text("#define N 8\n")
     # Two workers get the header of the first time, and only one of them compiles it.
     inner = unwrap(second)
-    remade = [remake(inner.context, inner.recipe, inner.targets) for _ in "ab"]
+    remade = [remake(inner.context, inner.recipe, inner.build_devices) for _ in "ab"]
     assert [result_of(keeping, new_program(each, keeping.context)) for each in remade] == [7, 7]
     assert len(compiled) == 2
 
