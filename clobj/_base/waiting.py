@@ -9,7 +9,7 @@ from .checks import kind_of
 from .process import state
 
 # The shortest sleep takes 60 µs or more. But a CPU device needs the core that spins.
-SPIN_S, SPIN_FOR_A_GPU_S = 200e-6, 3e-3
+SPIN_S, SPIN_FOR_A_GPU_S = 200e-6, 500e-6
 LONGEST_SLEEP_S = 5e-3
 
 # Without a yield, spinning starves a CPU driver's own threads.
@@ -31,7 +31,16 @@ def sleep_after(elapsed: float) -> float:
     return min(elapsed / 16, LONGEST_SLEEP_S)
 
 
-def wait_until(is_done: Callable[[], bool], timeout: float, spin_s: float = SPIN_S) -> bool:
+def sleep_a_while(elapsed: float, most: float) -> None:
+    time.sleep(min(sleep_after(elapsed), most))
+
+
+def wait_until(
+    is_done: Callable[[], bool],
+    timeout: float,
+    spin_s: float = SPIN_S,
+    sleep: Callable[[float, float], None] = sleep_a_while,
+) -> bool:
     """Poll until `is_done`, and return True; or until `timeout` seconds pass, and return False."""
     start = time.perf_counter()
     while not is_done():
@@ -43,5 +52,5 @@ def wait_until(is_done: Callable[[], bool], timeout: float, spin_s: float = SPIN
         else:
             if state.serial:
                 state.serial.run_jobs_if_in_turn()
-            time.sleep(min(sleep_after(elapsed), timeout - elapsed))
+            sleep(elapsed, timeout - elapsed)
     return True

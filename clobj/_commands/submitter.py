@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
 import clraw as cl
 
 from .._base import dispatcher
@@ -24,9 +26,11 @@ from .._devices.context_ref import NO_POINTER
 from .._devices.device import DeviceRef
 from .._tracking import profiling
 from .._tracking.backlog import Backlog, busy
+from .._tracking.blocker import Blocker
 from .._tracking.command import COMPLETE, Command, WaitList, never_freed
 from .._tracking.deferral import deferred
 from .._tracking.event import Event, WaitFor, new_event
+from .._tracking.throttle import Throttle
 from .._tracking.user_command import UserCommand, ordering
 from .._tracking.waits import wait_for_commands, wait_for_success
 from .geometry import Geometry
@@ -34,14 +38,15 @@ from .marked_launch import MarkedLaunch
 from .observers import observers
 from .overtaking import after_reads_into, note_read
 from .target import Enqueue, Target, Uses
-from .wait_lists import flush_other_queues, user_events_before, wait_list_for
+from .wait_lists import blocker_for, flush_other_queues, wait_list_for
 
 LAUNCH = "clEnqueueNDRangeKernel"
 NOTHING = nullcontext()
+HOST_MEMORY_LIMIT = 2**29  # of the Throttle for transfers that do not block
 
 
 class Submitter(Target):
-    __slots__ = ("backlog", "public_context", "public_queue", "reference")
+    __slots__ = ("backlog", "public_context", "public_queue", "reference", "throttle")
 
     def __init__(
         self, reference: Reference, public_context: Context, device: DeviceRef, in_order: bool
@@ -51,6 +56,7 @@ class Submitter(Target):
         self.reference, self.public_context = reference, public_context
         self.public_queue: Callable[[], Any] = lambda: None  # a weak reference, if it has one
         self.backlog = Backlog(int(reference.handle), self.context.address, in_order)
+        self.throttle = Throttle(self.context.address, HOST_MEMORY_LIMIT)
         if self.context.quirks.releases_wait:
             state.deferral = deferred
 
@@ -99,9 +105,7 @@ class Submitter(Target):
         return self.submit(cl.clEnqueueMarkerWithWaitList, (), after, joins=True)
 
     def barrier(self, after: WaitList) -> Command:
-        command = self.submit(cl.clEnqueueBarrierWithWaitList, (), after, joins=True)
-        self.backlog.add_barrier(command)
-        return command
+        return self.submit(cl.clEnqueueBarrierWithWaitList, (), after, joins=True)
 
     def launch(
         self, kernel: KernelRef, geometry: Geometry, after: WaitList, keep: Uses, holds: Uses
@@ -110,7 +114,7 @@ class Submitter(Target):
         needs_marker = context.quirks.status_waits
         # With nothing to order, hold or observe, it goes straight to the driver.
         if state.is_fast and not (
-            after or holds or backlog.user_events or backlog.barriers or needs_marker
+            after or holds or backlog.blocker or backlog.barrier or needs_marker
         ):
             command, event = (
                 Command(None, self.reference, context, LAUNCH, kernel.subject),
@@ -119,7 +123,7 @@ class Submitter(Target):
             rank, offset, sizes, local = geometry.for_c
             try:
                 backlog.enqueuing += 1
-                if backlog.user_events:  # another thread has just put a command behind one
+                if backlog.blocker:  # another thread has just put a command behind one
                     return self.launch(kernel, geometry, after, keep, holds)
                 queue = backlog.queue_address
                 code = context.functions.clEnqueueNDRangeKernel(
@@ -178,14 +182,16 @@ class Submitter(Target):
         flush_other_queues(after, queue)
         try:
             backlog.enqueuing += 1
-            if not (after or backlog.user_events or state.serial) and backlog.in_order:
-                command = self._enqueue(enqueue, arguments, [], (), uses, subject)
+            if not (after or backlog.blocker or state.serial) and backlog.in_order:
+                command = self._enqueue(enqueue, arguments, [], None, uses, subject)
             else:
                 with ordering():
                     wait_list = wait_list_for(backlog, after, joins)
-                    unset = user_events_before(backlog, wait_list, queue)
+                    unset = blocker_for(backlog, wait_list, queue)
                     with backlog.held_by(unset):
                         command = self._enqueue(enqueue, arguments, wait_list, unset, uses, subject)
+                    if joins and not backlog.in_order:
+                        backlog.note_join(command, joins_all=not after)
         finally:
             backlog.enqueuing -= 1
         if len(backlog.commands) >= backlog.sweep_at:
@@ -200,8 +206,7 @@ class Submitter(Target):
         try:
             backlog.enqueuing += 1
             with state.turn():  # a finalizer has it already
-                before = (*backlog.user_events, *after.user_events)
-                unset = tuple(each for each in before if each.is_unset())
+                unset = Blocker.after([backlog.blocker, after.blocker])
                 return self._enqueue(enqueue, arguments, wait_list, unset, uses, "")
         finally:
             backlog.enqueuing -= 1
@@ -211,14 +216,14 @@ class Submitter(Target):
         enqueue: Enqueue,
         arguments: tuple[Any, ...],
         wait_list: WaitList,
-        user_events: tuple[UserCommand, ...],
+        blocker: Blocker | None,
         uses: Uses,
         subject: str,
     ) -> Command:
         name = enqueue.__name__
         holds = [each for each in uses if is_needed_until_done(each)] or None
         kind = MarkedLaunch if name == LAUNCH and self.context.quirks.status_waits else Command
-        command = kind(None, self.reference, self.context, name, subject, holds, user_events)
+        command = kind(None, self.reference, self.context, name, subject, holds, blocker)
         command.wait_list = wait_list
         with command.marking() if isinstance(command, MarkedLaunch) else NOTHING:
             if state.has_timeline:
@@ -244,7 +249,7 @@ class Submitter(Target):
             raise
         except BaseException:
             command.address = event.value and int(event.value)
-            self.hold_behind_a_marker(uses, command.parent, command.user_events)
+            self.hold_behind_a_marker(uses, command.parent, command.blocker)
             raise
 
     def _send_observed(
@@ -263,23 +268,25 @@ class Submitter(Target):
                 observer.note(command, arguments, self.device, self.backlog)
 
     def hold_behind_a_marker(
-        self, uses: Uses, queue: Reference, user_events: tuple[UserCommand, ...] = ()
+        self, uses: Uses, queue: Reference, blocker: Blocker | None = None
     ) -> None:
         """Follow commands that may have been enqueued, but have no event, with one that has."""
         never_freed.append(uses)
         event, name = cl.Ref(), "clEnqueueMarkerWithWaitList"
         if not invoke(cl.clEnqueueMarkerWithWaitList, queue.handle, 0, None, event):
-            marker = Command(int(event.value), queue, self.context, name, "", uses, user_events)
+            marker = Command(int(event.value), queue, self.context, name, "", uses, blocker)
             self.backlog.add(marker)
             dispatcher.watch(marker.has_ended)
             never_freed[:] = [each for each in never_freed if each is not uses]
 
     def watch(self, command: Command) -> Command:
-        if command.holds is not None:
+        if (holds := command.holds) is not None:
             if self.context.pending_reads is not None and "Read" in command.name:
                 note_read(self.context.pending_reads, command)
             else:
                 dispatcher.watch(command.has_ended)
+            if nbytes := host_bytes_in(holds):
+                self.throttle.add(nbytes)
         return command
 
     def wait(self, command: Command) -> Command:
@@ -312,3 +319,10 @@ class Submitter(Target):
 
 def is_needed_until_done(used: object) -> bool:
     return not isinstance(used, Reference) or used.is_needed_until_done()
+
+
+def host_bytes_in(holds: object) -> int:
+    """`holds` is a list, or from the accelerator just the host's memory."""
+    held = holds if isinstance(holds, list) else [holds]
+    hosts = [each for each in held if isinstance(each, np.ndarray | memoryview)]
+    return sum(each.nbytes for each in hosts if not is_mapped(each))

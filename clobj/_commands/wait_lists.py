@@ -2,7 +2,8 @@
 
 from .._base.reference import Reference
 from .._tracking.backlog import Backlog
-from .._tracking.command import Command, WaitList, has_failed
+from .._tracking.blocker import Blocker
+from .._tracking.command import Command, WaitList
 from .._tracking.user_command import UserCommand
 
 
@@ -20,28 +21,29 @@ def wait_list_for(backlog: Backlog, after: WaitList, joins: bool) -> list[Comman
     """
     for command in after:
         # Enqueued behind an event that has failed, a command hangs some drivers.
-        if command.poll() < 0 or has_failed(command.user_events):
+        if command.will_fail():
             raise command.error()
     if after and after[0].context.quirks.ends_flushes_whole:
         backlog.flush()  # so that what this waits for does not hold up earlier commands
     if backlog.in_order:
         return [*after]
     # Spelled out, since not every driver honours barriers in an out-of-order queue.
-    implied = backlog.snapshot() if joins and not after else backlog.barriers
-    return [*after, *(command for command in implied if command.is_pending())]
+    implied = backlog.not_joined() if joins and not after else [backlog.barrier]
+    return [*after, *(command for command in implied if command and command.is_pending())]
 
 
-def user_events_before(
-    backlog: Backlog, wait_list: WaitList, queue: Reference
-) -> tuple[UserCommand, ...]:
-    """The unset user events that a new command comes after. Each is told of that."""
-    inherited = (each for command in wait_list for each in command.user_events_of_followers())
-    unset = tuple(each for each in {*backlog.user_events, *inherited} if each.is_unset())
-    crosses_queues = any(
-        command.parent is not queue and not isinstance(command, UserCommand)
-        for command in wait_list
-    )
-    for each in unset:
-        each.backlogs.add(backlog)
-        each.is_chain &= backlog.in_order and len(wait_list) < 2 and not crosses_queues
-    return unset
+def blocker_for(backlog: Backlog, wait_list: WaitList, queue: Reference) -> Blocker | None:
+    """The unset user events that a new command comes after. They are told of that."""
+    of_queue = backlog.blocker
+    if of_queue is not None and of_queue.has_failed() and backlog.sweep():
+        of_queue = None  # the failure has ended all that its other user events held up
+    blocker = Blocker.after([of_queue, *(command.blocker_of_followers() for command in wait_list)])
+    is_chain = backlog.in_order and len(wait_list) < 2
+    for command in wait_list:
+        if isinstance(command, UserCommand):
+            command.note_follower(backlog)
+        elif command.parent is not queue:
+            is_chain = False
+    if blocker is not None and not is_chain:
+        blocker.break_chain()
+    return blocker

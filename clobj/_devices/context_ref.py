@@ -25,6 +25,7 @@ DIRECT_COMMANDS = (
     "clGetEventInfo",
     "clFlush",
     "clReleaseEvent",
+    "clWaitForEvents",
 )
 # For their arguments.
 NO_POINTER = cl.FunctionTable.ffi.NULL

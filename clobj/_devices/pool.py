@@ -55,14 +55,22 @@ class FreeList:
 class Pool:
     def __init__(self, limit: int, capacity: int) -> None:
         self.limit, self.capacity = limit, capacity  # its own, and the device's, in bytes
+        self.usual_limit = limit  # whatever users set that to
         self.free = FreeList()
         self.in_use = 0  # the bytes of the context's live buffers, which count themselves
+        self.taken = 0  # `in_use` and the free list's bytes, as of the last allocation
         all_pools.add(self)
 
     def make_room(self, nbytes: int) -> None:
         """Not every driver says when it is full: NVIDIA's moves buffers to the host instead."""
         if self.in_use + self.free.nbytes + nbytes > self.capacity:
             self.empty()
+
+    def count_freed(self, allocating: int) -> int:
+        """The bytes that have gone back to the driver since the allocation before this one."""
+        left = self.in_use + self.free.nbytes
+        freed, self.taken = self.taken - left, left + allocating
+        return freed
 
     def keep(self, dying: Poolable) -> bool:
         """Take over a buffer that is being finalized. Return whether there was room."""

@@ -49,6 +49,7 @@ class Quirks:
     # Waiting
     ends_flushes_whole = False  # no command is done until all that were flushed with it are
     status_waits = False  # a running kernel's event answers only once the kernel ends
+    waits_spin = False  # clWaitForEvents keeps a core busy
 
     # Memory
     copies_sub_buffers = True  # as a rectangle, or to and from an image
@@ -124,6 +125,7 @@ class NVIDIA(Quirks):
     cache_off = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})
     usual_group_size = 256
     failures_spread = True
+    waits_spin = True
     copies_1d_arrays = False
     migrates = False
     largest_prompt_transfer = 2**24

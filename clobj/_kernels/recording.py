@@ -126,10 +126,10 @@ class Recording(Target):
             if after and backlog.in_order:
                 queue.marker(after)
                 after = ()
-            if self.batches is None or backlog.user_events or not state.is_fast:
+            if self.batches is None or backlog.blocker or not state.is_fast:
                 return self.replay_one_by_one(queue, after)
             try:
-                backlog.enqueuing += 1  # no other thread has run since `user_events` was read
+                backlog.enqueuing += 1  # no other thread has run since `blocker` was read
                 for batch in self.batches:
                     if isinstance(batch, LaunchBatch):
                         batch.enqueue()

@@ -1,5 +1,7 @@
 """Makes room on a device before an allocation, and again after one has failed."""
 
+import weakref
+
 import clraw as cl
 
 from .._base.errors import CLError
@@ -9,6 +11,10 @@ from .._devices.context_ref import ContextRef
 from .._devices.pool import Pool, all_pools
 from .._tracking.backlog import nothing_can_run
 from .._tracking.deferral import PATIENCE_S, deferred
+from .._tracking.throttle import Throttle
+
+# A driver frees memory only once the commands that use it are done.
+_throttles: weakref.WeakKeyDictionary[Pool, Throttle] = weakref.WeakKeyDictionary()
 
 
 def make_room(context: ContextRef, pool: Pool, nbytes: int, command: str) -> None:
@@ -17,6 +23,9 @@ def make_room(context: ContextRef, pool: Pool, nbytes: int, command: str) -> Non
         cause = f"{nbytes} bytes is more than the device's limit, {context.max_allocation}"
         raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
     pool.make_room(nbytes)
+    if (throttle := _throttles.get(pool)) is None:
+        throttle = _throttles[pool] = Throttle(context.address, pool.usual_limit)
+    throttle.add(pool.count_freed(nbytes))
     deferred.make_room(nbytes, context.max_allocation)
 
 
@@ -25,7 +34,6 @@ def reclaim() -> bool:
     emptied = [pool.empty() for pool in list(all_pools)]
     if not (any(emptied) or deferred.waiting):
         return False
-    # A driver frees memory only once the commands that use it are done.
     wait_until(nothing_can_run, PATIENCE_S)
     deferred.release_all()
     return True

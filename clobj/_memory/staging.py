@@ -19,6 +19,7 @@ from .._base.accelerator import with_shortcut
 from .._base.errors import CLError
 from .._base.host import HostArray, is_mapped
 from .._commands.submitter import Submitter
+from .._tracking import waiters
 from .._tracking.command import Command, WaitList
 from .buffer_ref import BufferRef
 from .data import DeviceData, Part
@@ -139,7 +140,8 @@ _workers: list[threading.Thread] = []
 
 def is_alone() -> bool:
     """Whether no other thread can enqueue a command."""
-    return threading.active_count() <= 2 + len(_workers) and dispatcher.is_idle()
+    own = 1 + len(_workers) + len(waiters.threads)
+    return threading.active_count() <= 1 + own and dispatcher.is_idle()
 
 
 def work() -> None:

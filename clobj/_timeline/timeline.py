@@ -81,7 +81,8 @@ def stop(recorder: Recorder, patience: float) -> None:
         finally:
             remove_observer(recorder)
     # On a shared queue, a command may be behind a user event without knowing of it.
-    is_any_held = any(each.is_unset() for backlog in busy.copy() for each in backlog.user_events)
+    blockers = [backlog.blocker for backlog in busy.copy()]
+    is_any_held = any(each is not None and each.is_unset() for each in blockers)
     pending = [each.command for each in recorder.enqueued if not (each.is_shared and is_any_held)]
 
     def all_have_ended_or_wait() -> bool:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 
 from .._base.accelerator import with_shortcut
 from .._base.errors import CLError
 from .._base.process import state
 from .._base.waiting import wait_until
 from .._devices.context_ref import allocate
+from .blocker import Blocker
 from .command import COMPLETE, Command
-from .user_command import UserCommand
 
 SWEEP_EVERY = 64
 # Beyond this many, an enqueue waits for the device to catch up, so that memory stays bounded. It
@@ -27,8 +28,9 @@ class Backlog:
     """Any thread may append to `commands`. Only a sweep removes any."""
 
     __slots__ = (
-        "__weakref__", "barriers", "commands", "context_address", "dropped", "enqueuing", "failed",
-        "in_order", "is_shared", "is_sweeping", "lock", "queue_address", "sweep_at", "user_events",
+        "__weakref__", "barrier", "blocker", "commands", "context_address", "dropped", "enqueuing",
+        "failed", "in_order", "is_shared", "is_sweeping", "joined", "lock", "queue_address",
+        "sweep_at",
     )  # fmt: skip
 
     def __init__(self, queue_address: int, context_address: int, in_order: bool) -> None:
@@ -36,9 +38,11 @@ class Backlog:
         self.in_order = in_order
         self.commands: list[Command] = []
         self.dropped = 0  # how many have left it from the front
-        self.enqueuing = 0  # calls that may have read `user_events`, and not yet added a command
-        self.user_events: tuple[UserCommand, ...] = ()  # those that hold up every later command
-        self.barriers: tuple[Command, ...] = ()  # kept only when out of order
+        self.enqueuing = 0  # calls that may have read `blocker`, and not yet added a command
+        self.blocker: Blocker | None = None  # which holds up every later command
+        # These two are kept only when out of order.
+        self.barrier: Command | None = None  # the last, which comes after the earlier ones
+        self.joined: set[Command] = set()  # those that a later marker or barrier comes after
         self.is_shared = False  # whether other code has the queue's handle
         self.failed: Command | None = None  # the first failure that no caller has seen
         self.sweep_at = SWEEP_EVERY
@@ -50,22 +54,21 @@ class Backlog:
         busy.add(self)
 
     @contextmanager
-    def held_by(self, user_events: tuple[UserCommand, ...]) -> Iterator[None]:
-        """Around the enqueue of a command behind `user_events`, by a caller in `enqueuing`."""
-        before, self.user_events = self.user_events, user_events if self.in_order else ()
-        if self.enqueuing > 1:  # so a command may land behind them without knowing of them
-            for each in user_events:
-                each.is_chain = False
+    def held_by(self, blocker: Blocker | None) -> Iterator[None]:
+        """Around the enqueue of a command behind `blocker`, by a caller in `enqueuing`."""
+        before, self.blocker = self.blocker, blocker if self.in_order else None
+        if blocker and self.enqueuing > 1:  # so a command may land behind it without knowing
+            blocker.break_chain()
         try:
             yield
         except CLError:
-            self.user_events = before
+            self.blocker = before
             raise
 
     def trim(self) -> None:
         """Keep it short. Called after an enqueue that has made it `sweep_at` long."""
         self.sweep()
-        if len(self.commands) > MOST_PENDING and self.in_order and state.serial is None:
+        if len(self.commands) > MOST_PENDING and state.serial is None:
             for command in self.commands[: -MOST_PENDING // 2 : STRIDE]:
                 if command.waits_for_user_event() or not wait_until(command.is_done, PATIENCE_S):
                     break
@@ -74,9 +77,18 @@ class Backlog:
     def snapshot(self) -> list[Command]:
         return self.commands.copy()
 
-    def add_barrier(self, barrier: Command) -> None:
-        if not self.in_order:
-            self.barriers = (*(each for each in self.barriers if each.is_pending()), barrier)
+    def not_joined(self) -> list[Command]:
+        """The latest commands: to wait for these is to wait for all."""
+        with self.lock:
+            return [*takewhile(lambda each: each not in self.joined, reversed(self.commands))]
+
+    def note_join(self, command: Command, joins_all: bool) -> None:
+        """Hear of a marker or a barrier on an out-of-order queue."""
+        if "Barrier" in command.name:
+            self.barrier = command
+        if joins_all:
+            with self.lock:
+                self.joined.update(each for each in command.wait_list if each.outcome is None)
 
     def sweep(self) -> bool:
         """Drop the commands that are done. Return whether that was all of them."""
@@ -92,18 +104,28 @@ class Backlog:
 
     @with_shortcut("drop_finished")
     def drop_finished(self) -> None:
-        commands, pending, seen, cell = self.commands, [], 0, allocate("cl_int*")
+        commands, pending, done, cell = self.commands, [], [], allocate("cl_int*")
         for command in commands if self.in_order else commands.copy():
             status = command.poll(cell)
             if status > COMPLETE:
                 if self.in_order:
                     break
                 pending.append(command)
-            elif status and (self.failed is None or self.failed.is_reported):
-                self.failed = command
-            seen += 1
-        self.dropped += commands.index(pending[0]) if pending else seen
-        commands[:seen] = pending
+            else:
+                done.append(command)
+                if status:
+                    self.note_failure(command)
+        # A later wait for the whole queue will not find them. In order, the last covers the rest.
+        for command in done[-1:] if self.in_order else done:
+            command.synchronise()
+            if command.outcome:
+                self.note_failure(command)
+        self.dropped += commands.index(pending[0]) if pending else len(done)
+        commands[: len(done) + len(pending)] = pending
+        if not self.in_order:
+            self.joined.difference_update(done)
+            if self.barrier is not None and self.barrier.outcome is not None:
+                self.barrier = None
         # Sweeping less often as it grows keeps the cost of each enqueue flat.
         left = len(commands)
         self.sweep_at = SWEEP_EVERY + left + (left // 8 if self.in_order else left)
@@ -112,12 +134,23 @@ class Backlog:
             if commands:  # another thread has just added one
                 busy.add(self)
 
+    def note_failure(self, command: Command) -> None:
+        if self.failed is None or self.failed.is_reported:
+            self.failed = command
+
     def end(self) -> int:
         """A position that is after every command so far."""
         return len(self.commands) + self.dropped  # in this order, a sweep can only make it later
 
     def has_passed(self, position: int) -> bool:
         return self.dropped >= position or self.sweep() or self.dropped >= position
+
+    def has_run_up_to(self, position: int) -> bool:
+        """Whether it has passed a position, or only a user event keeps it from that."""
+        if self.drain() or self.dropped >= position:
+            return True
+        before = self.commands[: 1 if self.in_order else position - self.dropped]
+        return all(command.waits_for_user_event() for command in before)
 
     def flush(self) -> None:
         """Make sure that every command will run without further calls."""

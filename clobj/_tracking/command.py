@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import clraw as cl
 
@@ -14,9 +14,7 @@ from .._base.errors import CLError
 from .._base.process import State, state
 from .._base.reference import Reference
 from .._devices.context_ref import NO_POINTER, ContextRef, allocate
-
-if TYPE_CHECKING:
-    from .user_command import UserCommand
+from .blocker import Blocker
 
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
 STATUS, COMPLETE = cl.CL_EVENT_COMMAND_EXECUTION_STATUS, cl.CL_COMPLETE
@@ -29,8 +27,8 @@ class Command:
     """Inside an Event. It owns the event's handle, as a Reference does those of other objects."""
 
     __slots__ = (
-        "address", "context", "holds", "is_flushed", "is_listed_in_order", "is_reported", "name",
-        "outcome", "parent", "subject", "user_events", "wait_list",
+        "address", "blocker", "context", "holds", "is_flushed", "is_listed_in_order", "is_reported",
+        "name", "outcome", "parent", "subject", "wait_list",
     )  # fmt: skip
 
     def __init__(
@@ -41,7 +39,7 @@ class Command:
         name: str,
         subject: str = "",
         holds: object = None,
-        user_events: tuple[UserCommand, ...] = (),
+        blocker: Blocker | None = None,
     ) -> None:
         self.address = address
         self.parent = parent  # the reference to its queue
@@ -49,7 +47,7 @@ class Command:
         self.name = name  # of the OpenCL command
         self.subject = subject  # such as a kernel's name
         self.holds = holds
-        self.user_events = user_events  # those, unset when it was enqueued, that it comes after
+        self.blocker = blocker
         self.wait_list: Sequence[Command] = ()  # to explain a timeout by
         self.outcome: int | None = None  # CL_COMPLETE or an error, once there is one
         self.is_flushed = self.is_reported = False
@@ -80,7 +78,7 @@ class Command:
         """The status: positive while the command is pending. `cell` saves allocating a cl_int."""
         if self.outcome is not None:
             return self.outcome
-        user_events, status = self.user_events, allocate("cl_int*") if cell is None else cell
+        blocker, status = self.blocker, allocate("cl_int*") if cell is None else cell
         if self.address is None:  # finalized in a cycle, which another finalizer can still reach
             return cl.CL_INVALID_EVENT
         code = self.context.functions.clGetEventInfo(self.address, STATUS, 4, status, NO_POINTER)
@@ -88,11 +86,11 @@ class Command:
         if result > COMPLETE:
             return result
         # Drivers disagree here: Intel's calls a command that it skipped complete.
-        if user_events and has_failed(user_events):
+        if blocker is not None and blocker.has_failed():
             result = DEPENDENCY_FAILED
         if self.outcome is None:
             self.outcome = result
-        self.holds, self.user_events, self.wait_list = None, (), ()
+        self.holds, self.blocker, self.wait_list = None, None, ()
         return self.outcome
 
     def ask_again(self, status: Any) -> int:
@@ -110,11 +108,15 @@ class Command:
         return self.poll() > COMPLETE
 
     def waits_for_user_event(self) -> bool:
-        return any(each.is_unset() for each in self.user_events)
+        return (blocker := self.blocker) is not None and blocker.is_unset()
 
-    def user_events_of_followers(self) -> tuple[UserCommand, ...]:
-        """The user events that a command comes after if it waits for this one."""
-        return self.user_events
+    def will_fail(self) -> bool:
+        """Whether it has failed, or is behind a user event that has."""
+        return ((blocker := self.blocker) is not None and blocker.has_failed()) or self.poll() < 0
+
+    def blocker_of_followers(self) -> Blocker | None:
+        """What holds up a command that waits for this one."""
+        return self.blocker
 
     def flush(self) -> None:
         """Make sure that the command will run without further calls."""
@@ -131,8 +133,6 @@ class Command:
 
     def is_done(self) -> bool:
         """Poll, in a way that leads to True in the end."""
-        for each in self.user_events:
-            each.deliver()
         self.flush()
         return self.poll() <= COMPLETE
 
@@ -143,6 +143,19 @@ class Command:
         except CLError:
             return self.poll() <= COMPLETE
 
+    def wait_in_driver(self) -> int:
+        """This is deaf to Ctrl-C, so it is for a command that is done, or for a waiter thread."""
+        return int(self.context.functions.clWaitForEvents(1, [self.address or 0]))
+
+    def synchronise(self) -> None:
+        """Make what a complete command wrote visible to the host, before users hear of its end.
+
+        Asking for a status is no synchronisation point, and a driver may flush its caches only in
+        a real wait. A serial driver has had one, since that is where it runs its commands.
+        """
+        if self.outcome == COMPLETE and self.address is not None and self.context.serial is None:
+            self.outcome = self.wait_in_driver()
+
     def error(self) -> CLError:
         """The exception for a command that has failed."""
         self.is_reported = True
@@ -150,10 +163,6 @@ class Command:
         code = self.outcome or DEPENDENCY_FAILED
         why = "came after an event that failed" if code == DEPENDENCY_FAILED else "did not finish"
         return CLError(code, self.name, f"{subject} {why}")
-
-
-def has_failed(commands: Sequence[Command]) -> bool:
-    return any(command.poll() < 0 for command in commands)
 
 
 WaitList = Sequence[Command]

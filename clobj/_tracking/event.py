@@ -24,7 +24,7 @@ from ..generated.attributes import EventAttributes
 from .backlog import Backlog
 from .command import Command
 from .profiling import share
-from .user_command import UserCommand
+from .user_command import UserCommand, deliver_statuses
 from .waits import raise_failure, wait_for_commands
 
 new_object = object.__new__
@@ -53,7 +53,8 @@ class Event(Resource[cl.cl_event, Command], EventAttributes):
         queue = query(cl.clGetEventInfo, handle, cl.CL_EVENT_COMMAND_QUEUE)
         if queue is None:
             call(cl.clRetainEvent, handle)
-            self._hold(UserCommand(int(handle), context))
+            self._hold(command := UserCommand(int(handle), context))
+            command.share()
             return
         call(cl.clRetainCommandQueue, queue)
         parent = Reference(queue, cl.clReleaseCommandQueue, context)
@@ -83,7 +84,9 @@ class Event(Resource[cl.cl_event, Command], EventAttributes):
     def status(self) -> int:
         """`clraw.CL_COMPLETE`, a positive stage before it, or a negative error code."""
         command = self._unwrap()
-        command.is_done()
+        deliver_statuses()
+        if command.is_done():
+            command.synchronise()
         return Choice(command.poll(), STATUSES)
 
     @property
@@ -127,6 +130,7 @@ class Event(Resource[cl.cl_event, Command], EventAttributes):
 
         def call_when_done() -> bool:
             if command.has_ended():
+                command.synchronise()
                 fn(self)
                 return True
             return False
@@ -153,6 +157,7 @@ class Event(Resource[cl.cl_event, Command], EventAttributes):
         if not command.is_done():
             dispatcher.watch(wake_when_done)
             yield from ended
+        command.synchronise()
         raise_failure(command, self._backlog)
         return self
 
@@ -176,13 +181,19 @@ class UserEvent(Event):
         self._context, self._backlog = context, None
         self._hold(UserCommand.create(context_ref(context), made_at))
 
+    @property
+    def handle(self) -> cl.cl_event:
+        """The clraw handle, which is valid for as long as this object is."""
+        self._user_command().share()
+        return super().handle
+
     def complete(self) -> None:
         """Let the commands that wait for it run.
 
         Raises:
             ValueError: It has already been completed or failed.
         """
-        self._set_status(cl.CL_COMPLETE)
+        self._user_command().set_status(cl.CL_COMPLETE)
 
     def fail(self, code: int = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) -> None:
         """End it with an error. Every command that is queued behind it reports failure.
@@ -195,12 +206,12 @@ class UserEvent(Event):
         """
         if integer("code", code) >= 0:
             raise ValueError(f"code must be negative, but is {code}")
-        self._set_status(code)
+        self._user_command().set_status(code)
 
-    def _set_status(self, status: int) -> None:
+    def _user_command(self) -> UserCommand:
         command = self._unwrap()
         assert isinstance(command, UserCommand)
-        command.set_status(status)
+        return command
 
 
 WaitFor: TypeAlias = Event | Iterable[Event] | None

@@ -48,8 +48,8 @@ def for_another_queue(commands: list[Command]) -> list[Command]:
     """Make commands fit for the wait list of another queue."""
     for command in commands:
         command.flush()
-        for each in command.user_events:
-            each.is_chain = False
+        if blocker := command.blocker:
+            blocker.break_chain()
     # Only pending ones: a sweep on another thread may have released the others' events.
     return [command for command in commands if command.is_pending()]
 

@@ -2,8 +2,9 @@
 
 Drivers handle a failed user event badly. PoCL and Oclgrind forget the commands before the failed
 ones, so that later commands overtake them. Intel's crashes if the failure meets an out-of-order
-queue or arrives by two paths. So a failure is passed on only once the earlier commands are done,
-and only along a plain chain. Elsewhere the driver is told of success, and clobj reports failure.
+queue or arrives by two paths, and PoCL's recurses until its stack overflows. So a failure is passed
+on only once the earlier commands are done, and only along a plain, short chain. Elsewhere the
+driver is told of success, and clobj reports failure.
 """
 
 from __future__ import annotations
@@ -12,8 +13,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import clraw as cl
 
@@ -22,10 +22,16 @@ from .._base.calls import check, create
 from .._base.errors import CLError
 from .._base.process import state
 from .._devices.context_ref import ContextRef
-from .command import DEPENDENCY_FAILED, Command
+from .backlog import Backlog
+from .blocker import Blocker, shared
+from .command import COMPLETE, DEPENDENCY_FAILED, Command
 
-if TYPE_CHECKING:
-    from .backlog import Backlog
+LONGEST_CHAIN = 4096
+# Threads can make a backlog's order differ from the driver's, but only among its last few commands.
+TAIL = 16
+
+# The user events that have a status of which the driver has not heard yet.
+undelivered: dict[UserCommand, None] = {}
 
 # Keeps a user event from failing between the check of a wait list and the enqueue.
 user_event_lock = threading.RLock()
@@ -42,25 +48,46 @@ def ordering() -> Iterator[None]:
 class UserCommand(Command):
     """OpenCL's CL_COMMAND_USER. It is on no queue, so its `parent` is its context."""
 
-    __slots__ = ("backlogs", "is_chain", "is_undelivered", "made_at")
+    __slots__ = ("__weakref__", "is_undelivered", "made_at", "own_blocker", "places")
 
     def __init__(self, address: int, context: ContextRef, made_at: str = "") -> None:
         super().__init__(address, context, context, "clSetUserEventStatus", "a user event")
         self.made_at, self.is_flushed = made_at, True  # a file and a line
-        self.backlogs: weakref.WeakSet[Backlog] = weakref.WeakSet()  # those that it holds up
-        self.is_chain = True
+        self.own_blocker = Blocker()
+        # In each backlog that waits for it: from which position on, and the commands just before.
+        self.places: weakref.WeakKeyDictionary[Backlog, tuple[int, list[Command]]]
+        self.places = weakref.WeakKeyDictionary()
         self.is_undelivered = False
 
     @classmethod
     def create(cls, context: ContextRef, made_at: str = "") -> UserCommand:
         return cls(int(create(cl.clCreateUserEvent, context.handle)), context, made_at)
 
-    def user_events_of_followers(self) -> tuple[UserCommand, ...]:
-        return (self,)
+    def blocker_of_followers(self) -> Blocker:
+        return self.own_blocker
 
-    def is_unset(self) -> bool:
-        """Whether the driver still holds commands behind it."""
-        return self.is_undelivered or self.is_pending()
+    def note_follower(self, backlog: Backlog) -> None:
+        """Hear that the next command of `backlog` names it in its wait list."""
+        if self.outcome is None and backlog not in self.places:
+            self.places[backlog] = backlog.end(), backlog.commands[-TAIL:]
+
+    def share(self) -> None:
+        """Hear that other code has its handle."""
+        if self.outcome is None:
+            shared.add(weakref.ref(self, shared.discard))
+
+    def poll(self, cell: Any = None) -> int:
+        if self.outcome is not None:
+            return self.outcome
+        status = super().poll(cell)
+        if status <= COMPLETE and not self.is_undelivered:  # so it was set through its handle
+            if status:
+                self.own_blocker.fail()
+            self.unblock()
+        return status
+
+    def synchronise(self) -> None:
+        """It wrote nothing."""
 
     def ask_again(self, status: Any) -> int:
         """With no answer it stays as it was, so that it can still be set."""
@@ -71,27 +98,44 @@ class UserCommand(Command):
             if not self.is_pending():
                 raise ValueError("this UserEvent has already been completed or failed")
             self.is_undelivered, self.outcome = True, status
-            self.deliver()
-        if self.is_undelivered:
-            dispatcher.watch(self.deliver)
+            if status:
+                self.own_blocker.fail()
+            try:
+                undelivered[self] = None
+                self.deliver()
+            finally:
+                if self.is_undelivered:
+                    dispatcher.watch(self.deliver)
 
     def deliver(self) -> bool:
         """Tell the driver of its status if that is safe yet. Return whether it has been told."""
-        if not self.is_undelivered:
-            return True
         with user_event_lock:
-            status = self.outcome if self.outcome and self.is_chain else cl.CL_COMPLETE
-            if status and not all(map(self.is_first_in, self.backlogs)):
+            status = self.outcome if self.outcome and self.holds_a_short_chain() else COMPLETE
+            earlier = (each for _, tail in self.places.values() for each in reversed(tail))
+            if status and not all(command.is_done() for command in earlier):
                 return False
             if self.is_undelivered:
                 # Not through `call`: a serial driver may be spinning on this very event.
                 check(cl.clSetUserEventStatus(self.handle, status), cl.clSetUserEventStatus)
                 self.is_undelivered = False
+                self.unblock()
         return True
 
-    def is_first_in(self, backlog: Backlog) -> bool:
-        before = takewhile(lambda command: self not in command.user_events, backlog.snapshot())
-        return all(command.is_done() for command in reversed([*before]))
+    def holds_a_short_chain(self) -> bool:
+        behind = sum(backlog.end() - start for backlog, (start, _) in self.places.items())
+        return self.own_blocker.is_chain and behind <= LONGEST_CHAIN
+
+    def unblock(self) -> None:
+        self.own_blocker.set()
+        self.places = weakref.WeakKeyDictionary()
+        shared.discard(weakref.ref(self))
+        undelivered.pop(self, None)
 
     def error(self) -> CLError:
         return CLError(self.outcome or DEPENDENCY_FAILED, self.name, "the user event was failed")
+
+
+def deliver_statuses() -> None:
+    """The dispatcher does this too, but a callback that waits holds that up."""
+    for each in [*undelivered]:
+        each.deliver()

@@ -1,27 +1,50 @@
 """Waits for commands, and says after a timeout which are pending and what each waits for."""
 
+import time
+
 from .._base.accelerator import with_shortcut
 from .._base.named import STATUSES, Choice
-from .._base.waiting import checked_timeout, wait_until
+from .._base.waiting import LONGEST_SLEEP_S, checked_timeout, sleep_a_while, wait_until
+from . import waiters
 from .backlog import Backlog, busy
 from .command import Command, WaitList
-from .user_command import UserCommand
+from .user_command import UserCommand, deliver_statuses
 
 MOST_SHOWN = 6  # of a queue's commands, and of a wait list
+# Even beside a waiter thread it polls this often: a signal may have gone to another thread, and a
+# driver may never return from a wait for a command that has failed.
+LONGEST_BLOCK_S = 0.05
 
 
 def wait_for_commands(commands: WaitList, timeout: float | None) -> None:
-    """Wait until all are done, failed or not."""
+    """Wait until all are done, failed or not, and what they wrote is visible."""
     limit = checked_timeout(timeout)
     pending = [command for command in commands if not command.is_done()]
 
     def all_are_done() -> bool:
+        deliver_statuses()
         while pending and pending[-1].is_done():
             pending.pop()
         return not pending
 
-    if pending and not wait_until(all_are_done, limit, pending[0].context.spin_s):
+    def sleep(elapsed: float, most: float) -> None:
+        sleep_beside(pending[-1], elapsed, most)
+
+    if pending and not wait_until(all_are_done, limit, pending[0].context.spin_s, sleep):
         raise TimeoutError(report(pending, limit))
+    for command in commands:
+        command.synchronise()
+
+
+def sleep_beside(command: Command, elapsed: float, most: float) -> None:
+    """Sleep so as to wake within a small part of `elapsed` after `command` has ended."""
+    context = command.context
+    if context.serial or isinstance(command, UserCommand) or command.waits_for_user_event():
+        sleep_a_while(elapsed, most)
+    elif context.quirks.waits_spin or not waiters.sleep_until_done(
+        command, min(most, LONGEST_BLOCK_S)
+    ):
+        time.sleep(min(elapsed / 512, LONGEST_SLEEP_S, most))
 
 
 def raise_failure(command: Command, backlog: Backlog | None) -> None:

@@ -25,7 +25,7 @@ static int32_t ask_status(const Calls *calls, void *event) {
 
 /* Whether it has an event, and no user event decides its outcome. */
 static int is_ordinary(PyObject *command) {
-    return IS(command, Command) && is_empty(SLOT(command, Command, user_events))
+    return IS(command, Command) && SLOT(command, Command, blocker) == Py_None
         && SLOT(command, Command, address) != Py_None;
 }
 
@@ -102,6 +102,18 @@ static int32_t spin(const Calls *calls, void *event, double spin_s) {
     return status;
 }
 
+/* Command.synchronise, for a command that is complete. Returns whether it still is. */
+static int synchronise(PyObject *command) {
+    const Calls *calls = calls_of(SLOT(command, Command, context));
+    void *event = event_of(command);
+    int32_t code;
+    Py_BEGIN_ALLOW_THREADS
+    code = calls->wait(1, &event);
+    Py_END_ALLOW_THREADS
+    if (code) SET(command, Command, outcome, Py_None);
+    return !note_status(command, code);
+}
+
 static int drop_first(PyObject *backlog, Py_ssize_t done);
 
 int wait_briefly(PyObject *command, PyObject *backlog) {
@@ -122,7 +134,7 @@ int wait_briefly(PyObject *command, PyObject *backlog) {
         if (code) fail(code, names.clFlush);
         else SET(command, Command, is_flushed, Py_True);
     }
-    int is_over = !code && !note_status(command, status);
+    int is_over = !code && !note_status(command, status) && synchronise(command);
     /* Dropping it needs no lock while nobody is sweeping, since the GIL is not let go before. */
     PyObject *commands = SLOT(backlog, Backlog, commands);
     is_over = is_over && PyList_GET_SIZE(commands) == 1 && PyList_GET_ITEM(commands, 0) == command
@@ -243,7 +255,7 @@ SHORTCUT(drop_finished) {
     if (!IS(backlog, Backlog) || SLOT(backlog, Backlog, in_order) != Py_True) return DECLINE;
     PyObject *commands = SLOT(backlog, Backlog, commands);
     Py_ssize_t done = count_complete(commands);
-    if (done < 0) return DECLINE;
+    if (done < 0 || (done && !synchronise(PyList_GET_ITEM(commands, done - 1)))) return DECLINE;
     release_forgotten(commands, done);
     return drop_first(backlog, done) ? Py_NewRef(Py_None) : NULL;
 }
@@ -300,8 +312,8 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 
     PyObject *backlog = SLOT(queue, Submitter, backlog), *parent = SLOT(queue, Submitter, reference);
     PyObject *context = submission->context = SLOT(queue, Submitter, context);
-    if (!is_alive(parent) || !is_empty(SLOT(backlog, Backlog, user_events))) return 0;
-    if (!is_empty(SLOT(backlog, Backlog, barriers))) return 0;
+    if (!is_alive(parent) || SLOT(backlog, Backlog, blocker) != Py_None) return 0;
+    if (SLOT(backlog, Backlog, barrier) != Py_None) return 0;
     if (!count_enqueuing(backlog, 1)) return 0;
     submission->backlog = backlog;
     submission->queue = pointer_in(SLOT(backlog, Backlog, queue_address));
@@ -314,7 +326,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     FILL(command, Command, name, name);
     FILL(command, Command, subject, linked.empty_text);
     FILL(command, Command, holds, Py_None);
-    FILL(command, Command, user_events, linked.empty_tuple);
+    FILL(command, Command, blocker, Py_None);
     FILL(command, Command, wait_list, submission->waits ? submission->after : linked.empty_tuple);
     FILL(command, Command, outcome, Py_None);
     FILL(command, Command, is_listed_in_order, Py_False);

@@ -31,9 +31,9 @@
 
 /* Every slot of a Command, since the accelerator makes them. */
 #define COMMAND_SLOTS(X) \
-    X(Command, address) X(Command, context) X(Command, holds) X(Command, is_flushed) \
-    X(Command, is_listed_in_order) X(Command, is_reported) X(Command, name) X(Command, outcome) \
-    X(Command, parent) X(Command, subject) X(Command, user_events) X(Command, wait_list)
+    X(Command, address) X(Command, blocker) X(Command, context) X(Command, holds) \
+    X(Command, is_flushed) X(Command, is_listed_in_order) X(Command, is_reported) X(Command, name) \
+    X(Command, outcome) X(Command, parent) X(Command, subject) X(Command, wait_list)
 
 #define SLOTS(X) \
     PUBLIC_SLOTS(X) \
@@ -43,9 +43,9 @@
     X(ContextRef, address) X(ContextRef, failures_spread) X(ContextRef, functions_address) \
     X(ContextRef, largest_prompt_transfer) X(ContextRef, pending_reads) X(ContextRef, spin_s) \
     X(KernelRef, address) X(KernelRef, subject) \
-    X(Backlog, barriers) X(Backlog, commands) X(Backlog, dropped) X(Backlog, enqueuing) \
+    X(Backlog, barrier) X(Backlog, commands) X(Backlog, dropped) X(Backlog, enqueuing) \
     X(Backlog, failed) X(Backlog, in_order) X(Backlog, is_shared) X(Backlog, is_sweeping) \
-    X(Backlog, queue_address) X(Backlog, sweep_at) X(Backlog, user_events) \
+    X(Backlog, queue_address) X(Backlog, sweep_at) X(Backlog, blocker) \
     X(Submitter, backlog) X(Submitter, context) X(Submitter, device_key) \
     X(Submitter, public_context) X(Submitter, reference) \
     X(BufferRef, as_argument) X(BufferRef, fast_context) X(BufferRef, nbytes) \

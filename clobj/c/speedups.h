@@ -37,6 +37,7 @@ typedef struct {
     int32_t (CL_CALL *event_info)(void *, uint32_t, size_t, void *, size_t *);
     int32_t (CL_CALL *flush)(void *);
     int32_t (CL_CALL *release_event)(void *);
+    int32_t (CL_CALL *wait)(uint32_t, void *const *);
 } Calls;
 
 /* Limits.packed in geometry.py */
@@ -67,8 +68,6 @@ extern struct Offsets { SLOTS(DECLARE_SLOT) KERNEL_SLOTS(DECLARE_SLOT) } offsets
 #define IS(object, kind) ((object) && Py_IS_TYPE(object, TYPE(kind)))
 #define IS_A(object, kind) PyObject_TypeCheck(object, TYPE(kind))
 #define INNER(object) SLOT(object, Wrapper, _inner)
-
-static inline int is_empty(PyObject *tuple) { return tuple == linked.empty_tuple; }
 
 /* A Reference in a cycle may have been finalized, while another finalizer can still reach it. */
 static inline int is_alive(PyObject *reference) {
