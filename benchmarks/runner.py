@@ -16,7 +16,15 @@ from .measure import Row
 from .null import null_driver
 
 ON_NULL = ("launches.null_rows", "calls.rows", "imports.rows", "scaling.rows")
-ON_DEVICE = ("launches.rows", "transfers.rows", "allocation.rows", "builds.rows", "scaling.rows")
+ON_DEVICE = (
+    "launches.rows",
+    "waits.rows",
+    "transfers.rows",
+    "allocation.rows",
+    "builds.rows",
+    "scaling.rows",
+    "growth.rows",
+)
 TOPICS = sorted({name.partition(".")[0] for name in ON_NULL + ON_DEVICE})
 
 

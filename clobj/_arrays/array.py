@@ -11,28 +11,30 @@ import numpy as np
 from .._base.checks import Shape, count, counts, instance, one_of
 from .._base.dtypes import DTypeLike
 from .._base.host import HostArray, as_array, converted, in_range, plain_dtype
-from .._base.resource import address_of
 from .._base.wrapper import Wrapper, named_in, peek, unwrap
 from .._devices.context import Context, shared_context
 from .._devices.selection import default_device
 from .._memory.buffer import Buffer, new_buffer
 from .._memory.buffer_ref import BufferRef
-from .._memory.data import Part
+from .._memory.data import WHOLE, Part
 from .._memory.mapping import Mapping
 from .._queues.device_commands import buffer_for, data_for
 from .._queues.queue import Queue
 from .._tracking.event import WaitFor
 from .data import ArrayData, QueueChoice
+from .host_operators import HostOperators
 from .layout import Layout, fresh
+from .ordering import copy_in_order, events_before, write_in_order
 
 ORDERS = {"C": False, "F": True}
 
 
-class Array(Wrapper[ArrayData]):
-    """An array on a device, indexed by NumPy's rules for views. It has no arithmetic.
+class Array(Wrapper[ArrayData], HostOperators):
+    """An array on a device, indexed by NumPy's rules for views.
 
-    Usually it is made by [`array`][clobj.array], `empty`, `zeros` or `full`. `==`, `in`, `int()`
-    and `numpy.asarray()` copy it to the host.
+    Usually it is made by [`array`][clobj.array], `empty`, `zeros` or `full`. `==`, `in`,
+    `numpy.asarray()` and operators such as `*=` go through the host. A 0-d one can stand for a
+    number, as in `int()` or a format. Its own methods come after its queue's earlier commands.
 
     Args:
         queue: The queue on which its own methods run.
@@ -136,7 +138,7 @@ class Array(Wrapper[ArrayData]):
     @property
     def queue(self) -> Queue:
         """The queue on which its own methods run."""
-        return (self._inner.choice or self._inner).queue
+        return self._inner.own_queue()
 
     @property
     def context(self) -> Context:
@@ -156,7 +158,7 @@ class Array(Wrapper[ArrayData]):
         """The handle of a buffer that starts with its first element. It must be contiguous."""
         data = self._inner
         if not data.is_dense and not data.layout.transposed().is_dense:
-            raise ValueError("only a contiguous Array has an int_ptr; use this view's .copy()")
+            raise ValueError(f"only a contiguous Array has an int_ptr; {data.cure_for_strides()}")
         data.memory_object().is_poolable = False
         return data.from_first_element(export=True).int_ptr
 
@@ -200,25 +202,10 @@ class Array(Wrapper[ArrayData]):
                 broadcast.
 
         Raises:
-            TypeError: `value` is an Array of another dtype.
+            TypeError: `value` is an Array of another dtype, or has masked elements.
             ValueError: `value` cannot be broadcast, or this array cannot be written.
         """
-        target, queue = self[index], self.queue
-        if isinstance(value, Array):
-            data_for(unwrap(queue), "the value", value)
-            # No wait list can be given here, so the other queue's earlier commands come first.
-            after = None if address_of(value.queue) == address_of(queue) else value.queue.marker()
-            event = queue.copy(target, fitted(value, target.shape), wait_for=after)
-        elif isinstance(value, np.number):
-            event = queue.fill(target, value)
-        elif (host := converted(value, self.dtype)).shape == target.shape != ():
-            event = queue.write(target, host)
-        elif host.ndim:
-            event = queue.copy(target, fitted(array(queue, host), target.shape))
-        else:
-            event = queue.fill(target, host)
-        if not unwrap(queue).backlog.in_order:
-            event.wait()  # nothing else would put it before the commands that follow
+        assign(self[index], value)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -227,25 +214,6 @@ class Array(Wrapper[ArrayData]):
 
     def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
-
-    # These copy it to the host. Left undefined, a comparison would be silently false.
-    def __eq__(self, other: object) -> Any:
-        return self.numpy() == other
-
-    def __ne__(self, other: object) -> Any:
-        return self.numpy() != other
-
-    def __contains__(self, value: object) -> bool:
-        return value in self.numpy()
-
-    def __bool__(self) -> bool:
-        return bool(self.numpy())
-
-    def __int__(self) -> int:
-        return int(self.numpy().item())
-
-    def __float__(self) -> float:
-        return float(self.numpy().item())
 
     def reshape(self, *shape: Any) -> Array:
         """Give its elements, in C order, another shape.
@@ -329,7 +297,7 @@ class Array(Wrapper[ArrayData]):
             A new, contiguous Array on the same queue.
         """
         result = Array(self.queue, self.shape, self.dtype, order=order)
-        result[...] = self
+        assign(result, self, is_new=True)
         return result
 
     def map(self, mode: str = "rw", *, wait_for: WaitFor = None) -> Mapping:
@@ -346,16 +314,17 @@ class Array(Wrapper[ArrayData]):
             ValueError: It cannot be written.
             CLError: An earlier command failed.
         """
-        return self.queue.map(self, mode, wait_for=wait_for)
+        return self.queue.map(self, mode, wait_for=events_before(self._inner, self.queue, wait_for))
 
     def numpy(
         self, out: HostArray | None = None, *, queue: Queue | None = None, wait_for: WaitFor = None
     ) -> HostArray:
-        """Copy it to the host, once the queue's earlier commands are done.
+        """Copy it to the host, once its queue's earlier commands are done.
 
         Args:
             out: A NumPy array of the same shape and dtype to fill. By default, a new one.
-            queue: The queue that reads it. By default, its own.
+            queue: The queue that reads it. By default, its own. With both this and `wait_for`, the
+                read does not wait for its own queue.
             wait_for: An Event, or several, that must be done first.
 
         Returns:
@@ -371,6 +340,9 @@ class Array(Wrapper[ArrayData]):
             return self.T.numpy(queue=queue, wait_for=wait_for).T
         host = np.empty(data.layout.shape, data.dtype) if out is None else out
         chosen = self.queue if queue is None else instance("queue", queue, Queue)
+        data.refuse_if_mapped()
+        if queue is None or wait_for is None:
+            wait_for = events_before(data, chosen, wait_for)
         chosen.read(self, host, wait_for=wait_for)
         return host
 
@@ -400,11 +372,26 @@ def one_or_many(arguments: tuple[Any, ...]) -> Any:
     return arguments[0] if len(arguments) == 1 and np.ndim(arguments[0]) else arguments
 
 
-def fitted(value: Array, shape: tuple[int, ...]) -> Array:
-    """`value` as an assignment broadcasts it, which drops leading axes of 1 too."""
-    while value.ndim > len(shape) and value.shape[0] == 1:
-        value = value[0]
-    return value.broadcast_to(shape)
+def assign(target: Array, value: Any, is_new: bool = False) -> None:
+    """`target[...] = value`. No command has used a target that `is_new`."""
+    queue = target.queue
+    submitter = unwrap(queue)
+    data_for(submitter, "the Array", target, writes=True)
+    data = unwrap(target)
+    data.refuse_if_mapped()
+    if isinstance(value, Array):
+        data_for(submitter, "the value", value)
+        if value.dtype != data.dtype:
+            raise TypeError(f"cannot copy {value.dtype} to {data.dtype}: a copy converts nothing")
+        copy_in_order(data, unwrap(value), is_new)
+        return
+    host = value if isinstance(value, np.number) else converted(value, data.dtype)
+    if not host.shape:
+        write_in_order(data, (), lambda on, _, after: data.fill(on, host, WHOLE, after), is_new)
+    elif host.shape == target.shape:  # this waits, so later commands come after it
+        queue.write(target, host, wait_for=None if is_new else events_before(data, queue, None))
+    else:
+        copy_in_order(data, unwrap(array(queue, host)), is_new)
 
 
 def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str = "C") -> Array:
@@ -412,7 +399,8 @@ def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str
 
     Args:
         queue: The queue that writes it, and on which the Array's own methods run.
-        data: A NumPy array, or anything that `numpy.asarray` takes.
+        data: A NumPy array, or anything that `numpy.asarray` takes. An Array of the same context
+            and dtype is copied on the device.
         dtype: The type of its elements. By default, NumPy's choice for `data`.
         order: "C" if the last index runs fastest, and "F" if the first does.
 
@@ -424,10 +412,21 @@ def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str
         OverflowError: `dtype` cannot hold one of its integers.
         CLError: The device cannot allocate that much.
     """
+    if isinstance(data, Array) and can_copy_on_device(queue, data, dtype):
+        result = Array(queue, data.shape, data.dtype, order=order)
+        data_for(unwrap(queue), "data", data)
+        unwrap(queue).wait(copy_in_order(unwrap(result), unwrap(data), is_new=True))
+        return result
     host = as_array(np.asanyarray(in_range(data, dtype), dtype))
     result = Array(queue, host.shape, host.dtype, order=order)
     queue.write(unwrap(result).public_buffer(), host.T if order == "F" else host)
     return result
+
+
+def can_copy_on_device(queue: Queue, data: Array, dtype: DTypeLike | None) -> bool:
+    context = unwrap(instance("queue", queue, Queue)).context
+    is_same_type = dtype is None or np.dtype(dtype) == data.dtype
+    return is_same_type and unwrap(data).context.address == context.address
 
 
 _unpickling = threading.RLock()

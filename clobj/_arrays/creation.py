@@ -8,7 +8,7 @@ from .._base.checks import Shape, instance
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
 from .._queues.queue import Queue
-from .array import Array
+from .array import Array, assign
 
 
 def empty(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
@@ -66,7 +66,7 @@ def full(
         CLError: The device cannot allocate that much.
     """
     result = Array(queue, shape, np.asarray(value).dtype if dtype is None else dtype, order=order)
-    result[...] = value
+    assign(result, value, is_new=True)
     return result
 
 
@@ -87,5 +87,6 @@ def zeros(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> 
         CLError: The device cannot allocate that much.
     """
     result = Array(queue, shape, dtype, order=order)
-    Array(queue, result.nbytes, np.uint8, buffer=unwrap(result).public_buffer())[...] = 0
+    as_bytes = Array(queue, result.nbytes, np.uint8, buffer=unwrap(result).public_buffer())
+    assign(as_bytes, 0, is_new=True)
     return result

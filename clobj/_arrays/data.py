@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,16 @@ import numpy as np
 from .._base.errors import ReleasedError
 from .._base.host import HostArray, check_match, element
 from .._base.wrapper import unwrap
-from .._commands.arguments import Launch, Setter
+from .._commands.arguments import Launch, Setter, unaligned
 from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Target
 from .._devices.context_ref import ContextRef
-from .._memory.buffer import Buffer, part_for_view
+from .._memory.buffer import Buffer, new_buffer, part_for_view
 from .._memory.buffer_ref import BufferRef
 from .._memory.data import WHOLE, DeviceData, Part
 from .._memory.mapping import MappedRegion
+from .._memory.memory import MappedBytes
 from .._queues.queue import Queue
 from .._tracking.command import Command, WaitList
 from . import strided
@@ -61,6 +63,17 @@ class ArrayData(DeviceData):
         view.is_broadcast, view.choice = self.is_broadcast, self.choice
         return view
 
+    def new_like(self) -> ArrayData:
+        """A contiguous one of the same queue, shape and dtype, which is not initialised."""
+        queue = self.own_queue()
+        memory, layout = self._packed(submitter := unwrap(queue))
+        return ArrayData(
+            queue, new_buffer(memory, submitter.public_context), layout, self.dtype, True
+        )
+
+    def own_queue(self) -> Queue:
+        return (self.choice or self).queue
+
     def public_buffer(self) -> Buffer:
         if (buffer := self.buffer) is None:
             raise ReleasedError("this Array has been released")
@@ -90,14 +103,20 @@ class ArrayData(DeviceData):
         if self.context.address == launch.context.address:
             self.used_on(launch.target)
         if not self.is_dense:
-            raise ValueError("takes a contiguous Array in C order; pass this view's .copy()")
-        try:
-            buffer = self.from_first_element()
-        except ValueError as error:
-            raise ValueError(f"cannot take this view, so pass its .copy(): {error}") from None
+            raise ValueError(f"takes a contiguous Array in C order; {self.cure_for_strides()}")
+        whole, offset = self.memory_object(), self.layout.offset
+        if offset and self.layout.size and not whole.can_be_cut_at(offset):
+            whole.prepare(parameter, launch)  # for its checks
+            return unaligned
+        setter = unwrap(self.from_first_element()).prepare(parameter, launch)
         if parameter.kind == "pointer":
             self.checked_key = parameter.key
-        return unwrap(buffer).prepare(parameter, launch)
+        return setter
+
+    def cure_for_strides(self) -> str:
+        if self.layout.transposed().is_dense:
+            return "this one is in Fortran order, so use its .T, whose axes are reversed"
+        return "use `c = view.copy()`, and if that is written, `view[...] = c` afterwards"
 
     def element_type(self) -> np.dtype[Any]:
         return self.dtype
@@ -105,6 +124,20 @@ class ArrayData(DeviceData):
     def check_writable(self) -> None:
         if self.is_broadcast:
             raise ValueError("a broadcast Array cannot be written; write to its .copy()")
+
+    def mappings(self) -> Sequence[MappedBytes]:
+        return self.memory_object().mappings()
+
+    def refuse_if_mapped(self) -> None:
+        """A device with its own memory has a second copy, which unmapping would overwrite."""
+        buffer = self.memory_object()
+        for each in [*buffer.mappings()]:
+            low, high = (buffer.start + byte - each.offset for byte in self.layout.extent())
+            overlaps = low < each.nbytes and high > max(low, 0)
+            if overlaps and each.is_writable and unwrap(self.own_queue()).device.has_own_memory:
+                raise ValueError(
+                    "the Array is mapped for writing; use the mapping's array, or release it first"
+                )
 
     def used_on(self, queue: Target) -> None:
         choice = self.choice
@@ -117,7 +150,7 @@ class ArrayData(DeviceData):
     def as_bytes(self, part: Part) -> tuple[BufferRef, Part]:
         part.forbid_all(PART_CURE)
         if not self.is_dense:
-            raise ValueError("this needs a contiguous Array in C order; use the view's .copy()")
+            raise ValueError(f"this needs a contiguous Array in C order; {self.cure_for_strides()}")
         return self.memory_object(), Part(
             self.layout.offset if self.layout.size else 0, self.nbytes
         )
@@ -165,6 +198,9 @@ class ArrayData(DeviceData):
             return None
         to.forbid_all(PART_CURE)
         out_of.forbid_all(PART_CURE)
+        return self.assign(queue, src, after)
+
+    def assign(self, queue: Target, src: ArrayData, after: WaitList) -> Command:
         if src.layout.shape != self.layout.shape:
             raise ValueError(f"cannot copy shape {src.layout.shape} to shape {self.layout.shape}")
         return self._assign(queue, src.memory_object(), src.layout, after)

@@ -108,6 +108,8 @@ class Layout(NamedTuple):
             self.size and self.shape[-1] > 1 and self.strides[-1] != self.itemsize
         ):
             raise ValueError("a view with items of another size needs a contiguous last axis")
+        if 0 < itemsize < self.itemsize and self.itemsize % itemsize:
+            raise ValueError(f"{itemsize} does not divide the {self.itemsize} bytes of an item")
         nbytes = self.shape[-1] * self.itemsize
         if not itemsize or nbytes % itemsize:
             raise ValueError(f"the last axis has {nbytes} bytes, which {itemsize} does not divide")
@@ -123,6 +125,13 @@ class Layout(NamedTuple):
             raise ValueError(f"cannot broadcast shape {self.shape} to {shape}")
         strides = tuple(s * (n == wanted) for (n, s), wanted in zip(own, shape, strict=True))
         return self._replace(shape=shape, strides=strides)
+
+    def fitted(self, shape: Sizes) -> "Layout":
+        """As an assignment broadcasts it, which drops leading axes of 1 too."""
+        layout = self
+        while len(layout.shape) > len(shape) and layout.shape[0] == 1:
+            layout = layout.indexed(0)
+        return layout.broadcast(shape)
 
 
 @lru_cache(maxsize=256)

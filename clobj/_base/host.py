@@ -9,6 +9,7 @@ from .checks import kind_of
 
 HostArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 WRAPS_INTEGERS = np.__version__.startswith("1.")
+NO_MASKS = "a device has no masks; pass the array's .filled() or .data"
 
 
 def is_native(dtype: np.dtype[Any]) -> bool:
@@ -27,11 +28,22 @@ def plain_dtype(dtype: Any) -> np.dtype[Any]:
     return result if is_native(result) else result.newbyteorder("=")
 
 
+def is_masked_array(host: object) -> bool:
+    # Not np.ma, which NumPy imports, slowly, at first use: another thread may be halfway through.
+    return isinstance(host, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
+
+
+def unmasked(value: Any) -> Any:
+    """NumPy's conversions drop a mask in silence, and leave whatever lay under it."""
+    if is_masked_array(value) and np.ma.flatten_mask(np.ma.getmaskarray(value)).any():
+        raise TypeError(NO_MASKS)
+    return value
+
+
 def as_array(host: object) -> HostArray:
     """View a NumPy array, a NumPy scalar or any buffer, without copying it."""
-    # Not np.ma, which NumPy imports, slowly, at first use: another thread may be halfway through.
-    if isinstance(host, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-        raise TypeError("a device has no masks; pass the array's .filled() or .data")
+    if is_masked_array(host):
+        raise TypeError(NO_MASKS)
     if isinstance(host, np.ndarray | np.generic):
         array = np.asarray(host)
     else:
@@ -114,14 +126,16 @@ def in_range(value: Any, dtype: Any) -> Any:
 
 
 def converted(value: Any, dtype: np.dtype[Any]) -> HostArray:
-    return np.asarray(in_range(value, dtype), dtype)
+    return np.asarray(in_range(unmasked(value), dtype), dtype)
 
 
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
     """One value of `dtype`. A vector takes a tuple, or one number for all its lanes."""
     result = np.zeros((), dtype)
     # As a Python number, which is refused if it does not fit; a NumPy one would wrap around.
-    result[...] = in_range(value.item() if isinstance(value, np.number) else value, dtype)
+    # But NumPy counts a timedelta as a number, and that would lose its unit.
+    is_number = isinstance(value, np.number) and value.dtype.kind != "m"
+    result[...] = in_range(value.item() if is_number else unmasked(value), dtype)
     return result
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from .checks import kind_of
 from .dtypes import Numeric
+from .wrapper import Wrapper
 
 Packer = Callable[[Any], bytes]
 
@@ -21,6 +22,8 @@ FORMATS = {
 
 def plain_number(value: Any) -> Any:
     """A 0-d array or a NumPy bool as the number that it holds."""
+    if isinstance(value, Wrapper):  # reading a 0-d Array would make a launch wait
+        return None
     is_wrapped = isinstance(value, np.bool_) or (isinstance(value, np.ndarray) and not value.ndim)
     return value.item() if is_wrapped else value
 
@@ -30,9 +33,9 @@ def scalar_packer(dtype: np.dtype[Any]) -> Packer:
 
     def pack_float(value: Any) -> bytes:
         if type(value) is not float:
-            value = plain_number(value)
-            if not isinstance(value, numbers.Real):
+            if not isinstance(number := plain_number(value), numbers.Real):
                 raise TypeError(f"takes a real number, not {kind_of(value)}")
+            value = number
         try:
             return pack(value if type(value) is float else float(value))
         except OverflowError:

@@ -23,6 +23,11 @@ HANDLE_SIZE = cl.sizeof(cl.cl_mem)
 Setter = Callable[[KernelRef, int], None]  # sets the argument of a given index
 
 
+def unaligned(kernel: KernelRef, index: int) -> None:
+    """The Setter of memory that the device cannot take where it lies. The kernel gets a copy."""
+    raise AssertionError("an unaligned argument is never set")
+
+
 class Argument:
     """Any argument but a number or a struct. It is passed itself, or inside a public object."""
 

@@ -4,10 +4,13 @@ import math
 import struct
 from typing import Any, NamedTuple
 
+import clraw as cl
+
 from .._base.checks import Shape, counts
 from .._devices.context_ref import NO_POINTER, allocate
 
 Sizes = tuple[int, ...]
+TOO_LARGE = (cl.CL_OUT_OF_RESOURCES, cl.CL_INVALID_WORK_GROUP_SIZE)
 
 
 class Geometry(NamedTuple):
@@ -15,6 +18,15 @@ class Geometry(NamedTuple):
 
     for_clraw: tuple[Any, ...]
     for_c: tuple[Any, ...]
+    sure_group_size: int = 0  # if its work-groups are larger than the driver vouches for, this
+
+    def explain(self, code: int, subject: str) -> None:
+        """Raise if a launch has failed with `code` because of its work-groups' size."""
+        if self.sure_group_size and code in TOO_LARGE:
+            raise ValueError(
+                f"{subject}: local_size {self.for_clraw[3]} needs more registers than the device"
+                f" has; it runs with up to {self.sure_group_size} work-items, and may with more"
+            ) from None
 
 
 class Limits(NamedTuple):
@@ -29,6 +41,7 @@ class Limits(NamedTuple):
     own_local_bytes: int
     local_bytes: int
     usual_group_size: int  # 0 leaves the choice to the driver
+    sure_group_size: int  # from here to `work_group_size`, only the launch shows whether it can
 
     def packed(self) -> bytes:
         """As `Limits` in c/speedups.h."""
@@ -38,7 +51,7 @@ class Limits(NamedTuple):
             *self.required,
             *self[3:],
         )
-        return struct.pack("13Q", *numbers)
+        return struct.pack("14Q", *numbers)
 
     def geometry(
         self, global_size: Shape, local_size: Shape | None, global_offset: Shape | None
@@ -69,7 +82,9 @@ class Limits(NamedTuple):
         if local is None and sizes[0] <= self.usual_group_size:
             local = (sizes[0], 1, 1)[: len(sizes)]
         for_c = (len(sizes), in_c(offset), in_c(sizes), in_c(local))
-        return Geometry((len(sizes), offset, sizes, local), for_c)
+        is_sure = math.prod(local or ()) <= self.sure_group_size
+        for_clraw = (len(sizes), offset, sizes, local)
+        return Geometry(for_clraw, for_c, 0 if is_sure else self.sure_group_size)
 
     def check_local(self, local: Sizes, sizes: Sizes) -> None:
         if not 1 <= math.prod(local) <= self.work_group_size:

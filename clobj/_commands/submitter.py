@@ -139,12 +139,17 @@ class Submitter(Target):
                 if len(backlog.commands) >= backlog.sweep_at:
                     backlog.trim()
                 return command
+            geometry.explain(code, kernel.subject)
             raise_unless_freed(code, LAUNCH)
         arguments = (kernel.handle, *geometry.for_clraw)
-        # So that no user event gets between the launch and its marker.
-        with ordering() if needs_marker else NOTHING:
-            enqueue = cl.clEnqueueNDRangeKernel
-            return self.watch(self.submit(enqueue, arguments, after, holds, kernel.subject))
+        try:
+            # So that no user event gets between the launch and its marker.
+            with ordering() if needs_marker else NOTHING:
+                enqueue = cl.clEnqueueNDRangeKernel
+                return self.watch(self.submit(enqueue, arguments, after, holds, kernel.subject))
+        except CLError as error:
+            geometry.explain(error.code, kernel.subject)
+            raise
 
     def transfer(
         self,

@@ -36,9 +36,9 @@ class ContextRef(Reference):
     """Inside a Context. Every child holds it, so it holds no child: the Context has the pool."""
 
     __slots__ = (
-        "__weakref__", "address", "devices", "failures_spread", "functions", "functions_address",
-        "largest_prompt_transfer", "max_allocation", "max_parameter_size", "pending_reads",
-        "quirks", "serial", "spin_s",
+        "__weakref__", "address", "base_alignment", "devices", "failures_spread", "functions",
+        "functions_address", "largest_prompt_transfer", "max_allocation", "max_parameter_size",
+        "pending_reads", "quirks", "serial", "spin_s",
     )  # fmt: skip
 
     def __init__(self, handle: cl.cl_context, devices: Sequence[DeviceRef]) -> None:
@@ -47,6 +47,8 @@ class ContextRef(Reference):
         self.devices = {device.address: device for device in devices}
         self.max_allocation = max(device.max_mem_alloc_size for device in devices)
         self.max_parameter_size = max(device.max_parameter_size for device in devices)
+        # Of the start of a sub-buffer, in bytes.
+        self.base_alignment = min(device.mem_base_addr_align for device in devices) // 8
         self.spin_s = SPIN_FOR_A_GPU_S if devices[0].has_own_memory else SPIN_S
         self.functions = cl.FunctionTable(devices[0].handle, DIRECT_COMMANDS)
         has_cpu = any(device.type & cl.CL_DEVICE_TYPE_CPU for device in devices)

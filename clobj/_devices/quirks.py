@@ -43,6 +43,7 @@ class Quirks:
     # Given no local size, it searches down from this for a divisor of the first dimension, which
     # for a small launch takes as long as the launch. So there clobj gives it the answer.
     usual_group_size = 0
+    understates_groups = False  # a kernel may take larger work-groups than it reports
     failures_spread = False  # after a launch fails on the device, every later one does
     replays_faster = False  # from a command buffer than from a loop; Intel's does not
 
@@ -53,6 +54,7 @@ class Quirks:
 
     # Memory
     copies_sub_buffers = True  # as a rectangle, or to and from an image
+    cuts_need_aligned_host = False  # it rejects every sub-buffer of unaligned host memory
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
     migrates = True  # else migrating behind a user event crashes
@@ -88,6 +90,7 @@ class IntelCPU(Quirks):
     platform = "Intel(R) OpenCL"
     source_in_log = r"(?<![\w./:])\d+"
     settings_file = ("libintelocl.so", "cl.cfg")
+    cuts_need_aligned_host = True
 
 
 class Oclgrind(Quirks):
@@ -124,6 +127,7 @@ class NVIDIA(Quirks):
     empty_signature_error = "Parsing error near '}'"
     cache_off = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})
     usual_group_size = 256
+    understates_groups = True  # it reports 256 for every kernel
     failures_spread = True
     waits_spin = True
     copies_1d_arrays = False

@@ -7,13 +7,14 @@ from typing import Any
 from .._base.checks import Shape
 from .._base.errors import CLError, ReleasedError
 from .._base.reference import Reference
-from .._commands.arguments import HANDLE_SIZE, Launch
+from .._commands.arguments import HANDLE_SIZE, Launch, unaligned
 from .._commands.geometry import Geometry, Limits
 from .._commands.target import Target
 from .._compiler.kernel_ref import KernelRef
 from .._memory.buffer_ref import BufferRef
 from .._tracking.command import Command, WaitList
 from .signature import POINTER, Signature, prepare
+from .unaligned import launch_on_copies
 
 UNSET = object()
 
@@ -107,11 +108,28 @@ class Binding:
             return target.marker(after)
         if launch is None:
             return target.launch(kernel, self.geometry, after, keep, ())
+        if places := [index for index, each in launch.setters.items() if each is unaligned]:
+            sizes = (global_size, local_size, global_offset)
+            return self.launch_on_copies(target, limits, args, sizes, places, after)
         # Only now: drivers may crash on more local memory than they have.
         for index, set_on in launch.setters.items():
             current[index] = UNSET
             set_on(kernel, index)
         return target.launch(kernel, self.geometry, after, keep, launch.holds)
+
+    def launch_on_copies(
+        self,
+        target: Target,
+        limits: Limits,
+        args: tuple[Any, ...],
+        sizes: tuple[Shape, Shape | None, Shape | None],
+        places: list[int],
+        after: WaitList,
+    ) -> Command:
+        def launch(aligned: tuple[Any, ...], copied: WaitList) -> Command:
+            return self.launch(target, limits, aligned, *sizes, copied)
+
+        return launch_on_copies(target, self.signature, args, places, after, launch)
 
     def measure(self, limits: Limits, *sizes: Any) -> None:
         self.request = (UNSET,) * 4

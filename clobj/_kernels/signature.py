@@ -32,7 +32,7 @@ class Signature:
         self, name: str, parameters: tuple[Parameter, ...] | None, ctypes: Sequence[CType]
     ) -> None:
         """With no `parameters`, `ctypes` only says how many there are."""
-        self.parameters = parameters
+        self.name, self.parameters = name, parameters
         self.title = f"{name}({'...' if parameters is None else ', '.join(map(str, parameters))})"
         self.infos = list(map(ParameterInfo, parameters or [None] * len(ctypes), ctypes))
         self.packers = list(map(packer_of, self.infos))

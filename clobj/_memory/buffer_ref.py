@@ -13,7 +13,7 @@ from .._base.dispatcher import interrupt_again
 from .._base.host import HostArray, raw, readable
 from .._base.process import State, state
 from .._base.reference import Reference
-from .._commands.arguments import Launch, Setter
+from .._commands.arguments import Launch, Setter, unaligned
 from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
@@ -24,7 +24,7 @@ from .._tracking.command import Command, WaitList
 from .allocation import make_room
 from .data import WHOLE, DeviceData, Part
 from .mapping import MappedRegion
-from .memory import MemoryRef, retain
+from .memory import MappedBytes, MemoryRef, retain
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 PIXEL_CURE = "give an offset, or use the command's rect form"
@@ -100,11 +100,16 @@ class BufferRef(MemoryRef, DeviceData):
             buffer.start = start
         return buffer
 
+    def can_be_cut_at(self, offset: int) -> bool:
+        """Whether a sub-buffer that starts there is of use to a kernel."""
+        context = self.context
+        host_address = (self.whole or self).host_address * context.quirks.cuts_need_aligned_host
+        return not ((self.start + offset) | host_address) % context.base_alignment
+
     def sub_buffer(self, offset: int, nbytes: int) -> BufferRef:
         size, whole = self.size_of(Part(offset, nbytes)), self.whole or self
         start = self.start + offset if size else 0
-        alignment = min(each.mem_base_addr_align for each in self.context.devices.values()) // 8
-        if start % alignment:
+        if start % (alignment := self.context.base_alignment):
             raise ValueError(
                 f"a part of a buffer must start at a multiple of {alignment} bytes, the device's"
                 f" alignment, but this one starts at {start}"
@@ -163,6 +168,9 @@ class BufferRef(MemoryRef, DeviceData):
         is_shared = (self.whole or self).handle == (other.whole or other).handle
         return other.start - self.start if is_shared else None
 
+    def mappings(self) -> Sequence[MappedBytes]:
+        return (self.whole or self).mapped or ()
+
     def for_rects_and_images(self) -> tuple[BufferRef, int]:
         """A buffer that the driver can copy by rectangle or to an image, and where this starts."""
         if self.whole is None or self.context.quirks.copies_sub_buffers:
@@ -172,9 +180,8 @@ class BufferRef(MemoryRef, DeviceData):
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
         if parameter.declared is not None and not (self.is_writable or parameter.declared.const):
             raise TypeError("is not const, but got a Buffer that wraps read-only host memory")
-        if self.host_address % (alignment := parameter.ctype.alignment):
-            raise ValueError(f"needs host memory that is aligned to {alignment} bytes")
-        return super().prepare(parameter, launch)
+        setter = super().prepare(parameter, launch)
+        return unaligned if self.host_address % parameter.ctype.alignment else setter
 
     def as_bytes(self, part: Part) -> tuple[BufferRef, Part]:
         part.forbid_pixels(PIXEL_CURE)
@@ -225,6 +232,7 @@ class BufferRef(MemoryRef, DeviceData):
         arguments = (flags, part.offset, size)
         region = MappedRegion.of_memory(queue, self, cl.clEnqueueMapBuffer, arguments, after)
         region.nbytes = size
+        region.list_in(self.whole or self, self.start + part.offset, flags)
         return region
 
     def copy_bytes(

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._base.checks import Shape, count, counts
-from .._base.host import HostArray
+from .._base.host import DriverMemory, HostArray
 from .._commands.arguments import Argument
 from .._commands.submitter import Submitter
 from .._commands.target import Target
 from .._devices.context_ref import ContextRef
 from .._tracking.command import Command, WaitList
 from .mapping import MappedRegion
-from .memory import MemoryRef
+from .memory import MappedBytes, MemoryRef
 
 if TYPE_CHECKING:
     from .buffer_ref import BufferRef
@@ -102,6 +103,10 @@ class DeviceData(Argument):
         """The one that holds it."""
         return self.as_bytes(WHOLE)[0]
 
+    def mappings(self) -> Sequence[MappedBytes]:
+        """Where the host can now reach it, or other parts of the memory that holds it."""
+        return ()
+
     def for_staging(self, host: HostArray, part: Part) -> tuple[BufferRef, int] | None:
         """The device's buffer, and the offset, that `host` is copied to or from byte for byte."""
         return None
@@ -117,6 +122,14 @@ class DeviceData(Argument):
     ) -> Command | None:
         """The same for a source. It is asked second."""
         return None
+
+
+def is_mapping_of(data: DeviceData, host: HostArray) -> bool:
+    """Whether `host` is a view of the same memory, which no driver can transfer to itself."""
+    return any(
+        np.may_share_memory(host, np.asarray(DriverMemory(each.address, each.nbytes, False, None)))
+        for each in [*data.mappings()]
+    )
 
 
 def copy(

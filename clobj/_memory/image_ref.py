@@ -163,6 +163,7 @@ class ImageRef(MemoryRef, DeviceData):
         step, fields = {"width": pixel, "height": row.value}, IMAGE_TYPES[self.type].fields
         strides = [step.get(field, slice_.value or row.value) for field in fields]
         region.nbytes = pixel + sum((n - 1) * s for n, s in zip(box.shape, strides, strict=True))
+        region.list_in(self, 0, flags)
         strides += [dtype.itemsize] * len(self.pixel_shape)
         region.to_array = lambda data: np.ndarray(shape, dtype, data, skipped * strides[0], strides)
         return region

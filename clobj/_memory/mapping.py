@@ -6,6 +6,7 @@ import gc
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from .._commands.submitter import Submitter
 from .._commands.target import Enqueue
 from .._tracking.command import Command, WaitList
 from .._tracking.event import Event
+from .memory import MappedBytes, MemoryRef
 
 MODES = {"r": cl.CL_MAP_READ, "w": cl.CL_MAP_WRITE, "rw": cl.CL_MAP_READ | cl.CL_MAP_WRITE}
 
@@ -32,6 +34,7 @@ class MappedRegion:
         self.queue, self.memory, self.mapped, self.address = queue, memory, mapped, address
         self.unmap_call: tuple[Enqueue, tuple[Any, ...]] | None = None
         self.nbytes = 0
+        self.unlist: Callable[[], object] = bool
         # Turns the region's bytes into the array that the user gets.
         self.to_array: Callable[[HostArray], HostArray] = lambda data: data
 
@@ -58,8 +61,18 @@ class MappedRegion:
         region.unmap_call = (cl.clEnqueueUnmapMemObject, (memory.handle, address))
         return region
 
+    def list_in(self, memory: MemoryRef, offset: int, flags: int) -> None:
+        """Until it is unmapped. Its `nbytes` must be known by now."""
+        entry = MappedBytes(self.address, self.nbytes, offset, bool(flags & cl.CL_MAP_WRITE))
+        if memory.mapped is None:
+            memory.mapped = []
+        memory.mapped.append(entry)
+        self.unlist = partial(memory.mapped.remove, entry)
+
     def unmap(self) -> Command:
         call, self.unmap_call = self.unmap_call, None
+        unlist, self.unlist = self.unlist, bool
+        unlist()
         if call is None or self.mapped.poll() < 0:
             return self.mapped
         return self.queue.watch(

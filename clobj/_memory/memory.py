@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
 
 import clraw as cl
 
@@ -21,8 +21,15 @@ from ..generated.attributes import MemoryAttributes
 READ_ONLY_HOST = cl.CL_MEM_READ_ONLY | cl.CL_MEM_HOST_READ_ONLY
 
 
+class MappedBytes(NamedTuple):
+    address: int  # on the host
+    nbytes: int
+    offset: int = 0  # in the whole buffer
+    is_writable: bool = True
+
+
 class MemoryRef(Reference, Argument):
-    __slots__ = ("as_argument", "context", "host_address", "is_writable")
+    __slots__ = ("as_argument", "context", "host_address", "is_writable", "mapped")
     noun: ClassVar[str]  # its public class
 
     def __init__(
@@ -39,6 +46,10 @@ class MemoryRef(Reference, Argument):
         self.is_writable = is_writable  # false over read-only host memory: a write would crash
         # A kernel knows an unchanged argument by this object's identity: addresses are reused.
         self.as_argument = as_argument or handle_bytes(handle)
+        self.mapped: list[MappedBytes] | None = None  # those of a sub-buffer are on the whole
+
+    def mappings(self) -> Sequence[MappedBytes]:
+        return self.mapped or ()
 
     def is_needed_until_done(self) -> bool:
         """The driver keeps memory for the commands that use it.

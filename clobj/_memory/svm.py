@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
 import clraw as cl
 
 from .._base.calls import call, invoke
-from .._base.checks import Shape, counts
+from .._base.checks import Shape, counts, kind_of
 from .._base.dtypes import DTypeLike
 from .._base.errors import CLError
 from .._base.host import DriverMemory, HostArray, check_match, direct, element, plain_dtype, raw
 from .._base.process import state
-from .._base.reference import Reference
+from .._base.reference import Reference, uncounted
 from .._base.resource import Resource
-from .._commands.arguments import Launch, Setter
+from .._commands.arguments import Launch, Setter, unaligned
 from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Target, Uses
@@ -29,27 +30,36 @@ from .allocation import make_room
 from .buffer_ref import PATTERN_SIZES, BufferRef
 from .data import DeviceData, Part
 from .mapping import MappedRegion
+from .memory import MappedBytes
 
-PART_CURE = "map the SVM to reach a part of it"
+PART_CURE = "slice the SVM instead"
 
 
 class SVMRef(Reference, DeviceData):
     """Its `handle` is its address."""
 
-    __slots__ = ("context", "dtype", "nbytes", "shape")
+    __slots__ = ("context", "dtype", "nbytes", "shape", "whole")
     kind = "pointer"
     context: ContextRef
 
     def __init__(
-        self, address: int, context: ContextRef, shape: tuple[int, ...], dtype: np.dtype[Any]
+        self,
+        address: int,
+        context: ContextRef,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        whole: SVMRef | None = None,
     ) -> None:
-        super().__init__(address, partial(free, context), context)
-        self.context, self.shape, self.dtype = context, shape, dtype
+        """A slice has the `whole` allocation that it is a part of."""
+        super().__init__(address, uncounted if whole else partial(free, context), whole or context)
+        self.context, self.shape, self.dtype, self.whole = context, shape, dtype, whole
         self.nbytes = math.prod(shape) * dtype.itemsize
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
         parameter.check_elements(self.dtype, self.shape)
         launch.use(self, self.context, "SVM")
+        if self.nbytes and self.handle % parameter.ctype.alignment:
+            return unaligned
         set_pointer = cl.clSetKernelArgSVMPointer
         return lambda kernel, index: call(set_pointer, kernel.handle, index, self.handle)
 
@@ -59,13 +69,33 @@ class SVMRef(Reference, DeviceData):
     def to_array(self, data: HostArray) -> HostArray:
         return np.ndarray(self.shape, self.dtype, data)
 
+    def sliced(self, index: Any) -> SVMRef:
+        items = index if isinstance(index, tuple) else (index,)
+        # NumPy works out the view. These kinds of index do not make it touch the memory.
+        items = tuple(
+            item if item is None or item is ... or isinstance(item, slice) else position(item)
+            for item in items
+        )
+        memory = self.to_array(np.asarray(DriverMemory(self.handle, self.nbytes, False, None)))
+        view = memory[items if ... in items else (*items, ...)]
+        if not view.flags.c_contiguous:
+            raise ValueError(
+                "a slice of SVM must be contiguous, as a range of its rows is; map it to reach"
+                " other parts"
+            )
+        address = view.ctypes.data if view.nbytes else self.handle
+        return SVMRef(address, self.context, view.shape, self.dtype, self.whole or self)
+
+    def mappings(self) -> Sequence[MappedBytes]:
+        return (MappedBytes(self.handle, self.nbytes),)
+
     def as_bytes(self, part: Part) -> tuple[BufferRef, Part]:
         part.forbid_all(PART_CURE)
-        flags = cl.CL_MEM_READ_WRITE
-        buffer = BufferRef.over_host(self.context, self.handle, self.nbytes, flags, owner=None)
+        whole, flags = self.whole or self, cl.CL_MEM_READ_WRITE
+        buffer = BufferRef.over_host(self.context, whole.handle, whole.nbytes, flags, owner=None)
         # Held here, not by the driver's callback, which must not be the one to free it.
-        buffer.parent = self
-        return buffer, Part(0, self.nbytes)
+        buffer.parent = whole
+        return buffer, Part(self.handle - whole.handle, self.nbytes)
 
     def copy_from(
         self, queue: Target, to: Part, src: DeviceData, out_of: Part, after: WaitList
@@ -76,8 +106,10 @@ class SVMRef(Reference, DeviceData):
         out_of.forbid_all(PART_CURE)
         if src.shape != self.shape:
             raise ValueError(f"cannot copy shape {src.shape} to shape {self.shape}")
-        if src is self:
+        if src.handle == self.handle:
             return queue.marker(after)
+        if abs(src.handle - self.handle) < self.nbytes:
+            return None  # as buffers, which may overlap
         return self._memcpy(queue, self.handle, src.handle, (self, src), after)
 
     def _memcpy(self, queue: Target, dst: Any, src: Any, uses: Uses, after: WaitList) -> Command:
@@ -112,6 +144,14 @@ class SVMRef(Reference, DeviceData):
         region.unmap_call = (cl.clEnqueueSVMUnmap, (self.handle,))
         region.nbytes, region.to_array = self.nbytes, self.to_array
         return region
+
+
+def position(index: Any) -> int:
+    if isinstance(index, bool | np.ndarray) or not isinstance(index, SupportsIndex):
+        raise IndexError(
+            f"an SVM is indexed by integers, slices, ... and None, not by a {kind_of(index)}"
+        )
+    return index.__index__()
 
 
 def free(context: ContextRef, address: int) -> None:
@@ -213,6 +253,25 @@ class SVM(Resource[int, SVMRef]):
         if not self._fine_grained:
             raise ValueError("coarse-grained SVM is reached through `with queue.map(svm)`")
         return memory.to_array(np.asarray(DriverMemory(memory.handle, memory.nbytes, True, memory)))
+
+    def __getitem__(self, index: Any) -> SVM:
+        """Take a contiguous part, which shares its memory and keeps that allocated.
+
+        Args:
+            index: Integers, slices, `...` and None, as in NumPy.
+
+        Returns:
+            The part, which kernels and queues take like any other SVM.
+
+        Raises:
+            IndexError: An index is out of range, or is of another kind.
+            ValueError: The part is not contiguous.
+        """
+        memory, part = self._unwrap().sliced(index), SVM.__new__(SVM)
+        part._context, part._fine_grained = self._context, self._fine_grained
+        part._shape, part._dtype = memory.shape, memory.dtype
+        part._hold(memory)
+        return part
 
     def _describe(self) -> str:
         return f"{self._shape} {self._dtype}" + ", fine-grained," * self._fine_grained

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
 
 import clraw as cl
 
@@ -14,7 +12,7 @@ from .._base.accelerator import with_shortcut
 from .._base.calls import call, query
 from .._base.checks import Shape, counts, instance, one_of
 from .._base.dtypes import DTypeLike
-from .._base.host import HostArray, direct, is_direct, plain_dtype, readable, writable
+from .._base.host import HostArray, plain_dtype
 from .._base.reference import Reference
 from .._base.resource import Resource
 from .._base.wrapper import Wrapper, unwrap
@@ -42,6 +40,7 @@ from .._tracking.event import Event, WaitFor
 from .._tracking.profiling import share
 from ..generated.attributes import QueueAttributes
 from .device_commands import DeviceCommands, DeviceMemory, buffer_for, data_for
+from .host_transfers import receive, source_for, wait_or_watch
 
 
 class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttributes):
@@ -200,8 +199,8 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
             CLError: It blocks, and it or an earlier command failed.
         """
         queue, part = self._unwrap(), Part.checked(offset, None, origin, None)
-        data, source = data_for(queue, "mem", mem, writes=True), readable(host)
-        after, staging = queue.commands_of(wait_for), self._staging
+        data = data_for(queue, "mem", mem, writes=True)
+        source, after, staging = source_for(data, host), queue.commands_of(wait_for), self._staging
         if (
             blocking
             and staging
@@ -249,7 +248,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
             done = staging.transfer(queue, data, target, part, after, False) if staging else None
             return done or data.read(queue, target, part, after)
 
-        return receive(queue, host, read, blocking)
+        return receive(queue, data, host, read, blocking)
 
     def map(
         self,
@@ -360,7 +359,8 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
             CLError: It blocks, and it or an earlier command failed.
         """
         queue = self._unwrap()
-        memory, source = buffer_for(queue, "buffer", buffer), readable(host)
+        memory = buffer_for(queue, "buffer", buffer)
+        source = source_for(memory, host)
         there = Rect.inside("buffer", memory.nbytes, region, buffer_origin, buffer_pitches)
         here = Rect.inside("host", source.nbytes, region, host_origin, host_pitches)
         enqueue, after = cl.clEnqueueWriteBufferRect, queue.commands_of(wait_for)
@@ -410,32 +410,10 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
             enqueue, after = cl.clEnqueueReadBufferRect, queue.commands_of(wait_for)
             return rects.transfer(queue, enqueue, memory, there, target, here, after)
 
-        return receive(queue, host, read, blocking)
+        return receive(queue, memory, host, read, blocking)
 
     def _describe(self) -> str:
         return f"on {self._device.name!r}"
-
-
-def wait_or_watch(queue: Submitter, command: Command, blocking: bool) -> Event:
-    return queue.event_of(queue.wait(command) if blocking else queue.watch(command))
-
-
-def receive(
-    queue: Submitter, host: Any, read: Callable[[HostArray], Command], blocking: bool
-) -> Event:
-    """Read into any host memory, given a `read` that takes only what a driver can fill."""
-    target = writable(host)
-    if is_direct(target):
-        return wait_or_watch(queue, read(target), blocking)
-    if not blocking:
-        raise ValueError(
-            "a read that does not block needs host memory that is contiguous in C order, and in"
-            " native byte order"
-        )
-    contiguous = direct(target)  # a copy, since a rectangle leaves the rest as it is
-    event = wait_or_watch(queue, read(contiguous), blocking=True)
-    np.copyto(target, contiguous)
-    return event
 
 
 def pinned_empty(queue: Queue, shape: Shape, dtype: DTypeLike) -> HostArray:

@@ -28,7 +28,7 @@ class Command:
 
     __slots__ = (
         "address", "blocker", "context", "holds", "is_flushed", "is_listed_in_order", "is_reported",
-        "name", "outcome", "parent", "subject", "wait_list",
+        "name", "outcome", "parent", "subject", "timed_by", "wait_list",
     )  # fmt: skip
 
     def __init__(
@@ -49,6 +49,7 @@ class Command:
         self.holds = holds
         self.blocker = blocker
         self.wait_list: Sequence[Command] = ()  # to explain a timeout by
+        self.timed_by: Command | None = None  # the launch whose results it copies back
         self.outcome: int | None = None  # CL_COMPLETE or an error, once there is one
         self.is_flushed = self.is_reported = False
         # For the accelerator: a launch that the driver got after all that its backlog lists first.

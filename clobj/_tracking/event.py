@@ -73,6 +73,8 @@ class Event(Resource[cl.cl_event, Command], EventAttributes):
         if token == cl.CL_EVENT_COMMAND_QUEUE and self._backlog is not None:
             share(self._backlog)
             return cl.cl_command_queue(self._backlog.queue_address)  # not a timeline's own queue
+        if inner.timed_by and (command != self._info_command or token == cl.CL_EVENT_COMMAND_TYPE):
+            inner = inner.timed_by
         return super()._ask(inner, command, token, device, subject)
 
     @property

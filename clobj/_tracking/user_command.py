@@ -27,6 +27,7 @@ from .blocker import Blocker, shared
 from .command import COMPLETE, DEPENDENCY_FAILED, Command
 
 LONGEST_CHAIN = 4096
+MOST_UNDELIVERED = 32  # each is tried again at every poll
 # Threads can make a backlog's order differ from the driver's, but only among its last few commands.
 TAIL = 16
 
@@ -110,7 +111,7 @@ class UserCommand(Command):
     def deliver(self) -> bool:
         """Tell the driver of its status if that is safe yet. Return whether it has been told."""
         with user_event_lock:
-            status = self.outcome if self.outcome and self.holds_a_short_chain() else COMPLETE
+            status = self.outcome if self.outcome and self.may_pass_on_failure() else COMPLETE
             earlier = (each for _, tail in self.places.values() for each in reversed(tail))
             if status and not all(command.is_done() for command in earlier):
                 return False
@@ -121,9 +122,10 @@ class UserCommand(Command):
                 self.unblock()
         return True
 
-    def holds_a_short_chain(self) -> bool:
+    def may_pass_on_failure(self) -> bool:
         behind = sum(backlog.end() - start for backlog, (start, _) in self.places.items())
-        return self.own_blocker.is_chain and behind <= LONGEST_CHAIN
+        is_short = behind <= LONGEST_CHAIN and len(undelivered) <= MOST_UNDELIVERED
+        return self.own_blocker.is_chain and is_short
 
     def unblock(self) -> None:
         self.own_blocker.set()

@@ -328,6 +328,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     FILL(command, Command, holds, Py_None);
     FILL(command, Command, blocker, Py_None);
     FILL(command, Command, wait_list, submission->waits ? submission->after : linked.empty_tuple);
+    FILL(command, Command, timed_by, Py_None);
     FILL(command, Command, outcome, Py_None);
     FILL(command, Command, is_listed_in_order, Py_False);
     FILL(command, Command, is_flushed, Py_False);

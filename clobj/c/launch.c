@@ -59,6 +59,12 @@ static int measure(
     return 1;
 }
 
+static uint64_t group_size(const Launch *launch) {
+    uint64_t items = 1;
+    for (size_t i = 0; i < launch->rank; i++) items *= launch->local[i];
+    return items;
+}
+
 static int32_t enqueue(
     const Calls *calls, void *queue, const Launch *launch, uint32_t waits, void *const *wait_list,
     void **event
@@ -188,7 +194,8 @@ static void remember(PyObject *current, Py_ssize_t index, PyObject *mark) {
 }
 
 static PyObject *run(
-    PyObject *idle, Submission *submission, Launch *launch, Argument *arguments, Py_ssize_t count
+    PyObject *idle, Submission *submission, const Limits *limits, Launch *launch,
+    Argument *arguments, Py_ssize_t count
 ) {
     PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
     PyObject *current = SLOT(binding, Binding, current), *failed_command = names.clSetKernelArg;
@@ -217,7 +224,9 @@ static PyObject *run(
 
     for (Py_ssize_t i = 0; code && i < count; i++) remember(current, i, linked.UNSET);
     if (PyList_Append(idle, binding) < 0) PyErr_Clear(); /* the next launch makes another */
-    PyObject *event = end_submission(submission, code, failed_command);
+    /* Python tries again, and says why if that fails too. */
+    PyObject *event = code && group_size(launch) > limits->sure_group_size
+        ? abandon_submission(submission) : end_submission(submission, code, failed_command);
     /* Only now that the command is in its backlog may a buffer go back to the pool. */
     for (Py_ssize_t i = 0; i < count; i++) Py_XDECREF(arguments[i].buffer);
     Py_DECREF(binding);
@@ -249,7 +258,7 @@ static PyObject *launch_on(
     if (!measure(&limits, args[2], options[0], options[1], &launch)
         || !convert(binding, args + 3, &submission, &limits, arguments))
         return abandon_submission(&submission);
-    return run(idle, &submission, &launch, arguments, count - 3);
+    return run(idle, &submission, &limits, &launch, arguments, count - 3);
 }
 
 SHORTCUT(launch) {

@@ -33,7 +33,8 @@
 #define COMMAND_SLOTS(X) \
     X(Command, address) X(Command, blocker) X(Command, context) X(Command, holds) \
     X(Command, is_flushed) X(Command, is_listed_in_order) X(Command, is_reported) X(Command, name) \
-    X(Command, outcome) X(Command, parent) X(Command, subject) X(Command, wait_list)
+    X(Command, outcome) X(Command, parent) X(Command, subject) X(Command, timed_by) \
+    X(Command, wait_list)
 
 #define SLOTS(X) \
     PUBLIC_SLOTS(X) \
@@ -48,7 +49,8 @@
     X(Backlog, queue_address) X(Backlog, sweep_at) X(Backlog, blocker) \
     X(Submitter, backlog) X(Submitter, context) X(Submitter, device_key) \
     X(Submitter, public_context) X(Submitter, reference) \
-    X(BufferRef, as_argument) X(BufferRef, fast_context) X(BufferRef, nbytes) \
+    X(BufferRef, as_argument) X(BufferRef, fast_context) X(BufferRef, mapped) \
+    X(BufferRef, nbytes) X(BufferRef, whole) \
     X(Staging, idle) X(Staging, largest_whole_read) X(Staging, smallest_in_pieces) \
     X(LocalMemory, count) X(LocalMemory, nbytes) \
     X(ArrayData, buffer) X(ArrayData, checked_key) X(ArrayData, direct) X(ArrayData, dtype) \

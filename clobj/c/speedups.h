@@ -43,7 +43,7 @@ typedef struct {
 /* Limits.packed in geometry.py */
 typedef struct {
     uint64_t work_group_size, work_item_sizes[3], required[3], uniform, most_work_items;
-    uint64_t most_work_groups, own_local_bytes, local_bytes, usual_group_size;
+    uint64_t most_work_groups, own_local_bytes, local_bytes, usual_group_size, sure_group_size;
 } Limits;
 
 /* RecordedLaunch.packed in batches.py. A local size that starts with 0 is left to the driver. */

@@ -63,6 +63,9 @@ static PyObject *locate(const Transfer *transfer, const Submission *submission, 
     }
     PyObject *buffer = if_fast(IS(mem, Buffer) ? INNER(mem) : mem, submission);
     if (!buffer || !read_count(SLOT(buffer, BufferRef, nbytes), LLONG_MAX, &size)) return NULL;
+    PyObject *whole = SLOT(buffer, BufferRef, whole);
+    PyObject *mapped = SLOT(whole == Py_None ? buffer : whole, BufferRef, mapped);
+    if (mapped != Py_None && PyList_GET_SIZE(mapped)) return NULL; /* `host` may be a view of it */
     return *offset + transfer->size <= size ? buffer : NULL;
 }
 

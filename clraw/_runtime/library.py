@@ -10,6 +10,7 @@ from . import hooks, namespace
 from .c import ffi
 from .dispatch import Dispatcher, Library, Missing
 from .entry_point import EntryPoint
+from .stacks import large_stacks
 
 SYSTEM_LOADERS = {
     "win32": ("OpenCL.dll",),
@@ -90,7 +91,8 @@ def library() -> Dispatcher:
         with _lock:
             if _chosen is None:
                 _attempts.clear()
-                _chosen = choose() or NoLibrary()
+                with large_stacks():
+                    _chosen = choose() or NoLibrary()
                 # Some loaders cut these short in place, which hides drivers from child processes.
                 os.environ.update({name: os.environ[name] for name in LISTS if name in os.environ})
     return _chosen

@@ -1,5 +1,6 @@
 """What several of clobj's test modules need."""
 
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
@@ -48,6 +49,13 @@ def eventually(condition):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.005)
     return condition()
+
+
+def opening_soon(context, seconds=0.03):
+    """A user event that another thread completes, as a stand-in for a slow kernel."""
+    gate = clobj.UserEvent(context)
+    threading.Timer(seconds, gate.complete).start()
+    return gate
 
 
 def contents(queue, buffer):

@@ -123,20 +123,6 @@ def test_memory_and_numbers_are_never_mistaken_for_each_other(queue, program):
             program.wide(queue, 1, value)
     with pytest.raises(ValueError, match="another context"):
         program.floats(queue, 1, clobj.Buffer(clobj.Context(queue.device), 4))
-    with pytest.raises(ValueError, match="aligned to 16"):
-        program.fours(queue, 1, clobj.Buffer.wrap(queue.context, np.zeros(9, "f4")[1:]))
-
-
-def test_a_slice_starts_at_its_first_element_or_names_the_alignment(queue, program):
-    step = queue.device.mem_base_addr_align // 32
-    data = clobj.zeros(queue, 2 * step, "f4")
-    program.floats(queue, 1, data[step:])
-    assert np.flatnonzero(data.numpy()).tolist() == [step]
-    with pytest.raises(ValueError, match=f"copy.*multiple of {4 * step} bytes"):
-        program.floats(queue, 1, data[1:])
-    for view in (data[::2], data.reshape(2, -1).T, data[:1].broadcast_to(2)):
-        with pytest.raises(ValueError, match=r"contiguous.*\.copy\(\)"):
-            program.floats(queue, 1, view)
 
 
 @pytest.mark.parametrize("scratch", [clobj.Local(8), clobj.Local(nbytes=128)], ids=repr)

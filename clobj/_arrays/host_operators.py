@@ -1,0 +1,85 @@
+"""The operators and conversions of an Array that work on a copy on the host."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from .._base.host import HostArray, unmasked
+
+
+def in_place(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Left undefined, `x *= np.float64(2)` would bind `x` to a host array, and change nothing."""
+
+    def method(self: Any, other: Any) -> Any:
+        self[...] = operation(self.numpy(), unmasked(other))
+        return self
+
+    return method
+
+
+class HostOperators:
+    __slots__ = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def numpy(self) -> HostArray:
+        raise NotImplementedError
+
+    # Left undefined, a comparison would be silently false.
+    def __eq__(self, other: object) -> Any:
+        return self.numpy() == other
+
+    def __ne__(self, other: object) -> Any:
+        return self.numpy() != other
+
+    def __contains__(self, value: object) -> bool:
+        return value in self.numpy()
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy().item())
+
+    def __float__(self) -> float:
+        return float(self.numpy().item())
+
+    def __complex__(self) -> complex:
+        return complex(self.numpy().item())
+
+    def _scalar(self, use: str) -> Any:
+        if self.shape:
+            raise TypeError(f"only a 0-d Array can be {use}, not one of shape {self.shape}")
+        return self.numpy()[()]
+
+    def __index__(self) -> int:
+        return operator.index(self._scalar("an index"))
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._scalar("rounded"), digits)
+
+    def __trunc__(self) -> int:
+        return int(self._scalar("truncated"))
+
+    def __format__(self, spec: str) -> str:
+        if self.shape and not spec:
+            return str(self)
+        return format(self._scalar("formatted"), spec)
+
+    __iadd__ = in_place(operator.iadd)
+    __isub__ = in_place(operator.isub)
+    __imul__ = in_place(operator.imul)
+    __imatmul__ = in_place(operator.imatmul)
+    __itruediv__ = in_place(operator.itruediv)
+    __ifloordiv__ = in_place(operator.ifloordiv)
+    __imod__ = in_place(operator.imod)
+    __ipow__ = in_place(operator.ipow)
+    __ilshift__ = in_place(operator.ilshift)
+    __irshift__ = in_place(operator.irshift)
+    __iand__ = in_place(operator.iand)
+    __ior__ = in_place(operator.ior)
+    __ixor__ = in_place(operator.ixor)

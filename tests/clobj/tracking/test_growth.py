@@ -1,0 +1,194 @@
+"""Pending work costs no more than its size, and memory that it keeps is bounded."""
+
+import random
+import sys
+
+import numpy as np
+import pytest
+
+import clobj
+import clraw as cl
+from clobj._base.wrapper import unwrap
+from clobj._tracking import throttle
+from clobj._tracking.blocker import Blocker
+from clobj._tracking.user_command import LONGEST_CHAIN
+
+from ...drivers import cannot_run, output_of
+from ..support import CHILD, buffer_of, contents, opening_soon, out_of_order_queue, recording
+
+
+def calls_made_by(work):
+    """A count of this thread's calls, which unlike a time is the same in every run."""
+    total = 0
+
+    def count(frame, kind, argument):
+        nonlocal total
+        total += kind in ("call", "c_call")
+
+    sys.setprofile(count)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return total
+
+
+@pytest.mark.parametrize("order", ["first to last", "last to first", "failed"])
+def test_commands_behind_their_own_user_events_cost_the_same_each(queue, order):
+    def run(count):
+        gates = [clobj.UserEvent(queue.context) for _ in range(count)]
+        events = []
+
+        def work():
+            events.extend(queue.marker(wait_for=gate) for gate in gates)
+            for gate in gates if order == "first to last" else gates[::-1]:
+                gate.fail() if order == "failed" else gate.complete()
+
+        calls = calls_made_by(work)
+        if order == "failed":
+            with pytest.raises(clobj.CLError):
+                queue.finish(timeout=60)
+        queue.finish(timeout=60)
+        assert {event.status < 0 for event in events} == {order == "failed"}
+        return calls
+
+    assert run(400) < 5 * run(100)
+
+
+@pytest.mark.parametrize("join", ["barrier", "marker"])
+def test_out_of_order_wait_lists_stay_short(context, join):
+    queue, gate = out_of_order_queue(context), clobj.UserEvent(context)
+    data, commands = clobj.zeros(queue, 100, "u1"), (f"clEnqueue{join.title()}WithWaitList",)
+    queue.barrier(wait_for=gate)
+    with recording(context, *commands, "clEnqueueFillBuffer") as calls:
+        for index in range(100):
+            queue.fill(data[index], index)
+            last = getattr(queue, join)()
+    assert max(arguments[-3] for _, arguments in calls) <= 4
+    gate.complete()
+    last.wait(timeout=30)
+    queue.read(data, seen := np.zeros(100, "u1"))
+    assert seen.tolist() == [*range(100)]
+
+
+def test_blockers_agree_with_listing_every_user_event():
+    chance = random.Random(1)
+    for _ in range(100):
+        roots, failed = [Blocker() for _ in range(6)], set()
+        behind = {root: {root} for root in roots}
+        for root in chance.sample(roots, 6):
+            for _ in range(3):
+                parents = chance.sample([*behind], 3)
+                if joined := Blocker.after(parents):
+                    unset = [each for each in parents if each.is_unset()]
+                    behind[joined] = set().union(*(behind[each] for each in unset))
+            if chance.random() < 0.3:
+                root.fail()
+                failed.add(root)
+            root.set()
+            for blocker, own in behind.items():
+                assert blocker.is_unset() == any(not each.is_set for each in own)
+                assert blocker.has_failed() == bool(own & failed)
+
+
+@pytest.mark.parametrize("status", [cl.CL_COMPLETE, -5])
+def test_a_user_event_that_is_set_through_its_handle_is_noticed(queue, status):
+    gate, buffer = clobj.UserEvent(queue.context), buffer_of(queue, b"a")
+    event = queue.marker(wait_for=gate)
+    cl.clSetUserEventStatus(gate.handle, status)
+    if status:
+        with pytest.raises(clobj.CLError, match="after an event that failed"):
+            event.wait(timeout=30)
+    assert (contents(queue, buffer), unwrap(queue).backlog.blocker) == (b"a", None)
+
+
+def test_a_queue_recovers_from_a_failure_while_another_user_event_stays_unset(queue):
+    first, second = clobj.UserEvent(queue.context), clobj.UserEvent(queue.context)
+    buffer, events = (
+        buffer_of(queue, b"a"),
+        [queue.marker(wait_for=each) for each in (first, second)],
+    )
+    first.fail()
+    try:
+        clobj.wait(events, timeout=0.2)
+    except TimeoutError:  # this driver ends no command before all its events are set
+        second.complete()
+    except clobj.CLError:
+        pass
+    with pytest.raises(clobj.CLError):
+        events[1].wait(timeout=30)
+    assert contents(queue, buffer) == b"a"
+
+
+@pytest.mark.parametrize("count", [LONGEST_CHAIN - 1, 60_000])
+def test_a_failure_with_any_number_of_commands_behind_it_is_an_error(queue, count):
+    if unwrap(queue.context).quirks.serial and count > LONGEST_CHAIN:
+        cannot_run("this driver is too slow for that much work")
+    code = f"""
+        gate = clobj.UserEvent(context)
+        queue.marker(wait_for=gate)
+        last = [queue.marker() for _ in range({count})][-1]
+        gate.fail()
+        with pytest.raises(clobj.CLError, match="after an event that failed"):
+            queue.finish()
+        print(last.status, clobj.array(queue, [7]).numpy())
+    """
+    assert output_of(CHILD, code) == "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST [7]"
+
+
+def most_pending(queue, turn):
+    """Behind a command that is slow to end, and whose cause clobj cannot see."""
+    if unwrap(queue.context).quirks.serial:
+        cannot_run("this driver runs nothing until it is waited for")
+    gate = opening_soon(queue.context, 0.3)
+    cl.clEnqueueBarrierWithWaitList(queue.handle, 1, [gate.handle], None)
+    events = []
+    while len(events) < 20 and (events.append(turn()) or gate.status > cl.CL_COMPLETE):
+        pass
+    queue.finish()
+    return len(events)
+
+
+@pytest.fixture
+def own_queue(device):
+    """With limits of 4 MiB."""
+    queue = clobj.Queue(clobj.Context(device))
+    unwrap(queue).pool.usual_limit = unwrap(queue).throttle.limit = 2**22
+    queue.context.pool_limit = 0
+    return queue
+
+
+MAKERS = {
+    "array": lambda queue: clobj.zeros(queue, 2**21, "u1").size,
+    "buffer": lambda queue: queue.fill(clobj.Buffer(queue.context, 2**21), 0),
+    "image": lambda queue: queue.fill(clobj.Image(queue.context, (512, 256), "f4", channels=4), 0),
+}
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_a_loop_that_allocates_and_never_waits_slows_down(own_queue, kind):
+    assert most_pending(own_queue, lambda: MAKERS[kind](own_queue)) <= 8
+
+
+def test_a_loop_that_sends_new_host_memory_slows_down(own_queue):
+    buffer = clobj.Buffer(own_queue.context, 2**21)
+    assert (
+        most_pending(own_queue, lambda: own_queue.write(buffer, bytes(2**21), blocking=False)) <= 8
+    )
+
+
+def test_memory_that_is_kept_never_makes_an_allocation_wait(own_queue):
+    kept = []
+    assert most_pending(own_queue, lambda: kept.append(clobj.zeros(own_queue, 2**21, "u1"))) == 20
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+def test_no_allocation_waits_for_a_user_event(own_queue, monkeypatch, in_order):
+    queue = own_queue if in_order else out_of_order_queue(own_queue.context)
+    gate, waits = clobj.UserEvent(queue.context), []
+    queue.barrier(wait_for=gate)
+    monkeypatch.setattr(throttle, "wait_until", lambda is_done, _: waits.append(is_done()))
+    for _ in range(20):
+        clobj.zeros(queue, 2**21, "u1")
+    gate.complete()
+    assert set(waits) == {True}
