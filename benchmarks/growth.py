@@ -6,18 +6,19 @@ from collections.abc import Callable, Iterator
 import clobj
 import clraw as cl
 
-from .measure import Row, confirm, resident_bytes
+from .measure import Row, confirm, virtual_bytes
 
 FLAT = 1.5  # for the cost of one command, which a larger heap alone makes dearer
 
 
-def peak_mb(queue: clobj.Queue, turns: int) -> float:
+def peak_bytes(queue: clobj.Queue, turns: int) -> int:
+    """Of address space, since the memory of a fill that has not run is not resident yet."""
     peak = 0
     for _ in range(turns):
         array = clobj.zeros(queue, 64 << 20, "u1")
-        peak = max(peak, resident_bytes())
+        peak = max(peak, virtual_bytes())
     confirm(not int(array[-1]), "an array was not filled")
-    return peak / 1e6
+    return peak
 
 
 def behind_user_events(queue: clobj.Queue, count: int) -> None:
@@ -51,8 +52,9 @@ def rows(queue: clobj.Queue) -> Iterator[Row]:
         return min(times) / count * 1e6
 
     if queue.device.type & cl.CL_DEVICE_TYPE_CPU:  # whose memory is the process's
-        few, many = peak_mb(queue, 400), peak_mb(queue, 4000)
-        yield Row("Memory in 4,000 turns of `zeros`, 64 MiB", many, few, "MB", "in 400", 1.1)
+        before = virtual_bytes()
+        few, many = ((peak_bytes(queue, turns) - before) / 1e6 for turns in (400, 4000))
+        yield Row("Growth in 4,000 turns of `zeros`, 64 MiB", many, few, "MB", "in 400", 1.1)
     work = "Each of 20,000 fills behind its own user event"
     few, many = each(behind_user_events, 2000), each(behind_user_events, 20_000)
     yield Row(work, many, few, "µs", "of 2,000", FLAT)

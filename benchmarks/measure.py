@@ -59,6 +59,11 @@ def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
+def virtual_bytes() -> int:
+    """Linux only."""
+    return int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+
+
 def confirm(done: object, what: str) -> None:
     if not done:
         raise SystemExit(f"the benchmark is void: {what}")
