@@ -5,6 +5,7 @@ from _weakref import ref
 
 from ..generated.tables import ERROR_NAMES
 from . import hooks
+from .errors import wrong_type
 from .ref import Ref
 
 
@@ -40,4 +41,6 @@ def last_refusal() -> str | None:
 
 def error_name(code: int) -> str:
     """The name of a return code, such as "CL_INVALID_VALUE"."""
+    if isinstance(code, Ref):
+        raise wrong_type("error_name", "code", "an integer", code)
     return ERROR_NAMES.get(code) or f"unknown OpenCL error {code}"
