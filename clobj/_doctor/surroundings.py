@@ -34,6 +34,7 @@ OTHERS = {
     "CLRAW_LIBRARY": "clraw opens this library and no other",
     "CLOBJ_DEVICE": "it chooses the default device",
     "OPENCL_LAYERS": "every call passes through these layers",
+    "LD_PRELOAD": "an OpenCL tool among these comes before every driver, in the trials below too",
     "OCL_ICD_PLATFORM_SORT": "it orders the platforms, and so the indices of devices",
     "RUSTICL_DEVICE_TYPE": "rusticl's devices claim this type",
     "HSA_OVERRIDE_GFX_VERSION": "AMD's driver compiles for this GPU, whichever there is",

@@ -10,6 +10,7 @@ from ..generated.entry_points import ENTRY_POINTS
 from . import hooks, quirks
 from .c import NULL, POINTER_SIZE, ffi
 from .entry_point import EntryPoint, Version
+from .preloaded import symbol
 
 
 class Missing(Exception):
@@ -99,16 +100,16 @@ def dotted(version: Version) -> str:
 class Library(Dispatcher):
     """A loader, or a driver that was opened directly. It has to export `clGetPlatformIDs`."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str | None, behind_tool: bool = False) -> None:
+        """`behind_tool` takes each name from the whole process, as a C program does."""
         super().__init__()
-        self.path = path
-        self.symbols = ffi.dlopen(path)
+        self.path = path or "the preloaded library"
+        # A tool passes a call on to the next definition, which it finds only among global ones.
+        self.opened = ffi.dlopen(path, ffi.RTLD_GLOBAL) if behind_tool else ffi.dlopen(path)
+        self.symbols = ffi.dlopen(None) if behind_tool else self.opened
 
     def exported(self, command: str) -> Any:
-        try:
-            return getattr(self.symbols, command)
-        except (AttributeError, ffi.error):
-            return NULL
+        return symbol(self.symbols, command)
 
     def own(self, command: str) -> Any:
         return hooks.unfailing(command, self.exported(command))

@@ -6,8 +6,8 @@ from _thread import RLock
 from typing import Any
 
 from ..generated import constants as cl
-from . import hooks, namespace
-from .c import ffi
+from . import hooks, namespace, preloaded
+from .closures import Closure
 from .dispatch import Dispatcher, Library, Missing
 from .entry_point import EntryPoint
 
@@ -28,7 +28,7 @@ class NoLibrary(Dispatcher):
 
     def __init__(self) -> None:
         super().__init__()
-        self.no_platforms = ffi.callback("clGetPlatformIDs_fn", self.list_nothing)
+        self.no_platforms = Closure("clGetPlatformIDs_fn", self.list_nothing)
 
     @staticmethod
     def list_nothing(*_: object) -> int:
@@ -36,14 +36,16 @@ class NoLibrary(Dispatcher):
 
     def find(self, command: str, entry: EntryPoint) -> Any:
         if command == "clGetPlatformIDs":
-            return self.no_platforms
+            return self.no_platforms.pointer
         raise Missing("no OpenCL library could be loaded; see loading_report()")
 
 
-def attempt(label: str, path: str) -> Library | None:
-    hooks.note(f"loading {path}")
+def attempt(label: str, path: str | None, behind_tool: bool) -> Library | None:
+    hooks.note(f"loading {path or label}")
+    if path and behind_tool:
+        label += f", behind $LD_PRELOAD ({os.environ['LD_PRELOAD']})"
     try:
-        opened = Library(path)
+        opened = Library(path, behind_tool)
     except OSError as error:
         _attempts.append(f"{label}: {error}")
         return None
@@ -55,7 +57,7 @@ def attempt(label: str, path: str) -> Library | None:
     return opened
 
 
-def attempt_embedded() -> Library | None:
+def attempt_embedded(behind_tool: bool) -> Library | None:
     from . import embedded  # slow to import, and rarely needed
 
     try:
@@ -63,23 +65,24 @@ def attempt_embedded() -> Library | None:
     except OSError as error:
         _attempts.append(f"the embedded driver: {error}")
         return None
-    return attempt("the embedded driver", path)
+    return attempt("the embedded driver", path, behind_tool)
 
 
 def choose() -> Library | None:
+    has_tool = preloaded.has_tool(SYSTEM_LOADERS[0])  # Oclgrind answers to the other name
     # A choice that fails is not replaced: running elsewhere in silence would be worse.
     choice = os.environ.get("CLRAW_LIBRARY")
     if choice == "embedded":
-        return attempt_embedded()
+        return attempt_embedded(has_tool)
     if choice:
-        return attempt(f"$CLRAW_LIBRARY ({choice})", choice)
-    system = None
+        return attempt(f"$CLRAW_LIBRARY ({choice})", choice, has_tool)
     for name in SYSTEM_LOADERS:
-        if system := attempt(f"the system's loader ({name})", name):
+        if system := attempt(f"the system's loader ({name})", name, has_tool):
             if any(platform.devices for platform in system.platforms.values()):
                 return system
-            break
-    return attempt_embedded() or system
+            # A tool's calls now go on to this loader, so it cannot serve another library.
+            return attempt_embedded(False) or system
+    return attempt_embedded(has_tool) or (attempt("$LD_PRELOAD", None, True) if has_tool else None)
 
 
 def library() -> Dispatcher:
