@@ -56,7 +56,11 @@ class Context(Resource[cl.cl_context, ContextRef], ContextAttributes):
         properties = [cl.CL_CONTEXT_PLATFORM, platform, 0]
         handles = [member.handle for member in members]
         with keeping_signal_handlers():
-            handle = create(cl.clCreateContext, properties, len(handles), handles, log_report, None)
+            start = (cl.clCreateContext, properties, len(handles), handles)
+            try:
+                handle = create(*start, log_report, None)
+            except MemoryError:  # this process may make no callbacks, and that one only logs
+                handle = create(*start, None, None)
         self._set(ContextRef(handle, members), chosen)
 
     def _adopt(self, handle: cl.cl_context) -> None:

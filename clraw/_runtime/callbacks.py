@@ -13,11 +13,12 @@ from typing import Any
 from ..generated.constants import CL_SUCCESS
 from . import platforms, quirks
 from .c import NULL, ffi
+from .closures import Closure
 from .handles import Handle
 
 _registered: dict[int, "Callback"] = {}
 _numbers = count(1)
-_trampolines: dict[str, Any] = {}
+_trampolines: dict[str, Closure] = {}
 _blocks: set["BlockCallback"] = set()
 # A thread may still be returning through the C function of the last few.
 _spent_blocks: deque["BlockCallback"] = deque(maxlen=256)
@@ -35,9 +36,9 @@ def _route(*arguments: Any) -> None:
 
 
 def _trampoline(typedef: str) -> Any:
-    return _trampolines.get(typedef) or _trampolines.setdefault(
-        typedef, ffi.callback(typedef, _route)
-    )
+    if typedef not in _trampolines:
+        _trampolines.setdefault(typedef, Closure(typedef, _route))
+    return _trampolines[typedef].pointer
 
 
 class Callback:
@@ -80,7 +81,8 @@ class BlockCallback:
 
     def __init__(self, typedef: str, function: Callable[[Any], object], size: int) -> None:
         self.function, self.size = function, size
-        self.pointer = ffi.callback(typedef, self.run)
+        self.closure = Closure(typedef, self.run)
+        self.pointer = self.closure.pointer
         _blocks.add(self)
 
     def run(self, block: Any) -> None:
@@ -100,11 +102,12 @@ class BlockCallback:
 
 
 def disarm_all() -> None:
-    if pointers := [*_trampolines.values(), *(block.pointer for block in _blocks.copy())]:
+    blocks = [*_blocks.copy(), *_spent_blocks.copy()]
+    if closures := [*_trampolines.values(), *(block.closure for block in blocks)]:
         from .disarm import disarm
 
-        for pointer in pointers:
-            disarm(pointer)
+        for closure in closures:
+            disarm(closure)
 
 
 def text(pointer: Any) -> str:

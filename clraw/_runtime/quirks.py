@@ -1,5 +1,6 @@
 """Where drivers depart from the specification in ways that clraw's checks must know."""
 
+import sys
 from typing import NamedTuple
 
 from ..generated import constants as cl
@@ -33,7 +34,29 @@ def number_after(word: str, text: str) -> Version:
     return tuple(int(part) for part in number.split(".") if part)
 
 
+# These (2026.2) compile into memory as they make a context, and crash if they may not run it.
+COMPILE_IN_MEMORY = ("Intel(R) OpenCL",)
+
+
+def may_make_memory_executable() -> bool:
+    if sys.platform != "linux":
+        return True
+    import ctypes
+    import mmap
+
+    with mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE) as page:
+        start = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+        size, access = ctypes.c_size_t(len(page)), mmap.PROT_READ | mmap.PROT_EXEC
+        return not ctypes.CDLL(None).mprotect(start, size, access)
+
+
 def why_unusable(command: str, platform: str, version_text: str) -> str | None:
+    compiles = platform in COMPILE_IN_MEMORY and command.startswith("clCreateContext")
+    if compiles and not may_make_memory_executable():
+        return (
+            f"{platform} must make memory executable, which this process may not do; lift the"
+            " restriction (such as systemd's MemoryDenyWriteExecute), or use PoCL or a GPU"
+        )
     for stub in STUBS:
         is_it = (stub.command, stub.platform) == (command, platform)
         if is_it and number_after(stub.product, version_text) < stub.fixed_in:

@@ -17,6 +17,7 @@ from ...generated.constants import CL_INVALID_OPERATION
 from ...generated.signatures import SIGNATURES
 from .. import hooks
 from ..c import CData, allocate, ffi
+from ..closures import Closure
 from .interrupts import raised_later
 from .peek import number
 
@@ -191,11 +192,9 @@ class Intercepted:
 
         result = self.signature.result
         failed = failed_result(self.function, result, CL_INVALID_OPERATION)
-        made = ffi.callback(
-            f"{self.command}_fn", entry, None if result == "void" else failed, recover
-        )
+        made = Closure(f"{self.command}_fn", entry, None if result == "void" else failed, recover)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(made))
-        return made
+        return made.pointer
 
 
 def intercept(command: str, function: Any, is_own: bool) -> Intercepted:
