@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import clraw as cl
 from clraw._runtime import hooks
 from clraw._runtime.c import NULL, ffi
 from clraw._runtime.diagnostics.calls import observing
+from clraw._runtime.diagnostics.output import tell, thread_name
 from clraw._runtime.diagnostics.trace import Trace
 from clraw.generated.signatures import SIGNATURES
 
@@ -54,6 +56,16 @@ def test_every_command_is_traced_with_every_parameter(driver, traced):
         )
         assert re.fullmatch(rf"{command} -> .+ in T", end)
         assert not re.search("=<(list|bytes|_?[A-Z_]|unreadable)", start + end), start + end
+
+
+@pytest.mark.parametrize("control", ["\x1b", "\0", "\b", "\x7f", "\x9b", "\u202e", "\udc80"])
+def test_control_characters_are_written_as_escapes(traced, tmp_path, capfd, monkeypatch, control):
+    monkeypatch.setattr(threading.current_thread(), "name", f"é{control}[2J")
+    shown = f"é{repr(control)[1:-1]}[2J"
+    hooks.note(f"loading /a{control}b")
+    assert (tmp_path / "trace").read_text("utf-8").endswith(f"{shown}] loading /a{shown[1:-3]}b\n")
+    tell(f"{thread_name(threading.get_ident())}\n  next")
+    assert capfd.readouterr().err == f"clraw: {shown}\n  next\n"
 
 
 CASES = [
@@ -164,12 +176,16 @@ def test_a_killed_wait_is_the_last_line_and_the_watchdog_gives_its_stack(device,
     """
     program, trace, errors = (tmp_path / name for name in ("hang.py", "trace", "errors"))
     program.write_text(textwrap.dedent(REAL_PRELUDE) + textwrap.dedent(code))
-    env = {"PYTHONPATH": str(ROOT), "CLRAW_TRACE": str(trace), "CLRAW_WATCHDOG": "0.2"}
+    path = os.pathsep.join([str(ROOT), *sys.path])  # which may be the only way to cffi
+    env = {"PYTHONPATH": path, "CLRAW_TRACE": str(trace), "CLRAW_WATCHDOG": "0.2"}
     with errors.open("w") as stderr:
         child = subprocess.Popen([sys.executable, program], env=os.environ | env, stderr=stderr)
     try:
         deadline = time.monotonic() + 60
-        while "in clWaitForEvents" not in errors.read_text() and time.monotonic() < deadline:
+        # On a busy machine, the report may come before the call's line in the trace.
+        while not ("in clWaitFor" in errors.read_text() and "clWaitFor" in trace.read_text()):
+            assert child.poll() is None, errors.read_text()
+            assert time.monotonic() < deadline, errors.read_text() + trace.read_text()
             time.sleep(0.05)
     finally:
         child.kill()

@@ -19,13 +19,21 @@ def send(descriptor: int, data: bytes) -> None:
             sleep(0.001)
 
 
+def escaped(text: str) -> str:
+    """One line, with nothing in it that a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
 def encoded(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
 def tell(text: str) -> None:
+    lines = "\n".join(map(escaped, text.split("\n")))
     with suppress(OSError):
-        send(STDERR, encoded(f"clraw: {text}\n"))
+        send(STDERR, encoded(f"clraw: {lines}\n"))
 
 
 def thread_name(ident: int) -> str:

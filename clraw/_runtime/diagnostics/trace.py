@@ -4,7 +4,7 @@ from _thread import get_ident
 from time import localtime, strftime, time_ns
 
 from .calls import Call, Observer, Rank
-from .output import encoded, send, tell, whereabouts
+from .output import encoded, escaped, send, tell, whereabouts
 from .show import end_of, start_of
 
 # Up to this length, Linux keeps a write to a pipe in one piece, as it does any append to a file.
@@ -24,7 +24,7 @@ class Trace(Observer):
             return
         seconds, fraction = divmod(time_ns(), 10**9)
         clock = f"{strftime('%H:%M:%S', localtime(seconds))}.{fraction // 1000:06}"
-        line = encoded(f"{clock} {whereabouts(get_ident())} {' '.join(text.splitlines())}")
+        line = encoded(escaped(f"{clock} {whereabouts(get_ident())} {text}"))
         if len(line) >= MAX_LINE:
             line = encoded(line[: MAX_LINE - 4].decode(errors="ignore")) + b"..."
         try:
