@@ -5,7 +5,7 @@ import keyword
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
-from .conditions import Inapplicable
+from .conditions import Inapplicable, keeping_fault
 from .constants import Constants
 from .conventions import guess
 from .errors import GeneratorError
@@ -119,7 +119,10 @@ def rule_refusals(rule: Rule, scope: Scope) -> Iterator[Refusal]:
             continue
         if rule.code in scope.constants:
             reason = json.dumps(rule.says.replace("$", word))
-            yield Refusal(condition.code, rule.code, reason, condition.parameters)
+            code = condition.code
+            if "{}" in reason:
+                code, reason = keeping_fault(code), "f" + reason.replace("{}", "{_fault}")
+            yield Refusal(code, rule.code, reason, condition.parameters)
 
 
 def ordered_refusals(scope: Scope, own: dict[str, list[Refusal]]) -> list[Refusal]:

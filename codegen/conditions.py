@@ -47,6 +47,9 @@ class Translator(ast.NodeTransformer):
         if name == "several":  # bits; in line, as it is asked of every buffer's flags
             bits = ast.Call(ast.Attribute(self.visit(node.args[0]), "bit_count"), [], [])
             return ast.Compare(bits, [ast.Gt()], [ast.Constant(1)])
+        if name == "is_address":  # in line too, to spare a buffer the call
+            kind = ast.Call(ast.Name("type"), [self.visit(node.args[0])], [])
+            return ast.Compare(kind, [ast.IsNot()], [ast.Name("memoryview")])
         function = ast.Name(name if name in BUILTINS else f"_rules.{name}")
         return ast.Call(function, [self.visit(argument) for argument in node.args], [])
 
@@ -76,3 +79,12 @@ def translate(text: str, parameters: Collection[str], constants: Container[str])
         elif isinstance(node, ast.GeneratorExp):
             code = code.replace(f"({inner})", inner)
     return Condition(code, frozenset(translator.used))
+
+
+def keeping_fault(code: str) -> str:
+    """`code`, with its value, or that of the last operand of its `and`, kept as `_fault`."""
+    tree = ast.parse(code, mode="eval").body
+    if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
+        tree.values[-1] = ast.NamedExpr(ast.Name("_fault"), tree.values[-1])
+        return ast.unparse(tree)
+    return f"_fault := {code}"

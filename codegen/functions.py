@@ -120,6 +120,18 @@ def giving_back(annotated: Annotated, releasers: Mapping[str, str]) -> str | Non
     return None
 
 
+def noting_allocations(annotated: Annotated) -> tuple[list[str], list[str]]:
+    """Source, for before and after the call, that keeps the list of shared memory up to date."""
+    if effect(annotated) == "allocate" and "size" in annotated.scope.names:
+        return [], ["_allocations.add(_result, size)"]
+    if effect(annotated) == "free":
+        # Before: after the call, another thread may already have new memory at this address.
+        freed = next(role for role in annotated.roles if role.parameter.base == "void")
+        listed = freed.name if freed.parameter.depth > 1 else f"[{freed.name}]"
+        return [f"_allocations.forget({listed})"], []
+    return [], []
+
+
 def indented(lines: list[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
@@ -138,6 +150,8 @@ def call_lines(
     before = [line for role in roles for line in role.convert()]
     cleared = ["if refusals:", "    thread.refusal = None"]
     after = [line for role in roles for line in role.collect()]
+    forgetting, adding = noting_allocations(annotated)
+    before, after = before + forgetting, after + adding
     if give_back:
         # Unpacking stores the result before Python looks for signals, which a call's end does.
         call = f"[_result] = starmap(_function, [({arguments}{',' * (len(roles) == 1)})])"

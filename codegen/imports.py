@@ -27,8 +27,8 @@ RUNTIME = {
 }  # fmt: skip
 # Imported whole, under names that no C parameter can hide.
 RUNTIME_MODULES = (
-    "accept", "callbacks", "handles", "memory", "outputs", "platforms", "queries", "rules",
-    "structs",
+    "accept", "allocations", "callbacks", "handles", "memory", "outputs", "platforms", "queries",
+    "rules", "structs",
 )  # fmt: skip
 
 

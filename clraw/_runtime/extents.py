@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..generated import constants as cl
 from ..generated.tables import CHANNEL_BITS, CHANNEL_COUNTS, EXTRA_PLANE_PERCENT, PIXEL_BITS
-from . import platforms
-from .c import NULL, ffi
+from .memory_objects import describe
 
 if TYPE_CHECKING:
     from ..generated.types import cl_image_desc, cl_image_format, cl_mem
@@ -92,31 +91,13 @@ def image_size(form: cl_image_format | None, desc: cl_image_desc | None) -> int 
     return stack_size(form, desc.image_width, height, depth, desc.image_row_pitch, slice_pitch)
 
 
-def image_query(image: cl_mem, command: str, token: int, c_type: str) -> list[int] | None:
-    function, result = platforms.of(image).own(command), ffi.new(c_type)
-    if function and function(image._address, token, ffi.sizeof(result), result, NULL) == 0:
-        return list(result)
-    return None
-
-
-def describe(image: cl_mem) -> tuple[int, int, int] | None:
-    """An image's type, channel order and data type."""
-    kind = image_query(image, "clGetMemObjectInfo", cl.CL_MEM_TYPE, "cl_uint[1]")
-    # Asked about a buffer as if it were an image, some drivers answer with garbage.
-    if kind is None or kind[0] in (cl.CL_MEM_OBJECT_BUFFER, cl.CL_MEM_OBJECT_PIPE):
-        return None
-    form = image_query(image, "clGetImageInfo", cl.CL_IMAGE_FORMAT, "cl_uint[2]")
-    return None if form is None else (kind[0], form[0], form[1])
-
-
 def region_size(image: cl_mem, region: Triple, row_pitch: int, slice_pitch: int) -> int | None:
     """The host memory that a read or write of `region` touches."""
     description = describe(image)
     if description is None:
         return None
-    kind, order, data_type = description
-    element = image_query(image, "clGetImageInfo", cl.CL_IMAGE_ELEMENT_SIZE, "size_t[1]") or [0]
-    row = element[0] * region[0] or row_size(order, data_type, region[0])
+    kind, order, data_type, element_size = description[:4]
+    row = element_size * region[0] or row_size(order, data_type, region[0])
     if row is None:
         return None
     if kind == cl.CL_MEM_OBJECT_IMAGE1D_ARRAY:
@@ -129,4 +110,4 @@ def region_size(image: cl_mem, region: Triple, row_pitch: int, slice_pitch: int)
 
 def fill_color_size(image: cl_mem) -> int:
     description = describe(image)
-    return 4 if description is not None and description[1] == cl.CL_DEPTH else 16
+    return 4 if description is not None and description.order == cl.CL_DEPTH else 16

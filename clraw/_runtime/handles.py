@@ -10,6 +10,7 @@ from .scalars import ADDRESS
 
 if TYPE_CHECKING:
     from .dispatch import Dispatcher
+    from .memory_objects import Image
 
 H = TypeVar("H", bound="Handle")
 
@@ -22,10 +23,13 @@ class Handle:
     `int(handle)` gives the address, and `cl_mem(address)` the handle, or None for 0.
     """
 
-    __slots__ = ("_address", "_platform")
+    __slots__ = ("_address", "_image", "_nbytes", "_platform")
     _size: ClassVar[int] = POINTER_SIZE
     _address: int
     _platform: Dispatcher | None  # None until a call needs it
+    # What the driver has said of a memory object. They are unset until a range is checked.
+    _nbytes: int
+    _image: Image
 
     def __new__(cls, address: SupportsIndex) -> Self:
         number = ADDRESS._accept(cls.__name__, "address", address)

@@ -1,4 +1,4 @@
-"""The functions that expressions in registry/*.toml may call, beside `several(bits)`."""
+"""The functions that registry/*.toml may call, beside `several` and `is_address`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,15 +16,29 @@ from .extents import (
     stack_size,
 )
 from .properties import PropertyList
+from .ranges import (
+    any_outside_memory,
+    outside_buffer,
+    outside_image,
+    outside_its_buffer,
+    outside_memory,
+    packed_size,
+)
 
 __all__ = [
     "address",
+    "any_outside_memory",
     "both_pitches_differ",
     "external_handles",
     "fill_color_size",
     "has",
     "image_size",
     "nonzero",
+    "outside_buffer",
+    "outside_image",
+    "outside_its_buffer",
+    "outside_memory",
+    "packed_size",
     "passes_size_max",
     "prop",
     "rect_end",

@@ -14,6 +14,7 @@ class Callback(Role):
     """A callback that the driver calls once, unless `until` is given."""
 
     optional: bool = False
+    lone_user_data: bool = False  # user data without the callback is no error
     also_after: str = ""  # an error code after which the driver may still call it
     until: str = ""  # it may be called until this command reports the end of the new object
     view: str = ""  # with no user data: the size of the block that is its one argument
@@ -59,11 +60,11 @@ class Callback(Role):
         yield self.accept_call("_accept.callback")
 
     def refusals(self) -> Iterator[Refusal]:
-        if self.optional:
+        if not self.optional:
+            yield self.refuse_none()
+        elif not self.lone_user_data:
             condition = f"{self.name} is None and user_data is not None"
             yield self.refuse(condition, INVALID_VALUE, f"user_data is given without {self.name}")
-        else:
-            yield self.refuse_none()
 
     def convert(self) -> Iterator[str]:
         if self.view:

@@ -12,6 +12,7 @@ from clraw._runtime.dispatch import Dispatcher
 
 COMMANDS = sorted(name for name in cl.__all__ if re.fullmatch("cl[A-Z].*", name))
 MADE = 0xABC0  # the address of every object that the stand-in makes
+BUFFER_ADDRESS = 0xB0F0  # the one memory object that is a buffer; the others are images
 ANSWERS = {
     ("clGetMemObjectInfo", cl.CL_MEM_TYPE): cl.cl_uint(cl.CL_MEM_OBJECT_IMAGE3D),
     ("clGetImageInfo", cl.CL_IMAGE_FORMAT): bytes(cl.cl_image_format(cl.CL_RGBA, cl.CL_FLOAT)),
@@ -35,6 +36,8 @@ class StandIn(Dispatcher):
             if command in self.behaviour:
                 return self.behaviour[command](*arguments)
             answer = len(arguments) == 5 and self.answers.get((command, arguments[1]))
+            if answer and arguments[:2] == (BUFFER_ADDRESS, cl.CL_MEM_TYPE):
+                answer = cl.cl_uint(cl.CL_MEM_OBJECT_BUFFER)
             if answer and arguments[3]:
                 ffi.memmove(arguments[3], answer, len(answer))
             if result.kind == "void":

@@ -12,6 +12,7 @@ import pytest
 import clraw as cl
 from clobj._base.wrapper import unwrap
 from clraw._runtime.c import ffi
+from clraw._runtime.quirks import NO_DESTRUCTOR_CALLBACKS
 
 from ..drivers import cannot_run, output_of
 from .standin import MADE, assert_accepted, valid_call
@@ -73,10 +74,13 @@ def test_a_context_callback_lives_as_long_as_the_context(real, device):
     del token
     assert alive() is not None
     assert cl.clReleaseContext(context) == cl.CL_SUCCESS
-    if unwrap(device).opencl_version >= (3, 0):
+    if (
+        unwrap(device).opencl_version >= (3, 0)
+        and device.platform.name not in NO_DESTRUCTOR_CALLBACKS
+    ):
         assert is_collected(alive)
     else:
-        assert alive() is not None  # nothing tells when the context ends
+        assert alive() is not None  # nothing can safely tell when the context ends
 
 
 def test_exit_is_clean_with_callbacks_that_were_never_called(device):
@@ -146,3 +150,19 @@ def test_after_a_failure_a_callback_is_kept_only_if_it_may_still_come(driver, co
     assert cl.clBuildProgram(**valid_call("clBuildProgram") | {"user_data": token}) == code
     del token
     assert (alive() is not None) == is_kept
+
+
+def test_a_context_gets_no_destructor_callback_where_that_may_hang_its_release(driver):
+    driver.name, token = NO_DESTRUCTOR_CALLBACKS[0], Token()
+    alive = weakref.ref(token)
+    assert cl.clCreateContext(**valid_call("clCreateContext") | {"user_data": token})
+    del token
+    assert alive() is not None
+    assert "clSetContextDestructorCallback" not in driver.called
+
+
+def test_shared_memory_is_freed_with_user_data_and_no_callback(real, device):
+    if unwrap(device).opencl_version < (2, 0) or not device.svm_capabilities:
+        cannot_run("the device has no shared memory")
+    address = cl.clSVMAlloc(real.context, cl.CL_MEM_READ_WRITE, 64, 0)
+    assert cl.clEnqueueSVMFree(real.queue, 1, [address], None, "unused", 0, None, None) == 0

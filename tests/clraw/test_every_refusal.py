@@ -15,15 +15,13 @@ import pytest
 
 import clraw as cl
 from clraw._runtime import library
-from clraw._runtime.c import ffi
 from clraw._runtime.dispatch import Missing
 from clraw.generated import query_types
 
-from .standin import COMMANDS, StandIn, parameters, valid_call
+from .standin import BUFFER_ADDRESS, COMMANDS, StandIn, parameters, valid_call
 from .test_rules import CASES
 
 GENERATED = Path(cl.__file__).parent / "generated"
-BUFFER_ADDRESS = 0xB0F0
 STRIDED = np.zeros(8192, np.uint8)[::2]
 
 
@@ -115,18 +113,6 @@ def starting_points(command):
             yield valid | {"param_name": token, "param_value": cl.Ref(), "param_value_size": 4096}
 
 
-def tell_images_apart(driver):
-    """Make the stand-in say that one memory object is a buffer, and the others images."""
-
-    def get_info(subject, token, size, value, size_ret):
-        kind = cl.CL_MEM_OBJECT_BUFFER if subject == BUFFER_ADDRESS else cl.CL_MEM_OBJECT_IMAGE3D
-        if value and token == cl.CL_MEM_TYPE:
-            ffi.memmove(value, cl.cl_uint(kind), 4)
-        return cl.CL_SUCCESS
-
-    driver.behaviour["clGetMemObjectInfo"] = get_info
-
-
 def test_every_command_has_refusals_to_look_for():
     assert sorted(sites()) == COMMANDS
 
@@ -139,7 +125,6 @@ def test_every_refusal_fires_beside_a_call_that_it_lets_through(driver, monkeypa
         patch.setattr(library, "_chosen", Lacking(command))
         del unseen[site_of(driver, command, valid_call(command))]
 
-    tell_images_apart(driver)
     for call in starting_points(command):
         if site_of(driver, command, call) == "driver":
             for change in changes(command, call):

@@ -8,7 +8,7 @@ import pytest
 import clraw as cl
 from clraw._runtime.extents import rects_overlap
 
-from .standin import assert_accepted, assert_refused
+from .standin import BUFFER_ADDRESS, assert_accepted, assert_refused
 
 VALUE, PROPERTY = cl.CL_INVALID_VALUE, cl.CL_INVALID_PROPERTY
 IMAGE_SIZE, OVERLAP = cl.CL_INVALID_IMAGE_SIZE, cl.CL_MEM_COPY_OVERLAP
@@ -32,6 +32,8 @@ DEVICE = cl.cl_device_id(8)
 GRALLOC = {"flags": cl.CL_MEM_USE_GRALLOC_PTR_IMG, "host_ptr": 0x1000}
 NO_HEADERS = {"num_input_headers": 0, "input_headers": None}
 NO_OBJECTS = {"num_mem_objects": 0, "mem_list": None}
+TOP = 2**64 - 64  # nothing of 64 bytes fits there
+FAR = 2**40  # an address
 CONFIG = cl.cl_mutable_dispatch_config_khr
 
 # A command, its code, the parameter to vary, a value to refuse, one to accept, and other arguments.
@@ -77,6 +79,19 @@ CASES = [
     ("clCreateSubBuffer", VALUE, "buffer_create_type", 0, cl.CL_BUFFER_CREATE_TYPE_REGION, {}),
     ("clCreateSubBuffer", cl.CL_INVALID_BUFFER_SIZE, "buffer_create_info", cl.cl_buffer_region(), cl.cl_buffer_region(size=1), {}),
     ("clEnqueueCopyBuffer", OVERLAP, "dst_offset", 63, 64, ONE_BUFFER),
+    *((command, VALUE, name, TOP, TOP - 4, {})
+      for command, name in [("clEnqueueFillBuffer", "offset"), ("clEnqueueCopyBuffer", "src_offset"), ("clEnqueueCopyBuffer", "dst_offset"),
+                            ("clEnqueueSVMMap", "svm_ptr"), ("clEnqueueSVMMemcpy", "src_ptr"), ("clEnqueueSVMMemcpy", "dst_ptr")]),
+    ("clEnqueueMigrateMemINTEL", VALUE, "size", TOP, 64, {"ptr": FAR}),
+    ("clEnqueueSVMMigrateMem", VALUE, "sizes", [8, TOP], [8, 8], {"svm_pointers": [FAR, FAR]}),
+    ("clCreateSubBuffer", VALUE, "buffer_create_info", cl.cl_buffer_region(TOP, 64), cl.cl_buffer_region(TOP, 63), {}),
+    *((command, VALUE, name, [2**64 - 1, 0, 0], [1, 0, 0], others)
+      for command, name, others in [("clEnqueueReadBufferRect", "buffer_origin", {}), ("clEnqueueReadBufferRect", "host_origin", {"ptr": FAR}),
+                                    ("clEnqueueMapImage", "origin", {}), ("clEnqueueCopyImage", "src_origin", {}), ("clEnqueueCopyImage", "dst_origin", {})]),
+    ("clEnqueueReadImage", VALUE, "row_pitch", TOP, 64, {"ptr": FAR}),
+    ("clEnqueueWriteImage", VALUE, "input_slice_pitch", TOP, 64, {"ptr": FAR}),
+    ("clCreateImage", VALUE, "host_ptr", TOP, FAR, {}),
+    ("clCreateImage", IMAGE_SIZE, "image_desc", cl.cl_image_desc(cl.CL_MEM_OBJECT_IMAGE2D, 4, 4, 0, 0, TOP, buffer=cl.cl_mem(BUFFER_ADDRESS)), FROM_BUFFER, NO_HOST),
     ("clEnqueueFillBuffer", VALUE, "pattern_size", 0, 1, {}),
     ("clEnqueueFillBuffer", VALUE, "pattern_size", 256, 128, {"size": 256}),
     ("clEnqueueMemFillINTEL", VALUE, "pattern_size", 3, 2, {"size": 6}),
@@ -143,7 +158,7 @@ CASES = [
     ("clCreateFromD3D10BufferKHR", cl.CL_INVALID_D3D10_RESOURCE_KHR, "resource", None, 0x1000, {}),
     ("clCreateFromD3D11Texture2DKHR", cl.CL_INVALID_D3D11_RESOURCE_KHR, "resource", None, 0x1000, {}),
     ("clCreateFromGLBuffer", cl.CL_INVALID_GL_OBJECT, "bufobj", 0, 1, {}),
-    ("clCreateFromGLTexture", cl.CL_INVALID_MIP_LEVEL, "miplevel", -1, 0, {}),
+    ("clCreateFromGLTexture2D", cl.CL_INVALID_MIP_LEVEL, "miplevel", -1, 0, {}),
     ("clCreateCommandBufferKHR", VALUE, "properties", [7, 1, 7, 1, 0], [7, 1, 0], {}),
     ("clCommandCopyBufferKHR", VALUE, "mutable_handle", cl.Ref(), None, {}),
     ("clCommandNDRangeKernelKHR", VALUE, "local_work_size", None, [1, 1], {"properties": NO_MORE_GROUPS}),
@@ -163,6 +178,10 @@ def test_a_rule_refuses_one_call_and_lets_its_neighbour_through(
 ):
     assert_refused(driver, command, code, **others | {name: bad})
     assert_accepted(driver, command, **others | {name: good})
+
+
+def test_a_negative_level_asks_for_a_whole_mipmapped_texture(driver):
+    assert_accepted(driver, "clCreateFromGLTexture", miplevel=-1)
 
 
 def test_overlap_of_rectangles_agrees_with_comparing_their_bytes():

@@ -197,8 +197,11 @@ def test_memory_for_an_image_of_unknown_size_is_refused(driver):
 @pytest.mark.parametrize(
     ("command", "name"), [pair for pair in with_hint("Callable") if pair[0] in having("user_data")]
 )
-def test_user_data_needs_a_callback(driver, command, name):
-    assert_refused(driver, command, INVALID, **{name: None, "user_data": 0})
+def test_user_data_needs_a_callback_except_to_free_shared_memory(driver, command, name):
+    if command.startswith("clEnqueueSVMFree"):
+        assert_accepted(driver, command, **{name: None, "user_data": 0})
+    else:
+        assert_refused(driver, command, INVALID, **{name: None, "user_data": 0})
 
 
 @pytest.mark.parametrize(("command", "name"), with_hint("Properties"))

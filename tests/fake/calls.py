@@ -53,7 +53,7 @@ def struct(name):
         "cl_image_desc": lambda: cl.cl_image_desc(
             cl.CL_MEM_OBJECT_IMAGE3D, 3, 4, 5, 2**64 - 1, 64, 320, 2**32 - 1, 2**32 - 2
         ),
-        "cl_buffer_region": lambda: cl.cl_buffer_region(2**64 - 1, 2**63),
+        "cl_buffer_region": lambda: cl.cl_buffer_region(2**62 + 1, 2**62 - 2),
     }[name]()
 
 
@@ -104,6 +104,8 @@ def array(driver, prototype, parameter, count):
     high = driver.api.limits(parameter.type)[1]
     if parameter.name == "global_work_offset":  # its sum with the size has to fit
         return list(range(1, count + 1))
+    if parameter.name.endswith("origin"):  # and the object has to hold the range
+        high = 2**50
     return [high - 10 * index - item for item in range(count)]
 
 

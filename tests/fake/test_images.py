@@ -42,7 +42,7 @@ def described(driver, command, kind, order, data_type, pitch):
         }, "host_ptr"
     image = driver.image(kind, order, data_type)
     pitches = {"row_pitch": pitch, "slice_pitch": slice_pitch}
-    return {"image": image, "region": SHAPES[kind], **pitches}, "ptr"
+    return {"image": image, "origin": [0, 0, 0], "region": SHAPES[kind], **pitches}, "ptr"
 
 
 def check_sizes(driver, command):

@@ -479,6 +479,14 @@ def clCreateSubBuffer(
     if buffer_create_info.size == 0:
         refuse(_command, CL_INVALID_BUFFER_SIZE, "buffer_create_info.size is 0", errcode_ret)
         return None
+    if _fault := _rules.outside_buffer(buffer, buffer_create_info.origin, buffer_create_info.size):
+        refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"buffer_create_info is outside buffer: {_fault}",
+            errcode_ret,
+        )
+        return None
 
     _platform = buffer._platform or _platforms.of(buffer)
     _function = _platform.found[_command]
@@ -560,6 +568,8 @@ def clEnqueueReadBuffer(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if buffer is None:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
+    if _fault := _rules.outside_buffer(buffer, offset, size):
+        return refuse(_command, CL_INVALID_VALUE, f"offset and size reach outside buffer: {_fault}")
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if type(ptr) is memoryview and (_fault := _memory.fault(ptr, size, writable=True)):
@@ -718,6 +728,15 @@ def clEnqueueReadBufferRect(
         return refuse(
             _command, CL_INVALID_VALUE, "buffer_slice_pitch is not a multiple of the row pitch"
         )
+    if _fault := _rules.outside_buffer(
+        buffer, 0, _rules.rect_end(buffer_origin, region, buffer_row_pitch, buffer_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            "buffer_origin, "
+            f"region, buffer_row_pitch and buffer_slice_pitch reach outside buffer: {_fault}",
+        )
     if 0 < host_row_pitch < region[0]:
         return refuse(_command, CL_INVALID_VALUE, "host_row_pitch is less than region[0]")
     if 0 < host_slice_pitch < region[1] * (host_row_pitch or region[0]):
@@ -739,6 +758,19 @@ def clEnqueueReadBufferRect(
         )
     ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if (
+        type(ptr) is not memoryview
+        and (
+            _fault := _rules.outside_memory(
+                ptr, _rules.rect_end(host_origin, region, host_row_pitch, host_slice_pitch)
+            )
+        )
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"host_origin, region, host_row_pitch and host_slice_pitch reach outside ptr: {_fault}",
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -853,6 +885,8 @@ def clEnqueueWriteBuffer(
         return refuse(_command, CL_INVALID_COMMAND_QUEUE, "command_queue is None")
     if buffer is None:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "buffer is None")
+    if _fault := _rules.outside_buffer(buffer, offset, size):
+        return refuse(_command, CL_INVALID_VALUE, f"offset and size reach outside buffer: {_fault}")
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
@@ -1015,6 +1049,15 @@ def clEnqueueWriteBufferRect(
         return refuse(
             _command, CL_INVALID_VALUE, "buffer_slice_pitch is not a multiple of the row pitch"
         )
+    if _fault := _rules.outside_buffer(
+        buffer, 0, _rules.rect_end(buffer_origin, region, buffer_row_pitch, buffer_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            "buffer_origin, "
+            f"region, buffer_row_pitch and buffer_slice_pitch reach outside buffer: {_fault}",
+        )
     if 0 < host_row_pitch < region[0]:
         return refuse(_command, CL_INVALID_VALUE, "host_row_pitch is less than region[0]")
     if 0 < host_slice_pitch < region[1] * (host_row_pitch or region[0]):
@@ -1034,6 +1077,19 @@ def clEnqueueWriteBufferRect(
         )
     ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if (
+        type(ptr) is not memoryview
+        and (
+            _fault := _rules.outside_memory(
+                ptr, _rules.rect_end(host_origin, region, host_row_pitch, host_slice_pitch)
+            )
+        )
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"host_origin, region, host_row_pitch and host_slice_pitch reach outside ptr: {_fault}",
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -1168,6 +1224,8 @@ def clEnqueueFillBuffer(
         )
     if offset % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "offset is not a multiple of pattern_size")
+    if _fault := _rules.outside_buffer(buffer, offset, size):
+        return refuse(_command, CL_INVALID_VALUE, f"offset and size reach outside buffer: {_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
     if event_wait_list is None and num_events_in_wait_list:
@@ -1278,6 +1336,14 @@ def clEnqueueCopyBuffer(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "src_buffer is None")
     if dst_buffer is None:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "dst_buffer is None")
+    if _fault := _rules.outside_buffer(src_buffer, src_offset, size):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_offset and size reach outside src_buffer: {_fault}"
+        )
+    if _fault := _rules.outside_buffer(dst_buffer, dst_offset, size):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_offset and size reach outside dst_buffer: {_fault}"
+        )
     if src_buffer == dst_buffer and abs(src_offset - dst_offset) < size:
         return refuse(
             _command,
@@ -1430,6 +1496,15 @@ def clEnqueueCopyBufferRect(
         return refuse(
             _command, CL_INVALID_VALUE, "src_slice_pitch is not a multiple of the row pitch"
         )
+    if _fault := _rules.outside_buffer(
+        src_buffer, 0, _rules.rect_end(src_origin, region, src_row_pitch, src_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            "src_origin, "
+            f"region, src_row_pitch and src_slice_pitch reach outside src_buffer: {_fault}",
+        )
     if (
         src_buffer == dst_buffer
         and _rules.rects_overlap(src_origin, dst_origin, region, src_row_pitch, src_slice_pitch)
@@ -1446,6 +1521,15 @@ def clEnqueueCopyBufferRect(
     if dst_slice_pitch % (dst_row_pitch or region[0]):
         return refuse(
             _command, CL_INVALID_VALUE, "dst_slice_pitch is not a multiple of the row pitch"
+        )
+    if _fault := _rules.outside_buffer(
+        dst_buffer, 0, _rules.rect_end(dst_origin, region, dst_row_pitch, dst_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            "dst_origin, "
+            f"region, dst_row_pitch and dst_slice_pitch reach outside dst_buffer: {_fault}",
         )
     if (
         src_buffer == dst_buffer
@@ -1582,6 +1666,14 @@ def clEnqueueMapBuffer(
             _command,
             CL_INVALID_VALUE,
             "map_flags combines CL_MAP_WRITE_INVALIDATE_REGION with CL_MAP_READ or _WRITE",
+            errcode_ret,
+        )
+        return None
+    if _fault := _rules.outside_buffer(buffer, offset, size):
+        refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"offset and size reach outside buffer: {_fault}",
             errcode_ret,
         )
         return None

@@ -176,6 +176,14 @@ def clCreateImage(
             errcode_ret,
         )
         return None
+    if _fault := _rules.outside_its_buffer(image_format, image_desc):
+        refuse(
+            _command,
+            CL_INVALID_IMAGE_SIZE,
+            f"image_desc reaches outside its mem_object: {_fault}",
+            errcode_ret,
+        )
+        return None
     if image_desc is None and not flags & CL_MEM_USE_GRALLOC_PTR_IMG:
         refuse(_command, CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is None", errcode_ret)
         return None
@@ -228,6 +236,17 @@ def clCreateImage(
             _command,
             CL_INVALID_HOST_PTR,
             "host_ptr is given, but flags has neither CL_MEM_USE_HOST_PTR nor _COPY_HOST_PTR",
+            errcode_ret,
+        )
+        return None
+    if (
+        type(host_ptr) is not memoryview
+        and (_fault := _rules.outside_memory(host_ptr, _rules.image_size(image_format, image_desc)))
+    ):
+        refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"image_desc reaches outside host_ptr: {_fault}",
             errcode_ret,
         )
         return None
@@ -393,6 +412,14 @@ def clCreateImageWithProperties(
             errcode_ret,
         )
         return None
+    if _fault := _rules.outside_its_buffer(image_format, image_desc):
+        refuse(
+            _command,
+            CL_INVALID_IMAGE_SIZE,
+            f"image_desc reaches outside its mem_object: {_fault}",
+            errcode_ret,
+        )
+        return None
     if (
         image_desc is None
         and not flags & CL_MEM_USE_GRALLOC_PTR_IMG
@@ -449,6 +476,17 @@ def clCreateImageWithProperties(
             _command,
             CL_INVALID_HOST_PTR,
             "host_ptr is given, but flags has neither CL_MEM_USE_HOST_PTR nor _COPY_HOST_PTR",
+            errcode_ret,
+        )
+        return None
+    if (
+        type(host_ptr) is not memoryview
+        and (_fault := _rules.outside_memory(host_ptr, _rules.image_size(image_format, image_desc)))
+    ):
+        refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"image_desc reaches outside host_ptr: {_fault}",
             errcode_ret,
         )
         return None
@@ -724,6 +762,10 @@ def clEnqueueReadImage(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(image, origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"origin and region reach outside image: {_fault}"
+        )
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
@@ -737,6 +779,19 @@ def clEnqueueReadImage(
         )
     if type(ptr) is memoryview and (_fault := _memory.fault(ptr, _size or 0, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if (
+        type(ptr) is not memoryview
+        and (
+            _fault := _rules.outside_memory(
+                ptr, _rules.region_size(image, region, row_pitch, slice_pitch)
+            )
+        )
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"region, row_pitch and slice_pitch reach outside ptr: {_fault}",
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -865,6 +920,10 @@ def clEnqueueWriteImage(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(image, origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"origin and region reach outside image: {_fault}"
+        )
     if ptr is None:
         return refuse(_command, CL_INVALID_VALUE, "ptr is None")
     if (
@@ -878,6 +937,19 @@ def clEnqueueWriteImage(
         )
     if type(ptr) is memoryview and (_fault := _memory.fault(ptr, _size or 0)):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if (
+        type(ptr) is not memoryview
+        and (
+            _fault := _rules.outside_memory(
+                ptr, _rules.region_size(image, region, input_row_pitch, input_slice_pitch)
+            )
+        )
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"region, input_row_pitch and input_slice_pitch reach outside ptr: {_fault}",
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -1008,6 +1080,10 @@ def clEnqueueFillImage(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(image, origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"origin and region reach outside image: {_fault}"
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -1136,6 +1212,14 @@ def clEnqueueCopyImage(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(src_image, src_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_origin and region reach outside src_image: {_fault}"
+        )
+    if _fault := _rules.outside_image(dst_image, dst_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_origin and region reach outside dst_image: {_fault}"
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -1259,6 +1343,16 @@ def clEnqueueCopyImageToBuffer(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(src_image, src_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_origin and region reach outside src_image: {_fault}"
+        )
+    if _fault := _rules.outside_buffer(
+        dst_buffer, dst_offset, _rules.packed_size(src_image, region)
+    ):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_offset and region reach outside dst_buffer: {_fault}"
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -1381,6 +1475,16 @@ def clEnqueueCopyBufferToImage(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(dst_image, dst_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_origin and region reach outside dst_image: {_fault}"
+        )
+    if _fault := _rules.outside_buffer(
+        src_buffer, src_offset, _rules.packed_size(dst_image, region)
+    ):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_offset and region reach outside src_buffer: {_fault}"
+        )
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -1525,6 +1629,14 @@ def clEnqueueMapImage(
         return None
     if 0 in region:
         refuse(_command, CL_INVALID_VALUE, "region has an extent of 0", errcode_ret)
+        return None
+    if _fault := _rules.outside_image(image, origin, region):
+        refuse(
+            _command,
+            CL_INVALID_VALUE,
+            f"origin and region reach outside image: {_fault}",
+            errcode_ret,
+        )
         return None
     if image_row_pitch is None:
         refuse(_command, CL_INVALID_VALUE, "image_row_pitch is None", errcode_ret)
@@ -1735,6 +1847,19 @@ def clCreateImage2D(
             errcode_ret,
         )
         return None
+    if (
+        type(host_ptr) is not memoryview
+        and (
+            _fault := _rules.outside_memory(
+                host_ptr,
+                _rules.stack_size(image_format, image_width, image_height, 1, image_row_pitch, 0),
+            )
+        )
+    ):
+        refuse(
+            _command, CL_INVALID_VALUE, f"the image reaches outside host_ptr: {_fault}", errcode_ret
+        )
+        return None
     if host_ptr is None and image_row_pitch:
         refuse(
             _command,
@@ -1943,6 +2068,26 @@ def clCreateImage3D(
             CL_INVALID_HOST_PTR,
             "host_ptr is given, but flags has neither CL_MEM_USE_HOST_PTR nor _COPY_HOST_PTR",
             errcode_ret,
+        )
+        return None
+    if (
+        type(host_ptr) is not memoryview
+        and (
+            _fault := _rules.outside_memory(
+                host_ptr,
+                _rules.stack_size(
+                    image_format,
+                    image_width,
+                    image_height,
+                    image_depth,
+                    image_row_pitch,
+                    image_slice_pitch,
+                ),
+            )
+        )
+    ):
+        refuse(
+            _command, CL_INVALID_VALUE, f"the image reaches outside host_ptr: {_fault}", errcode_ret
         )
         return None
     if host_ptr is None and image_row_pitch:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._runtime import (
     accept as _accept,
+    allocations as _allocations,
     callbacks as _callbacks,
     handles as _handles,
     memory as _memory,
@@ -107,6 +108,7 @@ def clSVMAllocARM(
     _result = _function(context._address, flags, size, alignment)
     if refusals:
         thread.refusal = None
+    _allocations.add(_result, size)
     return _memory.address_or_none(_result)
 
 
@@ -136,6 +138,7 @@ def clSVMFreeARM(context: cl_context | None, svm_pointer: Memory | None) -> None
         refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
         return
 
+    _allocations.forget([svm_pointer])
     _function(
         context._address,
         from_buffer(svm_pointer) if type(svm_pointer) is memoryview else svm_pointer or NULL,
@@ -206,8 +209,6 @@ def clEnqueueSVMFreeARM(
         )
     if _fault := _memory.first_fault(svm_pointers, None):
         return refuse(_command, CL_INVALID_VALUE, f"svm_pointers{_fault}")
-    if pfn_free_func is None and user_data is not None:
-        return refuse(_command, CL_INVALID_VALUE, "user_data is given without pfn_free_func")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -245,6 +246,7 @@ def clEnqueueSVMFreeARM(
     )
     c_event_wait_list = NULL if event_wait_list is None else _handles.addresses(event_wait_list)
     c_event = NULL if event is None else allocate("cl_event*")
+    _allocations.forget(svm_pointers)
     try:
         _result: int = _function(
             command_queue._address,
@@ -329,6 +331,10 @@ def clEnqueueSVMMemcpyARM(
         and (_fault := _memory.fault(src_ptr, size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"src_ptr{_fault}")
+    if type(dst_ptr) is not memoryview and (_fault := _rules.outside_memory(dst_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside dst_ptr: {_fault}")
+    if type(src_ptr) is not memoryview and (_fault := _rules.outside_memory(src_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside src_ptr: {_fault}")
     if abs(_rules.address(dst_ptr) - _rules.address(src_ptr)) < size:
         return refuse(_command, CL_MEM_COPY_OVERLAP, "dst_ptr and src_ptr are less than size apart")
     if event_wait_list is None and num_events_in_wait_list:
@@ -454,6 +460,8 @@ def clEnqueueSVMMemFillARM(
         return refuse(_command, CL_INVALID_VALUE, f"svm_ptr{_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
+    if type(svm_ptr) is not memoryview and (_fault := _rules.outside_memory(svm_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside svm_ptr: {_fault}")
     if _rules.address(svm_ptr) % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "svm_ptr is not aligned to pattern_size")
     if event_wait_list is None and num_events_in_wait_list:
@@ -574,6 +582,8 @@ def clEnqueueSVMMapARM(
         return refuse(_command, CL_INVALID_VALUE, f"svm_ptr{_fault}")
     if size == 0:
         return refuse(_command, CL_INVALID_VALUE, "size is 0")
+    if type(svm_ptr) is not memoryview and (_fault := _rules.outside_memory(svm_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside svm_ptr: {_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._runtime import (
     accept as _accept,
+    allocations as _allocations,
     handles as _handles,
     memory as _memory,
     platforms as _platforms,
@@ -129,6 +130,7 @@ def clHostMemAllocINTEL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
+    _allocations.add(_result, size)
     return _memory.address_or_none(_result)
 
 
@@ -217,6 +219,7 @@ def clDeviceMemAllocINTEL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
+    _allocations.add(_result, size)
     return _memory.address_or_none(_result)
 
 
@@ -298,6 +301,7 @@ def clSharedMemAllocINTEL(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
+    _allocations.add(_result, size)
     return _memory.address_or_none(_result)
 
 
@@ -324,6 +328,7 @@ def clMemFreeINTEL(context: cl_context | None, ptr: Memory | None) -> int:
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
+    _allocations.forget([ptr])
     _result: int = _function(
         context._address, from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     )
@@ -355,6 +360,7 @@ def clMemBlockingFreeINTEL(context: cl_context | None, ptr: Memory | None) -> in
     if _function is None and (_function := _platform.look_up(_command)) is None:
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
+    _allocations.forget([ptr])
     _result: int = _function(
         context._address, from_buffer(ptr) if type(ptr) is memoryview else ptr or NULL
     )
@@ -535,6 +541,8 @@ def clEnqueueMemsetINTEL(
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is None")
     if type(dst_ptr) is memoryview and (_fault := _memory.fault(dst_ptr, size, writable=True)):
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
+    if type(dst_ptr) is not memoryview and (_fault := _rules.outside_memory(dst_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside dst_ptr: {_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -655,6 +663,8 @@ def clEnqueueMemFillINTEL(
         return refuse(_command, CL_INVALID_VALUE, f"dst_ptr{_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
+    if type(dst_ptr) is not memoryview and (_fault := _rules.outside_memory(dst_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside dst_ptr: {_fault}")
     if _rules.address(dst_ptr) % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "dst_ptr is not aligned to pattern_size")
     if event_wait_list is None and num_events_in_wait_list:
@@ -768,6 +778,10 @@ def clEnqueueMemcpyINTEL(
         and (_fault := _memory.fault(src_ptr, size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"src_ptr{_fault}")
+    if type(dst_ptr) is not memoryview and (_fault := _rules.outside_memory(dst_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside dst_ptr: {_fault}")
+    if type(src_ptr) is not memoryview and (_fault := _rules.outside_memory(src_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside src_ptr: {_fault}")
     if abs(_rules.address(dst_ptr) - _rules.address(src_ptr)) < size:
         return refuse(_command, CL_MEM_COPY_OVERLAP, "dst_ptr and src_ptr are less than size apart")
     if event_wait_list is None and num_events_in_wait_list:
@@ -871,6 +885,8 @@ def clEnqueueMigrateMemINTEL(
         and (_fault := _memory.fault(ptr, size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if type(ptr) is not memoryview and (_fault := _rules.outside_memory(ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside ptr: {_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,
@@ -971,6 +987,8 @@ def clEnqueueMemAdviseINTEL(
         and (_fault := _memory.fault(ptr, size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"ptr{_fault}")
+    if type(ptr) is not memoryview and (_fault := _rules.outside_memory(ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside ptr: {_fault}")
     if event_wait_list is None and num_events_in_wait_list:
         return refuse(
             _command,

@@ -509,6 +509,14 @@ def clCommandCopyBufferKHR(
         return refuse(_command, CL_INVALID_MEM_OBJECT, "src_buffer is None")
     if dst_buffer is None:
         return refuse(_command, CL_INVALID_MEM_OBJECT, "dst_buffer is None")
+    if _fault := _rules.outside_buffer(src_buffer, src_offset, size):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_offset and size reach outside src_buffer: {_fault}"
+        )
+    if _fault := _rules.outside_buffer(dst_buffer, dst_offset, size):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_offset and size reach outside dst_buffer: {_fault}"
+        )
     if src_buffer == dst_buffer and abs(src_offset - dst_offset) < size:
         return refuse(
             _command,
@@ -697,6 +705,15 @@ def clCommandCopyBufferRectKHR(
         return refuse(
             _command, CL_INVALID_VALUE, "src_slice_pitch is not a multiple of the row pitch"
         )
+    if _fault := _rules.outside_buffer(
+        src_buffer, 0, _rules.rect_end(src_origin, region, src_row_pitch, src_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            "src_origin, "
+            f"region, src_row_pitch and src_slice_pitch reach outside src_buffer: {_fault}",
+        )
     if (
         src_buffer == dst_buffer
         and _rules.rects_overlap(src_origin, dst_origin, region, src_row_pitch, src_slice_pitch)
@@ -713,6 +730,15 @@ def clCommandCopyBufferRectKHR(
     if dst_slice_pitch % (dst_row_pitch or region[0]):
         return refuse(
             _command, CL_INVALID_VALUE, "dst_slice_pitch is not a multiple of the row pitch"
+        )
+    if _fault := _rules.outside_buffer(
+        dst_buffer, 0, _rules.rect_end(dst_origin, region, dst_row_pitch, dst_slice_pitch)
+    ):
+        return refuse(
+            _command,
+            CL_INVALID_VALUE,
+            "dst_origin, "
+            f"region, dst_row_pitch and dst_slice_pitch reach outside dst_buffer: {_fault}",
         )
     if (
         src_buffer == dst_buffer
@@ -888,6 +914,16 @@ def clCommandCopyBufferToImageKHR(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(dst_image, dst_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_origin and region reach outside dst_image: {_fault}"
+        )
+    if _fault := _rules.outside_buffer(
+        src_buffer, src_offset, _rules.packed_size(dst_image, region)
+    ):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_offset and region reach outside src_buffer: {_fault}"
+        )
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
         return refuse(
             _command,
@@ -1052,6 +1088,14 @@ def clCommandCopyImageKHR(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(src_image, src_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_origin and region reach outside src_image: {_fault}"
+        )
+    if _fault := _rules.outside_image(dst_image, dst_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_origin and region reach outside dst_image: {_fault}"
+        )
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
         return refuse(
             _command,
@@ -1211,6 +1255,16 @@ def clCommandCopyImageToBufferKHR(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(src_image, src_origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"src_origin and region reach outside src_image: {_fault}"
+        )
+    if _fault := _rules.outside_buffer(
+        dst_buffer, dst_offset, _rules.packed_size(src_image, region)
+    ):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"dst_offset and region reach outside dst_buffer: {_fault}"
+        )
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
         return refuse(
             _command,
@@ -1375,6 +1429,8 @@ def clCommandFillBufferKHR(
         )
     if offset % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "offset is not a multiple of pattern_size")
+    if _fault := _rules.outside_buffer(buffer, offset, size):
+        return refuse(_command, CL_INVALID_VALUE, f"offset and size reach outside buffer: {_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
@@ -1539,6 +1595,10 @@ def clCommandFillImageKHR(
         return refuse(_command, CL_INVALID_VALUE, f"len(region) is {len(region)}, not 3")
     if 0 in region:
         return refuse(_command, CL_INVALID_VALUE, "region has an extent of 0")
+    if _fault := _rules.outside_image(image, origin, region):
+        return refuse(
+            _command, CL_INVALID_VALUE, f"origin and region reach outside image: {_fault}"
+        )
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
         return refuse(
             _command,
@@ -1865,6 +1925,10 @@ def clCommandSVMMemcpyKHR(
         and (_fault := _memory.fault(src_ptr, size))
     ):
         return refuse(_command, CL_INVALID_VALUE, f"src_ptr{_fault}")
+    if type(dst_ptr) is not memoryview and (_fault := _rules.outside_memory(dst_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside dst_ptr: {_fault}")
+    if type(src_ptr) is not memoryview and (_fault := _rules.outside_memory(src_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside src_ptr: {_fault}")
     if abs(_rules.address(dst_ptr) - _rules.address(src_ptr)) < size:
         return refuse(_command, CL_MEM_COPY_OVERLAP, "dst_ptr and src_ptr are less than size apart")
     if sync_point_wait_list is None and num_sync_points_in_wait_list:
@@ -2025,6 +2089,8 @@ def clCommandSVMMemFillKHR(
         return refuse(_command, CL_INVALID_VALUE, f"svm_ptr{_fault}")
     if size % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "size is not a multiple of pattern_size")
+    if type(svm_ptr) is not memoryview and (_fault := _rules.outside_memory(svm_ptr, size)):
+        return refuse(_command, CL_INVALID_VALUE, f"size reaches outside svm_ptr: {_fault}")
     if _rules.address(svm_ptr) % pattern_size:
         return refuse(_command, CL_INVALID_VALUE, "svm_ptr is not aligned to pattern_size")
     if sync_point_wait_list is None and num_sync_points_in_wait_list:

@@ -254,9 +254,6 @@ def clCreateFromGLTexture(
             errcode_ret,
         )
         return None
-    if miplevel < 0:
-        refuse(_command, CL_INVALID_MIP_LEVEL, "miplevel is negative", errcode_ret)
-        return None
 
     _platform = context._platform or _platforms.of(context)
     _function = _platform.found[_command]

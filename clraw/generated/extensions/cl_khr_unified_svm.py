@@ -8,7 +8,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..._runtime import (
-    accept as _accept, memory as _memory, platforms as _platforms, queries as _queries
+    accept as _accept,
+    allocations as _allocations,
+    memory as _memory,
+    platforms as _platforms,
+    queries as _queries,
 )
 from ..._runtime.c import NULL, QUICK_MAX, allocate, from_buffer
 from ..._runtime.hints import Integer, Memory, Properties
@@ -86,6 +90,7 @@ def clSVMAllocWithPropertiesKHR(
         thread.refusal = None
     if errcode_ret is not None:
         errcode_ret.value = c_errcode_ret[0]
+    _allocations.add(_result, size)
     return _memory.address_or_none(_result)
 
 
@@ -132,6 +137,7 @@ def clSVMFreeWithPropertiesKHR(
         return refuse(_command, CL_INVALID_OPERATION, _platform.why_not(_command))
 
     c_properties = NULL if properties is None else properties.padded()
+    _allocations.forget([ptr])
     _result: int = _function(
         context._address,
         c_properties,
