@@ -57,7 +57,7 @@ def attempt(label: str, path: str | None, behind_tool: bool) -> Library | None:
     return opened
 
 
-def attempt_embedded(behind_tool: bool) -> Library | None:
+def attempt_embedded(behind_tool: bool = False) -> Library | None:
     from . import embedded  # slow to import, and rarely needed
 
     try:
@@ -81,7 +81,7 @@ def choose() -> Library | None:
             if any(platform.devices for platform in system.platforms.values()):
                 return system
             # A tool's calls now go on to this loader, so it cannot serve another library.
-            return attempt_embedded(False) or system
+            return attempt_embedded() or system
     return attempt_embedded(has_tool) or (attempt("$LD_PRELOAD", None, True) if has_tool else None)
 
 
