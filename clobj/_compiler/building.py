@@ -17,7 +17,7 @@ from .cache.builds import BuildResult, CachedBuild
 from .includes import Includes
 from .kernel_ref import kernel_names
 from .logs import explained, joined, warnings_in
-from .options import plain_paths
+from .options import for_driver, plain_paths
 from .recipe import Recipe, is_executable
 from .source import Source
 from .substitutes import Original, Substitute
@@ -107,7 +107,7 @@ class Build:
         return program
 
     def run(self, program: Reference, words: list[str]) -> int:
-        self.options = " ".join(words)
+        self.options = for_driver(words, self.context.quirks)
         start = (program.handle, len(self.handles), self.handles, self.options)
         with keeping_signal_handlers():
             if self.recipe.step == "build":
@@ -125,7 +125,7 @@ class Build:
         quirks, code = self.context.quirks, cl.Ref()
         words = [*self.recipe.words, *[SIGNATURES] * quirks.signatures_at_link]
         callback = self.read_logs if quirks.link_log_in_callback else None
-        start = (self.context.handle, len(self.handles), self.handles, " ".join(words))
+        start = (self.context.handle, len(self.handles), self.handles, for_driver(words, quirks))
         handles = [program.handle for program in inputs]
         with keeping_signal_handlers():
             handle = invoke(cl.clLinkProgram, *start, len(handles), handles, callback, None, code)

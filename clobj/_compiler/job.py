@@ -30,7 +30,7 @@ class Job:
 
     def start(self, background: bool) -> None:
         if background:
-            # Not a daemon: a compiler that is still at work when the process exits crashes it.
+            # A daemon only if its starter is one, so an exit waits for the build and its callback.
             self.thread = threading.Thread(target=self.run, name="clobj-build")
             self.thread.start()
         else:
@@ -65,7 +65,11 @@ class Job:
             raise self.error
         text, self.warnings = self.warnings, ""
         if text:
-            warnings.warn(text, BuildWarning, stacklevel=levels_to_the_user())
+            warn(text)
+
+
+def warn(text: str) -> None:
+    warnings.warn(text, BuildWarning, stacklevel=levels_to_the_user())
 
 
 def levels_to_the_user() -> int:

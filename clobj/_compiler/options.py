@@ -1,7 +1,7 @@
 """Turns a user's options into words that every driver reads the same way.
 
 Drivers split their options at spaces, each with its own idea of quotes, and some crash on a word
-that is no option. So no word that they get has a space, a quote or a backslash in it.
+that is no option. So macros and folders reach them with no space or quote in them.
 """
 
 import os
@@ -9,56 +9,110 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-import numpy as np
-
 from .._base.checks import kind_of
 from .._base.errors import BuildError
+from .._devices.quirks import Quirks
+from .job import warn
+from .macros import CHARACTER, STRING, define, helpers_of
 from .source import absolute, scratch_folder
 
-Options = str | Iterable[str]
 Defines = Mapping[str, object] | None
 Folder = str | os.PathLike[str]
 Folders = Folder | Iterable[Folder]
+Options = str | bytes | Iterable[str | bytes | os.PathLike[str]] | None
 
 TAKE_A_VALUE = ("-D", "-I", "-U", "-x", "-include")
-QUOTE = "-DCLOBJ_QUOTE(text)=#text"
+# Those of the specification. Any other option may be a vendor's, with its value in the next word.
+TAKE_NO_MORE = (
+    r"-[DIU].+|.*=.*|-w|-g|-Werror|-create-library|-enable-link-options|-cl-(?:"
+    "single-precision-constant|denorms-are-zero|fp32-correctly-rounded-divide-sqrt|opt-disable|"
+    "strict-aliasing|uniform-work-group-size|no-subgroup-ifp|mad-enable|no-signed-zeros|"
+    "unsafe-math-optimizations|finite-math-only|fast-relaxed-math|kernel-arg-info)"
+)
+# After a space in a macro's value or a folder's name, what is an option and not a subtraction.
+SURELY_AN_OPTION = r"-(?:[DIU]|-[a-z]|W[a-z]|[a-z]{2,}[-=][\w\"']|(?:w|g|O\w|include|mllvm|Xclang)(?!\S)|[sx]\s+\w)"
 
 
 def is_awkward(word: str) -> bool:
     return any(letter.isspace() or letter in "\"'\\\0" for letter in word)
 
 
-def define(name: str, value: object) -> list[str]:
-    if not re.fullmatch(r"[A-Za-z_]\w*(\([\w,.]*\))?", name, re.ASCII):
-        raise BuildError(f"{name!r} cannot be the name of a macro")
-    if value is None:
-        return [f"-D{name}"]
-    text = str(int(value) if isinstance(value, bool | np.bool_) else value).strip()
-    if string := re.fullmatch(r'"([\w./:%=+!?-]+(?: [\w./:%=+!?-]+)*)"', text, re.ASCII):
-        text = f"CLOBJ_QUOTE({string[1]})"
-    has_comment = re.search(r"/\s*[/*]", text.replace("/**/", ""))
-    # To the preprocessor a comment is a space; but straight after a slash it would start another.
-    text = re.sub(r"\s+", "/**/", re.sub(r"/\s+", "/", text))
-    if is_awkward(text) or has_comment:
-        raise BuildError(f"drivers would garble the value of {name}; #define it in the source")
-    return [QUOTE] * bool(string) + [f"-D{name}={text}"]
+def as_text(option: object) -> str:
+    if not isinstance(option, str | bytes | os.PathLike):
+        raise TypeError(f"each of options must be a str, not {kind_of(option)}")
+    return re.sub(r"\\\r?\n", "", os.fsdecode(option))
+
+
+def split_line(line: str) -> list[str]:
+    """Split as a shell would."""
+    import shlex
+
+    try:
+        return [*filter(None, shlex.split(line.replace("\\", "/") if os.name == "nt" else line))]
+    except ValueError as error:
+        raise BuildError(f"cannot split the options {line!r}: {error}") from None
+
+
+def split_item(item: str) -> list[str]:
+    """Split one item of a list. A value runs up to the next option, and needs no quotes."""
+    words: list[str] = []
+    while found := re.search(r"(?:^|(?<=\s))(-[DI]|-include(?!\S))\s*", item):
+        flag, rest = found[1], item[found.end() :]
+        words += [*split_line(item[: found.start()]), flag]
+        if flag != "-D" and os.path.exists(rest):
+            return [*words, rest]
+        end = end_of_value(rest, is_macro=flag == "-D")
+        words.append(unquoted(rest[:end].strip(), is_macro=flag == "-D"))
+        item = rest[end:]
+    return words + split_line(item)
+
+
+def end_of_value(text: str, is_macro: bool) -> int:
+    depth = 0
+    quoted = rf"""\\".*?\\"|{STRING}|{CHARACTER}|(?<![^=])'[^']*'"""
+    for found in re.finditer(rf"{quoted}|[][(){{}}]|\s(?=-)", text):
+        rest = text[found.end() :]
+        if found[0].isspace() and depth <= 0:
+            if re.match(SURELY_AN_OPTION, rest):
+                return found.start()
+            if doubtful := re.match(r"-[A-Za-z]\w*(?!\S)", rest):
+                warn(
+                    f"{doubtful[0]} is taken as part of {text!r}, not as an option; give an option"
+                    " as an item of its own, and such a value in defines or include_dirs"
+                )
+        elif is_macro:
+            depth += (found[0] in "([{") - (found[0] in ")]}")
+    return len(text)
+
+
+def unquoted(value: str, is_macro: bool) -> str:
+    """Without the quotes that are meant for a driver's splitting, as against a C string's."""
+    if whole := re.fullmatch(r"""(?s)"(.*)"|'(.*)'""", value):
+        value = whole[whole.lastindex or 0]
+    if not is_macro:
+        return value
+    name, equals, text = value.partition("=")
+    if re.fullmatch(r"'[^']*'", text) and not re.fullmatch(CHARACTER, text):
+        text = text[1:-1]
+    elif re.fullmatch(r'\\".*\\"', text):
+        text = text.replace('\\"', '"')
+    return name + equals + text
 
 
 def split(options: Options) -> list[str]:
-    if isinstance(options, str):
-        import shlex
-
-        try:
-            return shlex.split(options.replace("\\", "/") if os.name == "nt" else options)
-        except ValueError as error:
-            raise BuildError(f"cannot split the options {options!r}: {error}") from None
-    words = list(options)
-    for word in words:
-        if not isinstance(word, str):
-            raise TypeError(f"each of options must be a str, not {kind_of(word)}")
-    # As in ["-D N=4"], an option and its value may come as one word.
-    pairs = (w.split(" ", 1) if w.partition(" ")[0] in TAKE_A_VALUE else [w] for w in words)
-    return [part for pair in pairs for part in pair]
+    if options is None:
+        return []
+    if isinstance(options, str | bytes):
+        return split_line(as_text(options))
+    if not isinstance(options, Iterable):
+        raise TypeError(f"options must be a str or a list of them, not {kind_of(options)}")
+    words: list[str] = []
+    for item in map(as_text, options):
+        # As in ["-I", "my headers"], a value may be in the item after its option.
+        if len(words) > 1 and words[-2] in TAKE_A_VALUE and not words[-1]:
+            item, words = f"{words[-2]} {item}", words[:-2]
+        words += split_item(item)
+    return words
 
 
 def parse(
@@ -67,24 +121,42 @@ def parse(
     """Return the words for the driver, and the include folders apart from them."""
     words: list[str] = []
     folders: list[Folder] = []
+    may_have_a_value = False
     rest = iter(split(options))
     for word in rest:
+        is_option = word.startswith("-") and word != "-"
+        if not (is_option or may_have_a_value):
+            raise BuildError(
+                f"{word!r} is not a build option; if it is part of a value, put that in quotes"
+            )
         value = next(rest, "") if word in TAKE_A_VALUE else word[2:]
-        if word.startswith("-D") and value:
+        if word in TAKE_A_VALUE and value[:1] in ("", "-") and not os.path.exists(value):
+            raise BuildError(f"the option {word} lacks its value")
+        if word.startswith("-D"):
             name, equals, text = value.partition("=")
-            words += define(name, text if equals else None)
-        elif word.startswith("-I") and value:
+            words.append(define(name, text if equals else None))
+        elif word.startswith("-I"):
             folders.append(value)
-        elif word.startswith("-") and (value or word not in TAKE_A_VALUE) and word != "-":
-            words += [word, value] if word in TAKE_A_VALUE else [word]
         else:
-            raise BuildError(f"{word!r} is not a build option, or lacks its value")
-    for name, definition in (defines or {}).items():
-        words += define(name, definition)
-    if awkward := next(filter(is_awkward, words), None):
-        raise BuildError(f"drivers would garble the option {awkward!r}")
+            words += [word, value] if word in TAKE_A_VALUE else [word]
+        takes_no_more = word in TAKE_A_VALUE or re.fullmatch(TAKE_NO_MORE, word, re.DOTALL)
+        may_have_a_value = is_option and not takes_no_more
+    words += [define(name, value) for name, value in (defines or {}).items()]
+    if cut := next((word for word in words if "\0" in word), None):
+        raise BuildError(f"the option {cut!r} has a NUL, where a driver would cut it short")
     folders += [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
-    return tuple(words), tuple(map(absolute, folders))
+    return (*helpers_of(words), *words), tuple(map(absolute, folders))
+
+
+def for_driver(words: list[str], quirks: Quirks) -> str:
+    """The one string that it takes."""
+    for before, word in zip(["", *words], words, strict=False) if quirks.stray_words_crash else ():
+        if re.search(r"\s", word) or not (word.startswith("-") or before in TAKE_A_VALUE):
+            raise BuildError(
+                f"this driver may take {word!r} for a file to compile, and crash; leave it out, or"
+                " join it to its option with no space"
+            )
+    return " ".join(f'"{word}"' if re.search(r"\s", word) else word for word in words)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class Quirks:
     signatures_at_link = False  # loses them unless the option is repeated; others reject it
     link_log_in_callback = False  # a failed link returns no program to ask
     builds_builtins = False  # built-in kernels need a build, against the specification
+    stray_words_crash = False  # it takes a word that is no option for a second file to compile
     links_lazily = False  # a missing function shows only when a kernel is created
     logs_only_failures = False  # a build that succeeds loses its warnings
     source_in_log = ""  # a pattern for what its logs call the source that it was given
@@ -94,6 +95,7 @@ class Oclgrind(Quirks):
 
     platform = "Oclgrind"
     serial = True
+    stray_words_crash = True
     links_lazily = True
     source_in_log = r"(?<![\w./])input\.cl"
     binaries_worth_keeping = False  # its reports quote a kernel's source, which a binary lacks
@@ -103,6 +105,7 @@ class Rusticl(Quirks):
     """22.3"""
 
     platform = "rusticl"
+    stray_words_crash = True
     logs_only_failures = True
     source_in_log = Oclgrind.source_in_log
     cache_ignores_headers = True

@@ -203,8 +203,10 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
         """Compile and link the program, or load it from the cache. A program is built once.
 
         Args:
-            options: For the compiler: one str, which is split as a shell would, or several.
-            defines: Macros, by name. A value of None defines only the name.
+            options: For the compiler: one str, which is split as a shell would, or a list, whose
+                items may each hold several.
+            defines: Macros, by name. A value is text, a number or a dtype, and a NumPy float keeps
+                its type. None defines only the name.
             include_dirs: A folder, or several, in which to look for headers.
             devices: A Device, or several. By default, all of the context's.
             background: Whether to return at once. Then `wait()`, or getting a kernel, raises the

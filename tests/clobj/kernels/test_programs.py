@@ -124,7 +124,7 @@ def test_options_and_defines(queue, options, defines):
     assert result_of(queue, build(queue.context, USES_N, options, defines=defines)) == 7
 
 
-@pytest.mark.parametrize("options", ["stray", "-nonsense", "-D", '-DN="7', ["-DS='\"'"], "-D1=2"])
+@pytest.mark.parametrize("options", ["stray", "-nonsense", "-D", '-DN="7', ['-DS="'], "-D1=2"])
 def test_bad_options_are_a_build_error(context, options):
     build_error(context, GOOD, options)
 
