@@ -58,6 +58,7 @@ TYPE_CODES = {
     (1, False, True): cl.CL_MEM_OBJECT_IMAGE1D_BUFFER,
     (2, True, False): cl.CL_MEM_OBJECT_IMAGE1D_ARRAY,
     (2, False, False): cl.CL_MEM_OBJECT_IMAGE2D,
+    (2, False, True): cl.CL_MEM_OBJECT_IMAGE2D,
     (3, True, False): cl.CL_MEM_OBJECT_IMAGE2D_ARRAY,
     (3, False, False): cl.CL_MEM_OBJECT_IMAGE3D,
 }

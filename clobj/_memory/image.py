@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 import clraw as cl
 
-from .._base.calls import create
-from .._base.checks import Shape, counts, instance
+from .._base.calls import create, query
+from .._base.checks import Shape, counts
 from .._base.dtypes import DTypeLike
 from .._base.errors import CLError
 from .._base.host import HostArray, as_array, direct
-from .._base.wrapper import unwrap, unwrap_as
+from .._base.wrapper import Wraps, unwrap, unwrap_as
 from .._commands.submitter import Submitter
 from .._devices.context import Context, context_ref, pool_of
 from .._devices.context_ref import ContextRef
@@ -23,8 +24,9 @@ from ..generated.attributes import ImageAttributes
 from .allocation import make_room
 from .buffer import Buffer
 from .buffer_ref import BufferRef
-from .data import WHOLE, Part
+from .data import WHOLE, DeviceData
 from .formats import IMAGE_TYPES, ORDERS, TYPE_CODES, Format
+from .image_buffer import place
 from .image_ref import Description, ImageRef
 from .memory import Memory, checked_flags, retain
 
@@ -43,13 +45,16 @@ class Image(Memory, ImageAttributes):
         normalized: Needed for 8- and 16-bit integers: True if kernels read them as floats, with
             `read_imagef`.
         layered: Whether the first dimension counts the images of an image array.
-        buffer: For a 1-D image: a Buffer whose memory it uses.
+        buffer: For a 1-D or 2-D image: a Buffer or a contiguous Array whose memory it uses.
+        row_pitch: For a 2-D image over `buffer`: the bytes from one row to the next. By default,
+            the length of the Array's rows, or of the image's if those are longer.
         flags: clraw's `CL_MEM_` bits, but for those that name host memory.
 
     Raises:
         ValueError: The device has no image of this shape or format. The message names the limits,
-            or the nearest formats.
-        CLError: The device has no images, or no room for this one.
+            or the nearest formats. Or `buffer` is too small, or it or its rows are not aligned.
+        TypeError: `buffer` is an Array of another dtype.
+        CLError: The device has no images, no 2-D images over buffers, or no room for this one.
     """
 
     _types = tuple(IMAGE_TYPES)
@@ -67,15 +72,18 @@ class Image(Memory, ImageAttributes):
         channels: int = 1,
         normalized: bool | None = None,
         layered: bool = False,
-        buffer: Buffer | None = None,
+        buffer: Buffer | Wraps[DeviceData] | None = None,
+        row_pitch: int | None = None,
         flags: int = cl.CL_MEM_READ_WRITE,
     ) -> None:
         inner = context_ref(context)
         form, sizes = Format.checked(dtype, channels, normalized), counts("shape", shape)
         code = checked_type(inner, sizes, layered, in_buffer=buffer is not None)
         description = Description(code, sizes, form, checked_flags(flags), usual_pixel_shape(form))
-        memory = None if buffer is None else unwrap(instance("buffer", buffer, Buffer))
-        self._allocate(context, inner, description, memory)
+        if row_pitch is not None and (buffer is None or len(sizes) != 2):
+            raise ValueError("row_pitch is only for a 2-D image over a buffer")
+        where = (None, 0) if buffer is None else place(inner, description, buffer, row_pitch)
+        self._allocate(context, inner, description, *where)
 
     @classmethod
     def from_array(
@@ -128,25 +136,30 @@ class Image(Memory, ImageAttributes):
         inner: ContextRef,
         description: Description,
         buffer: BufferRef | None,
+        row_pitch: int = 0,
     ) -> None:
         self._context, self._description = context, description
         code, shape, form, flags, _ = description
-        make_room(inner, pool_of(context), self.nbytes, "clCreateImage")
+        if buffer is None:
+            make_room(inner, pool_of(context), self.nbytes, "clCreateImage")
         desc = cl.cl_image_desc(code)
         for field, size in zip(IMAGE_TYPES[code].fields, shape, strict=True):
             setattr(desc, f"image_{field}", size)
         opencl_format = form.for_opencl(inner.handle, flags, code)
         host_address, is_writable = 0, True
         if buffer is not None:
-            if buffer.context.address != inner.address:
-                raise ValueError("buffer belongs to another context")
-            buffer.size_of(Part(0, self.nbytes))
-            desc.buffer = buffer.handle
+            desc.buffer, desc.image_row_pitch = buffer.handle, row_pitch
             host_address, is_writable = buffer.host_address, buffer.is_writable
-            flags = (
-                0 if flags == cl.CL_MEM_READ_WRITE else flags
-            )  # it inherits what it does not say
-        handle = create(cl.clCreateImage, inner.handle, flags, opencl_format, desc, None)
+            if flags == cl.CL_MEM_READ_WRITE:  # it inherits what it does not say
+                inherited = query(cl.clGetMemObjectInfo, buffer.handle, cl.CL_MEM_FLAGS)
+                flags, description = 0, description._replace(flags=inherited)
+        try:
+            handle = create(cl.clCreateImage, inner.handle, flags, opencl_format, desc, None)
+        except CLError as error:
+            if error.code == cl.CL_INVALID_MEM_OBJECT and buffer and buffer.whole:  # as on PoCL
+                reason = "the device has no images over a part of a buffer; pass the whole of one"
+                raise CLError(error.code, "clCreateImage", reason) from None
+            raise
         self._hold(ImageRef(handle, inner, host_address, is_writable).describe(description, buffer))
 
     def _adopt(self, handle: cl.cl_mem) -> None:
@@ -157,7 +170,10 @@ class Image(Memory, ImageAttributes):
         assert form is not None
         shape = tuple(getattr(self, field) for field in IMAGE_TYPES[code].fields)
         self._description = Description(code, shape, form, self.flags, usual_pixel_shape(form))
-        buffer = self.buffer if code == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER else None
+        buffer = None
+        if code in (cl.CL_MEM_OBJECT_IMAGE1D_BUFFER, cl.CL_MEM_OBJECT_IMAGE2D):
+            with suppress(CLError):  # Intel's driver (2026.2) disowns a buffer that only it holds
+                buffer = self.associated_memobject
         image.describe(self._description, unwrap(buffer) if isinstance(buffer, Buffer) else None)
 
     @property
@@ -221,7 +237,7 @@ def checked_type(
     if code is None:
         raise ValueError(
             f"there is no such image of shape {shape}: it has 1 to 3 dimensions, 2 or 3 if it is"
-            " layered, and 1 if it lies in a buffer"
+            " layered, and 1 or 2 if it lies in a buffer"
         )
     able = [device for device in context.devices.values() if device.image_support]
     if not able:

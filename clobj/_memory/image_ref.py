@@ -50,7 +50,7 @@ class Box(NamedTuple):
 
 
 class ImageRef(MemoryRef, DeviceData):
-    """An image that lies in a `buffer` sends all its commands to that.
+    """An image may lie in a `buffer`. A 1-D one then sends all its commands to that.
 
     PoCL (3.1) crashes on its fills and copies, and rusticl (22.3) takes its pixels for bytes.
     """
@@ -62,6 +62,14 @@ class ImageRef(MemoryRef, DeviceData):
         self.type, self.shape, self.format, self.flags, self.pixel_shape = description
         self.buffer, self.parent = buffer, buffer or self.context
         return self
+
+    @property
+    def is_1d_buffer(self) -> bool:
+        return self.type == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER and self.buffer is not None
+
+    def may_overlap(self, other: BufferRef | None) -> bool:
+        """Whether it lies in that buffer's memory, which a driver does not look into."""
+        return bool(self.buffer and other and self.buffer.distance_to(other) is not None)
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
         if (declared := parameter.declared) is not None:
@@ -95,9 +103,10 @@ class ImageRef(MemoryRef, DeviceData):
         return Box(shape, (*origin[::-1], 0, 0)[:3], (*shape[::-1], 1, 1)[:3])
 
     def as_bytes(self, part: Part) -> tuple[BufferRef, Part]:
-        """Only for an image that lies in a buffer."""
+        """Only for a 1-D image that lies in a buffer."""
         box, pixel = self.box(part), self.format.pixel_size
         assert self.buffer is not None
+        assert self.is_1d_buffer
         return self.buffer, Part(box.origin[0] * pixel, box.region[0] * pixel)
 
     def write(self, queue: Target, host: HostArray, part: Part, after: WaitList) -> Command:
@@ -116,7 +125,7 @@ class ImageRef(MemoryRef, DeviceData):
         check_match(host, box.shape + (channels,) * has_axis, dtype, "Image")
         if 0 in box.shape:
             return queue.marker(after)
-        if self.buffer is not None:
+        if self.is_1d_buffer:
             buffer, span = self.as_bytes(part._replace(region=box.shape))
             start = buffer.write if enqueue is cl.clEnqueueWriteImage else buffer.read
             return start(queue, host, span, after)
@@ -128,7 +137,7 @@ class ImageRef(MemoryRef, DeviceData):
         box, color = self.box(part), self.format.color(value)
         if 0 in box.shape:
             return queue.marker(after)
-        if self.buffer is not None:
+        if self.is_1d_buffer:
             buffer, span = self.as_bytes(part)
             pixel = np.full(self.format.channels, value, self.format.dtype)
             return buffer.fill(queue, pixel, span, after)
@@ -145,7 +154,7 @@ class ImageRef(MemoryRef, DeviceData):
             self.format.pixel_size,
             self.format.dtype,
         )
-        if self.buffer is not None:
+        if self.is_1d_buffer:
             buffer, span = self.as_bytes(part)
             region = buffer.map(queue, flags, span, after)
             region.to_array = lambda data: np.ndarray(shape, dtype, data)
@@ -175,10 +184,13 @@ class ImageRef(MemoryRef, DeviceData):
         box = self.box(to._replace(region=out_of.region))
         to = to._replace(region=box.shape)
         buffer, start, size = self._bytes_of(src, out_of._replace(region=None), box)
-        if self.buffer is not None:
-            return self.buffer.copy_bytes(
-                queue, self.as_bytes(to)[1].offset, buffer, start, size, after
-            )
+        if self.is_1d_buffer:
+            own, span = self.as_bytes(to)
+            return own.copy_bytes(queue, span.offset, buffer, start, size, after)
+        if size and self.may_overlap(buffer):
+            between = BufferRef.pooled(queue, size)
+            after = [queue.watch(between.copy_bytes(queue, 0, buffer, start, size, after))]
+            buffer, start = between, 0
         if (host := self._host_between(queue, box)) is not None:
             read = queue.watch(buffer.read(queue, host, Part(start), after))
             return self.write(queue, host, to, [read])
@@ -188,10 +200,14 @@ class ImageRef(MemoryRef, DeviceData):
     def copy_to(
         self, queue: Target, out_of: Part, dst: DeviceData, to: Part, after: WaitList
     ) -> Command | None:
-        if self.buffer is not None:
+        if self.is_1d_buffer:
             return None
         box = self.box(out_of)
         buffer, start, size = self._bytes_of(dst, to, box)
+        if size and self.may_overlap(buffer):
+            between = BufferRef.pooled(queue, size)
+            saved = queue.watch(copy(queue, between, WHOLE, self, out_of, after))
+            return buffer.copy_bytes(queue, start, between, 0, size, [saved])
         if (host := self._host_between(queue, box)) is not None:
             read = queue.watch(self.read(queue, host, out_of._replace(region=box.shape), after))
             return buffer.write(queue, host, Part(start), [read])
