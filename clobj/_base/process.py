@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
 from .errors import ForkError
@@ -22,10 +22,12 @@ class State:
     __slots__ = (
         "deferral",
         "environment",
+        "exit_waits",
         "forked",
         "has_timeline",
         "is_fast",
         "keeps_handles",
+        "long_calls",
         "on_start",
         "reclaim",
         "serial",
@@ -36,6 +38,10 @@ class State:
         self.started = False  # a driver may have threads and locks, which a fork does not copy
         self.environment: dict[str, str] = {}  # as the drivers found it when they started
         self.forked = False
+        self.exit_waits = False  # a driver with that quirk is in use
+        self.long_calls: list[
+            None
+        ] = []  # an entry for each thread that starts a driver or compiles
         self.keeps_handles = False  # nothing is released any more
         self.has_timeline = False  # one is open
         self.serial: SerialDriver | None = None  # once a driver that needs it is in use
@@ -56,6 +62,15 @@ class State:
         with _starting_serial:
             self.serial, self.is_fast = self.serial or SerialDriver(), False
         return self.serial
+
+    @contextmanager
+    def long_call(self) -> Iterator[None]:
+        """Around a call that a daemon thread may still be in when the process exits."""
+        self.long_calls.append(None)
+        try:
+            yield
+        finally:
+            self.long_calls.pop()
 
     def turn(self) -> AbstractContextManager[object]:
         """Held around calls that change something, if a driver needs them to take turns."""

@@ -116,14 +116,12 @@ def string(text: str, has_parameters: bool) -> str:
     spelled = ""
     pieces = re.findall(IN_STRING, text, re.DOTALL)
     for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
+        is_safe_escape = len(piece) > 1 and piece[1] not in "\\'\"?"
+        # A letter might be taken for a parameter, and two slashes for a comment.
+        is_plain = re.fullmatch(r"[\w./:%=+!-]", piece, re.ASCII) and not has_parameters
         if piece == " " and before not in ("", " ", "/") and after not in ("", " "):
             spelled += SPACE
-        elif len(piece) > 1 and piece[1] not in "\\'\"?":
-            spelled += piece
-        # A letter might be taken for a parameter, and two slashes for a comment.
-        elif re.fullmatch(r"[\w./:%=+!-]", piece, re.ASCII) and not (
-            has_parameters or before == piece == "/"
-        ):
+        elif is_safe_escape or (is_plain and before + piece != "//"):
             spelled += piece
         else:
             spelled += "".join(f"\\{byte:03o}" for byte in piece[-1].encode())

@@ -30,7 +30,10 @@ TAKE_NO_MORE = (
     "unsafe-math-optimizations|finite-math-only|fast-relaxed-math|kernel-arg-info)"
 )
 # After a space in a macro's value or a folder's name, what is an option and not a subtraction.
-SURELY_AN_OPTION = r"-(?:[DIU]|-[a-z]|W[a-z]|[a-z]{2,}[-=][\w\"']|(?:w|g|O\w|include|mllvm|Xclang)(?!\S)|[sx]\s+\w)"
+SURELY_AN_OPTION = (
+    r"-(?:[DIU]|-[a-z]|W[a-z]|[a-z]{2,}[-=][\w\"']"
+    r"|(?:w|g|O\w|include|mllvm|Xclang)(?!\S)|[sx]\s+\w)"
+)
 
 
 def is_awkward(word: str) -> bool:

@@ -51,6 +51,7 @@ class ContextRef(Reference):
         has_cpu = any(device.type & cl.CL_DEVICE_TYPE_CPU for device in devices)
         self.quirks = quirks = quirks_of(devices[0].platform.name, has_cpu)
         self.serial = state.start_taking_turns() if quirks.serial else None
+        state.exit_waits |= quirks.exit_waits
         # The commands that a write might overtake, on a driver where one can.
         self.pending_reads: list[Any] | None = [] if quirks.writes_overtake else None
         # Copies, since the accelerator reads only slots.

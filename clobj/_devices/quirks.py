@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 
+from .._base.process import state
+
 
 class Quirks:
     """A driver with no known fault."""
@@ -20,6 +22,7 @@ class Quirks:
     # Calls
     serial = False  # needs a SerialDriver
     releases_wait = False  # freeing memory or a program waits for every running kernel
+    exit_waits = False  # its exit handler finishes every queue, even in a forked child
 
     # Building
     signatures_at_link = False  # loses them unless the option is repeated; others reject it
@@ -86,6 +89,7 @@ class IntelCPU(Quirks):
     """2026.2"""
 
     platform = "Intel(R) OpenCL"
+    exit_waits = True
     source_in_log = r"(?<![\w./:])\d+"
     settings_file = ("libintelocl.so", "cl.cfg")
 
@@ -184,7 +188,8 @@ def keeping_signal_handlers() -> Iterator[None]:
         if sigaction(number, None, action) == 0:
             saved.append((number, action, signal.getsignal(number)))
     try:
-        yield
+        with state.long_call():  # an exit must know of these same calls
+            yield
     finally:
         for number, action, handler in saved:
             if signal.getsignal(number) is handler:  # else Python itself changed it meanwhile

@@ -358,7 +358,8 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
             is_unbuilt or (inner.job is not None and inner.job.error is not None)
         ):
             return [b"" if token == cl.CL_PROGRAM_BINARIES else 0] * len(self._context.devices)
-        return query(cl.clGetProgramInfo, reference.handle, token)
+        with state.long_call():  # asked for a binary, PoCL compiles every kernel
+            return query(cl.clGetProgramInfo, reference.handle, token)
 
     def _one_device(self, program: ProgramState, device: Device | None) -> DeviceRef:
         if device is not None:
