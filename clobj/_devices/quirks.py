@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 
+from .._base.process import state
+
 
 class Quirks:
     """A driver with no known fault."""
@@ -20,11 +22,13 @@ class Quirks:
     # Calls
     serial = False  # needs a SerialDriver
     releases_wait = False  # freeing memory or a program waits for every running kernel
+    exit_waits = False  # its exit handler finishes every queue, even in a forked child
 
     # Building
     signatures_at_link = False  # loses them unless the option is repeated; others reject it
     link_log_in_callback = False  # a failed link returns no program to ask
     builds_builtins = False  # built-in kernels need a build, against the specification
+    stray_words_crash = False  # it takes a word that is no option for a second file to compile
     links_lazily = False  # a missing function shows only when a kernel is created
     logs_only_failures = False  # a build that succeeds loses its warnings
     source_in_log = ""  # a pattern for what its logs call the source that it was given
@@ -88,6 +92,7 @@ class IntelCPU(Quirks):
     """2026.2"""
 
     platform = "Intel(R) OpenCL"
+    exit_waits = True
     source_in_log = r"(?<![\w./:])\d+"
     settings_file = ("libintelocl.so", "cl.cfg")
     cuts_need_aligned_host = True
@@ -98,6 +103,7 @@ class Oclgrind(Quirks):
 
     platform = "Oclgrind"
     serial = True
+    stray_words_crash = True
     links_lazily = True
     source_in_log = r"(?<![\w./])input\.cl"
     binaries_worth_keeping = False  # its reports quote a kernel's source, which a binary lacks
@@ -107,6 +113,7 @@ class Rusticl(Quirks):
     """22.3"""
 
     platform = "rusticl"
+    stray_words_crash = True
     logs_only_failures = True
     source_in_log = Oclgrind.source_in_log
     cache_ignores_headers = True
@@ -187,7 +194,8 @@ def keeping_signal_handlers() -> Iterator[None]:
         if sigaction(number, None, action) == 0:
             saved.append((number, action, signal.getsignal(number)))
     try:
-        yield
+        with state.long_call():  # an exit must know of these same calls
+            yield
     finally:
         for number, action, handler in saved:
             if signal.getsignal(number) is handler:  # else Python itself changed it meanwhile
