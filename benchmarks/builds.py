@@ -19,6 +19,14 @@ SOURCE = "".join(
     f"    size_t i = get_global_id(0);\n    out[i] = a * sin(x[i]) + {n};\n}}\n"
     for n in range(KERNELS)
 )
+# The same kernels with a typedef in their signatures, which clobj has to resolve.
+TYPED = SOURCE.replace("float", "real")
+TYPEDEFS = {
+    "a typedef": "typedef float real;\n",
+    "a typedef that depends on a driver's macro": (
+        "#if __OPENCL_C_VERSION__ >= 100\ntypedef float real;\n#endif\n"
+    ),
+}
 # Each child prints when its context and data were ready, and when it had its result.
 CHILD = """
 import sys, time
@@ -29,21 +37,20 @@ x, out = np.linspace(0, 1, 64, dtype=np.float32), np.zeros(64, np.float32)
 start = time.time()
 {work}
 end = time.time()
+{check}
 print(start, end, np.allclose(out, 2 * np.sin(x) + 7, atol=1e-3))
 """
-OURS = CHILD.format(
-    prepare="""
+PREPARE = """
 import clobj
 device = next(d for d in clobj.devices() if (d.platform.name, d.name) == wanted)
 queue = clobj.Queue(device=device)
 on_x, on_out = clobj.array(queue, x), clobj.array(queue, out)
 queue.finish()
-""",
-    work="""
-clobj.Program(queue.context, source).build().k7(queue, 64, on_out, on_x, 2)
-on_out.numpy(out)
-""",
-)
+"""
+BUILDING = "kernel = clobj.Program(queue.context, source).build().k7\n"
+LAUNCHING = "kernel(queue, 64, on_out, on_x, 2)\non_out.numpy(out)\n"
+OURS = CHILD.format(prepare=PREPARE, work=BUILDING + LAUNCHING, check="")
+BUILD = CHILD.format(prepare=PREPARE, work=BUILDING, check=LAUNCHING)
 PEER = CHILD.format(
     prepare="""
 import pyopencl as cl
@@ -61,6 +68,7 @@ queue.finish()
 cl.Program(context, source).build().k7(queue, (64,), None, on_out, on_x, np.float32(2))
 cl.enqueue_copy(queue, out, on_out)
 """,
+    check="",
 )
 CACHES = (
     "XDG_CACHE_HOME", "CLOBJ_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH",
@@ -72,7 +80,9 @@ SWITCHES = (
 )  # fmt: skip
 
 
-def times(program: str, device: clobj.Device, caches: Path, **more: str) -> tuple[float, float]:
+def times(
+    program: str, device: clobj.Device, caches: Path, source: str = SOURCE, /, **more: str
+) -> tuple[float, float]:
     """Milliseconds until the result, and until the exit, of a child whose caches are `caches`."""
     environment = {name: value for name, value in os.environ.items() if name not in SWITCHES}
     for name in CACHES:
@@ -80,7 +90,7 @@ def times(program: str, device: clobj.Device, caches: Path, **more: str) -> tupl
         environment[name] = str(caches / name)
     # An installed package has its bytecode, so each gets that from the first run.
     environment |= {"PYTHONPYCACHEPREFIX": str(caches.parent / "bytecode"), **more}
-    command = [sys.executable, "-Wignore", "-c", program, SOURCE, device.platform.name, device.name]
+    command = [sys.executable, "-Wignore", "-c", program, source, device.platform.name, device.name]
     start, end, is_right = subprocess.check_output(command, env=environment).split()[-3:]
     exited = time.time()
     confirm(is_right == b"True", "a program gave a wrong result")
@@ -113,3 +123,15 @@ def rows(queue: clobj.Queue) -> Iterator[Row]:
         ]
         on, off = map(min, zip(*cold, strict=True))
         yield Row("The same with every cache cold, to exit", on, off, "ms", "`CLOBJ_CACHE=0`", 1.2)
+        yield from typedef_rows(device, folder)
+
+
+def typedef_rows(device: clobj.Device, folder: Path) -> Iterator[Row]:
+    sources = [SOURCE, *(typedef + TYPED for typedef in TYPEDEFS.values())]
+    cold = [
+        [times(BUILD, device, folder / f"{turn}-{n}", each)[0] for n, each in enumerate(sources)]
+        for turn in range(COLD_REPEATS)
+    ]
+    plain, *typed = map(min, zip(*cold, strict=True))
+    for what, took in zip(TYPEDEFS, typed, strict=True):
+        yield Row(f"A cold build with {what}, to a kernel", took, plain, "ms", "no typedef", 1.2)

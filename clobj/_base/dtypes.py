@@ -47,10 +47,19 @@ class CType(NamedTuple):
     name: str = ""  # of the built-in type, if it is one
     size: int = 0
     alignment: int = 1
+    fields: tuple["Field", ...] = ()  # of a struct, if they are known
+    element: "CType | None" = None  # of an array
+    is_enum: bool = False
 
     @property
     def numeric(self) -> Numeric | None:
         return numeric(self.name)
+
+
+class Field(NamedTuple):
+    name: str
+    offset: int
+    ctype: CType
 
 
 @cache
@@ -104,7 +113,12 @@ def numeric_of(of: np.dtype[Any]) -> Numeric | None:
         return Numeric(np.dtype(f"f{of.itemsize // 2}"), 2)
     if of.names is None:
         return Numeric(of, 1) if name_of(of) else None
-    if len(of.names) in LANES and name_of(of[0]):
-        kind = Numeric(of[0], len(of.names))
-        return kind if vector_dtype(kind) == of else None
+    # The lanes may have any names. PyOpenCL's 3-vectors have a field for their padding.
+    names = [name for name in of.names if not name.startswith("padding")]
+    if len(names) in LANES and name_of(scalar := of[0]):
+        kind = Numeric(scalar, len(names))
+        fields: Any = of.fields
+        lanes = [(scalar, lane * scalar.itemsize) for lane in range(kind.lanes)]
+        if kind.size == of.itemsize and [fields[name][:2] for name in names] == lanes:
+            return kind
     return None

@@ -1,5 +1,6 @@
 """Converts Python and NumPy numbers to the bytes of an OpenCL C scalar or vector."""
 
+import ctypes
 import numbers
 import operator
 import struct
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .checks import kind_of
-from .dtypes import Numeric
+from .dtypes import Numeric, numeric_of
 
 Packer = Callable[[Any], bytes]
 
@@ -17,10 +18,13 @@ FORMATS = {
     "i1": "b", "u1": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "i8": "q", "u8": "Q",
     "f2": "e", "f4": "f", "f8": "d",
 }  # fmt: skip
+CTYPES_NUMBER: Any = ctypes.c_int.__base__
 
 
 def plain_number(value: Any) -> Any:
-    """A 0-d array or a NumPy bool as the number that it holds."""
+    """A 0-d array, a NumPy bool or a number of ctypes as the number that it holds."""
+    if isinstance(value, CTYPES_NUMBER):
+        return value.value
     is_wrapped = isinstance(value, np.bool_) or (isinstance(value, np.ndarray) and not value.ndim)
     return value.item() if is_wrapped else value
 
@@ -40,8 +44,11 @@ def scalar_packer(dtype: np.dtype[Any]) -> Packer:
 
     def pack_integer(value: Any) -> bytes:
         if type(value) is not int:
+            value = plain_number(value)
+            if isinstance(value, bytes) and len(value) == 1 == dtype.itemsize:
+                return bytes(value)
             try:
-                value = operator.index(plain_number(value))
+                value = operator.index(value)
             except TypeError:
                 raise TypeError(f"takes an integer, not {kind_of(value)}") from None
         try:
@@ -61,8 +68,11 @@ def packer(kind: Numeric) -> Packer:
 
     def pack_vector(value: Any) -> bytes:
         if isinstance(value, np.ndarray | np.void):
-            value = value.tolist()
-        elif kind.lanes == 2 and isinstance(value, complex | np.complexfloating):
+            given = numeric_of(value.dtype) if value.dtype.names and value.size == 1 else None
+            value = value.item()[: given.lanes] if given else value.tolist()
+        elif isinstance(value, ctypes.Array):
+            value = list(value)
+        if kind.lanes == 2 and isinstance(value, complex | np.complexfloating):
             value = (value.real, value.imag)
         if not isinstance(value, tuple | list):
             raise TypeError(f"takes a tuple of {kind.lanes} numbers, not {kind_of(value)}")

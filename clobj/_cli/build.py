@@ -9,7 +9,6 @@ from pathlib import Path
 
 from .._base.errors import BuildError, BuildWarning
 from .._base.wrapper import unwrap
-from .._compiler.kernel_ref import kernel_names
 from .._compiler.options import parse
 from .._devices.context import Context
 from .._devices.quirks import caches_off
@@ -69,7 +68,7 @@ def attempt(
 
 
 def signatures(program: Program) -> list[str]:
-    names = sorted(kernel_names(unwrap(program).executable()))
+    names = sorted(unwrap(program).kernel_names())
     return [f"kernel void {unwrap(program[name]).signature.title}" for name in names]
 
 

@@ -18,7 +18,7 @@ from .includes import Includes
 from .kernel_ref import kernel_names
 from .logs import explained, joined, warnings_in
 from .options import plain_paths
-from .recipe import Recipe, is_executable
+from .recipe import Recipe, Unit, is_executable
 from .source import Source
 from .substitutes import Original, Substitute
 from .transcoding import as_utf8
@@ -52,6 +52,7 @@ class Build:
         self.options = ""  # as the driver got them
         self.lost_signatures = False
         self.cached: CachedBuild | None = None
+        self.units: list[Unit] = []  # its own source, or those that it links
 
     def read_logs(self, program: cl.cl_program | None, *_: object) -> None:
         for key, device in self.build_devices.items() if program is not None else ():
@@ -69,6 +70,7 @@ class Build:
         context = self.context
         addresses = {key: device.address for key, device in self.build_devices.items()}
         with self.recipe.included(again) as includes:
+            self.units = [Unit(self.recipe, includes)] if self.recipe.kind == "source" else []
             if use_cache and {*addresses.values()} == context.devices.keys():
                 self.cached = CachedBuild.of(context, self.recipe, includes, again)
             cached = self.cached if context.quirks.binaries_worth_keeping else None

@@ -20,8 +20,9 @@ class KernelRef(Reference):
         self.event = allocate("cl_event*")  # for the one launch at a time that has this handle
 
 
-def create_kernel(program: Reference, name: str) -> KernelRef:
-    return KernelRef(create(cl.clCreateKernel, program.handle, name), program, name)
+def create_kernel(program: Reference, name: str, users_name: str = "") -> KernelRef:
+    """`name` is the driver's."""
+    return KernelRef(create(cl.clCreateKernel, program.handle, name), program, users_name or name)
 
 
 def kernel_names(program: Reference) -> list[str]:

@@ -1,5 +1,6 @@
 """A kernel's signature, as the driver reports it or as the user declares it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import clraw as cl
 
 from .._base.calls import query
+from .._base.dtypes import CType, numeric
 from .._base.errors import CLError
 from .._base.wrapper import named_in
 
@@ -24,6 +26,8 @@ QUALIFIERS = {
     *ADDRESS_SPACES.values(), *ACCESSES.values(),
     "private", "const", "volatile", "restrict", "pipe",
 }  # fmt: skip
+IMAGE_TYPE = r"image[123]d(?:_array|_buffer|_msaa|_depth)*_t"
+ATOMIC_TYPE = r"atomic_(u?int|u?long|half|float|double)"
 TOKENS = (
     cl.CL_KERNEL_ARG_NAME,
     cl.CL_KERNEL_ARG_TYPE_NAME,
@@ -67,6 +71,22 @@ class Parameter:
 def base_of(parameter: Parameter) -> str:
     """The type that it holds or points to."""
     return parameter.type.removesuffix("*")
+
+
+def builtin(name: str) -> CType | None:
+    """For a name that no program can define otherwise."""
+    name = "uchar" if name == "bool" else name
+    if kind := numeric(name):
+        return CType(name, kind.size, kind.size)
+    is_image = name.startswith("image") and re.fullmatch(IMAGE_TYPE, name)
+    return CType(name) if is_image or name in ("void", "sampler_t") else None
+
+
+def optional_builtin(name: str) -> CType | None:
+    """For one that came with OpenCL C 2.0, and which older programs may define themselves."""
+    if found := re.fullmatch(ATOMIC_TYPE, name):
+        return builtin(found[1])
+    return CType(name) if name in ("queue_t", "clk_event_t") else None
 
 
 def words_of(text: str) -> tuple[list[str], set[str]]:
@@ -134,10 +154,11 @@ def parse_parameter(text: str) -> Parameter:
             f"in {text.strip()!r}: a pointer, and only that, is global, constant or local"
         )
     access = None
-    if is_pipe or type_name.startswith("image"):
+    if is_pipe or re.fullmatch(IMAGE_TYPE, type_name):
         space, access = (
             "global",
             next((a for a in ACCESSES.values() if a in qualifiers), "read_only"),
         )
-    is_const = space == "constant" or "const" in qualifiers
+    # After the star, const speaks of the pointer itself.
+    is_const = space == "constant" or "const" in words_of(text.partition("*")[0])[1]
     return Parameter(words[-1], type_name, space or "private", access, is_const, is_pipe)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import clraw as cl
 
@@ -18,7 +19,11 @@ from .._devices.device import Device
 from .building import Build, BuildDevices, source_program
 from .cache import store
 from .job import Job
+from .kernel_ref import kernel_names
 from .recipe import Recipe, is_executable
+
+if TYPE_CHECKING:
+    from .reading.outline import Outline
 
 Then = Callable[[], object] | None  # called on the dispatcher once a build has ended
 
@@ -42,6 +47,7 @@ class ProgramState:
         self.lock = threading.RLock()  # for that, and for starting the one build
         # What has been found out about its kernels.
         self.types: dict[str, CType] = {}  # what its typedefs and structs stand for
+        self.outlines: list[Outline] = []  # of the build's units, once one is needed
         self.doubted_types: set[str] = set()  # those whose probe failed, perhaps only this time
         self.with_signatures: Reference | None = None  # for a build that had to leave them out
         self.kernels: dict[str, Any] = {}  # what each Launcher of a name would find again
@@ -98,6 +104,7 @@ class ProgramState:
     ) -> None:
         def work(build: Build) -> None:
             linked = build.link([each.wait() for each in inputs])
+            build.units = [unit for each in inputs if each.build for unit in each.build.units]
             self.reference, self.address = linked, int(linked.handle)
 
         recipe = Recipe("link", tuple(each.recipe for each in inputs), "link", words)
@@ -142,6 +149,20 @@ class ProgramState:
             cure = "link it" if self.recipe.step else "call its build() first"
             raise ValueError(f"the Program has not been built; {cure}")
         return program
+
+    def users_name(self, name: str) -> str:
+        """What the source calls the kernel or the parameter that the driver calls `name`."""
+        prefix = self.context.quirks.renaming_prefix
+        if not (prefix and name.startswith(prefix)):
+            return name
+        units = self.build.units if self.build else []
+        texts = [text for unit in units for text in unit.texts if name in text]
+        is_own = any(re.search(rf"\b{re.escape(name)}\b", text) for text in texts)
+        return name if is_own else name.removeprefix(prefix)
+
+    def kernel_names(self) -> dict[str, str]:
+        """The driver's name for each kernel, by the name that it has in the source."""
+        return {self.users_name(name): name for name in kernel_names(self.executable())}
 
 
 def build_devices_of(

@@ -46,5 +46,16 @@ class Recipe(NamedTuple):
             yield includes.find_includes(self.texts, [*copies, *self.folders], *copies)
 
 
+class Unit(NamedTuple):
+    """A source that was compiled, with the files that it could include at the time."""
+
+    recipe: Recipe
+    includes: includes.Includes
+
+    @property
+    def texts(self) -> list[str]:
+        return [*self.recipe.texts, *(file.text for file in self.includes.files.values())]
+
+
 def is_executable(recipe: Recipe) -> bool:
     return recipe.step in ("build", "link") and "-create-library" not in recipe.words

@@ -69,7 +69,7 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
         )
         inner: ProgramState = unwrap(program)
         call(cl.clRetainKernel, handle)
-        launcher = Launcher(inner, KernelRef(handle, inner.reference, name), name)
+        launcher = Launcher(inner, KernelRef(handle, inner.reference, inner.users_name(name)), name)
         launcher.share()
         self._set(launcher, program.context)
 
@@ -154,8 +154,9 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
             queue: The Queue that runs it, or a Graph that records it.
             global_size: The work-items in 1 to 3 dimensions: `global_size[i]` is the range of
                 `get_global_id(i)`. A size of 0 does nothing.
-            *args: One for each parameter: a number, a tuple for a vector, a NumPy scalar for a
-                struct, an Array, a Buffer, SVM, `NULL`, a Local, an Image, a Sampler or a Pipe.
+            *args: One for each parameter: a number, a tuple for a vector, a tuple, dict, NumPy
+                scalar or ctypes struct for a struct, an Array, a Buffer, SVM, `NULL`, a Local, an
+                Image, a Sampler or a Pipe.
             local_size: The work-items of a work-group. By default it is the kernel's
                 `reqd_work_group_size`, or the driver chooses.
             global_offset: The first `get_global_id` in each dimension. By default, 0.
@@ -169,6 +170,9 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
             OverflowError: A parameter cannot hold its number.
             ValueError: The kernel or the device does not allow these sizes, or an object is of
                 another context.
+
+        Warns:
+            UserWarning: An argument is probably not what the kernel expects.
         """
         launcher = self._inner
         target = peek(queue) if isinstance(queue, Queue) else None
@@ -207,6 +211,8 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
             return stored
         if command == "clGetKernelArgInfo":
             return query(cl.clGetKernelArgInfo, handle, count("subject", subject), token)
+        if token == cl.CL_KERNEL_FUNCTION_NAME:
+            return inner.name
         if command == self._info_command:
             return query(cl.clGetKernelInfo, handle, token)
         if device is None and len(self._context.devices) > 1:

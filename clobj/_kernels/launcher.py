@@ -16,10 +16,10 @@ from .._base.waiting import wait_until
 from .._commands.geometry import Limits
 from .._commands.submitter import Submitter
 from .._commands.target import Target
-from .._compiler.kernel_ref import KernelRef, create_kernel, kernel_names
-from .._compiler.parameters import Parameter, base_of, parse_parameter
+from .._compiler.kernel_ref import KernelRef, create_kernel
+from .._compiler.parameters import Parameter, base_of, builtin, optional_builtin, parse_parameter
 from .._compiler.program_state import ProgramState
-from .._compiler.signatures import builtin, signature_of
+from .._compiler.signatures import image_calls_of, signature_of
 from .._tracking.command import Command
 from .binding import Binding
 from .limits import limits_on
@@ -32,12 +32,13 @@ _locking = threading.RLock()
 
 class Launcher:
     __slots__ = (
-        "context", "declaration", "idle", "is_launching", "kernel", "limits", "lock", "name",
-        "packed_limits", "recipe", "signature",
+        "context", "declaration", "drivers_name", "idle", "is_launching", "kernel", "limits",
+        "lock", "name", "packed_limits", "recipe", "signature",
     )  # fmt: skip
 
     def __init__(self, program: ProgramState, kernel: KernelRef, name: str) -> None:
-        self.kernel, self.name = kernel, name
+        """`name` is the driver's."""
+        self.kernel, self.drivers_name, self.name = kernel, name, program.users_name(name)
         self.context, self.recipe = program.context, program.recipe
         self.declaration: str | None = None
         with _locking:
@@ -56,17 +57,18 @@ class Launcher:
 
     @classmethod
     def create(cls, program: ProgramState, name: str) -> Launcher:
-        executable = program.executable()
-        if name not in (names := kernel_names(executable)):
+        names = program.kernel_names()
+        if (own := names.get(name, name)) not in names.values():
             raise KeyError(f"no kernel is named {name!r}; there are: {', '.join(names) or 'none'}")
-        return cls(program, create_kernel(executable, name), name)
+        return cls(program, create_kernel(program.executable(), own, name), own)
 
     @property
     def handle(self) -> cl.cl_kernel | None:
         return self.kernel.handle  # type: ignore[no-any-return]
 
     def bind_a_copy(self) -> Binding:
-        return Binding(create_kernel(self.kernel.parent, self.name), self.signature)
+        kernel = create_kernel(self.kernel.parent, self.drivers_name, self.name)
+        return Binding(kernel, self.signature)
 
     def launch(self, target: Target, *request: Any) -> Command:
         """For clobj's own kernels. `request` is what `Binding.launch` takes after the limits."""
@@ -126,21 +128,26 @@ class Launcher:
         if len(declared) != (count := len(self.signature.infos)):
             raise ValueError(f"{subject} has {count} parameters, not {len(declared)}")
         if known is not None and self.declaration is None:
-            for own, given in zip(known, declared, strict=True):
-                if essence(own) != essence(given):
+            for own, info, given in zip(known, self.signature.infos, declared, strict=True):
+                if contradicts(given, own, info.ctype):
                     raise ValueError(f"{subject} has `{own}`, not `{given}`")
             return
         with self.lock:
-            ctypes = [builtin(base_of(each)) or CType() for each in declared]
-            self.signature, self.declaration = Signature(self.name, declared, ctypes), text
+            ctypes = [builtin(n) or optional_builtin(n) or CType() for n in map(base_of, declared)]
+            self.signature, self.declaration = Signature(self.name, declared, ctypes, {}), text
             if self.take_own_handle():
                 self.idle = [Binding(self.kernel, self.signature)]
 
 
-def essence(parameter: Parameter) -> tuple[object, ...]:
-    """What a declaration must agree on with the driver, however each spells it."""
-    base = base_of(parameter)
-    return parameter.address_space, parameter.access, numeric(base) or base
+def contradicts(given: Parameter, own: Parameter, ctype: CType) -> bool:
+    """Whether a declaration surely differs from what the driver says, however each spells it."""
+    if (given.address_space, given.access) != (own.address_space, own.access):
+        return True
+    if base_of(given) == base_of(own) or builtin(base_of(given)) is None:
+        return False  # a typedef may stand for anything
+    if ctype.numeric is not None:
+        return numeric(base_of(given)) != ctype.numeric
+    return bool(ctype.size or builtin(base_of(own)))
 
 
 def examine(
@@ -152,4 +159,7 @@ def examine(
     parameters, ctypes = signature_of(program, name, kernel.handle)
     if parameters is None:
         ctypes = [CType()] * query(cl.clGetKernelInfo, kernel.handle, cl.CL_KERNEL_NUM_ARGS)
-    return limits, Signature(name, parameters, ctypes)
+    own = program.users_name(name)
+    return limits, Signature(
+        own, parameters, ctypes, image_calls_of(program, own, parameters or ())
+    )

@@ -16,7 +16,7 @@ class LocalMemory(Argument):
         self.count, self.nbytes = count, nbytes
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
-        _, item, alignment = parameter.ctype
+        item, alignment = parameter.ctype.size, parameter.ctype.alignment
         if self.count is not None and not item:
             raise TypeError("points to a type of unknown size, so it takes Local(nbytes=...)")
         size = self.nbytes or (self.count or 0) * item or 1  # 0 needs OpenCL 3.1

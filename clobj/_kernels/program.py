@@ -22,7 +22,6 @@ from .._base.wrapper import named_in, peek, unwrap
 from .._compiler import pickles
 from .._compiler.building import BuildDevices
 from .._compiler.job import Job
-from .._compiler.kernel_ref import kernel_names
 from .._compiler.options import Defines, Folders, Options, parse
 from .._compiler.program_state import ProgramState, Then, build_devices_of
 from .._compiler.recipe import Recipe
@@ -311,6 +310,7 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
             return self._kernels[name]
         except (KeyError, TypeError):
             instance("a kernel's name", name, str)
+        name = self._unwrap().users_name(name)  # the driver's name for it works too
         with self._kernels_lock:
             kernel = self._kernels[name] = self._kernels.get(name) or Kernel(self, name)
             call_on_release(kernel, self._forget)
@@ -337,7 +337,7 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
                 kept.pop(kernel.name, None)
 
     def __contains__(self, name: object) -> bool:
-        return name in kernel_names(self._unwrap().executable())
+        return any(name in pair for pair in self._unwrap().kernel_names().items())
 
     __iter__ = None  # else Python would try program[0]
 
@@ -348,8 +348,11 @@ class Program(Resource[cl.cl_program, ProgramState], ProgramAttributes):
             return stored
         if member is not None:
             return query(cl.clGetProgramBuildInfo, reference.handle, member.handle, token)
-        if token == cl.CL_PROGRAM_KERNEL_NAMES and not self.num_kernels:  # see kernel_names
-            return ""
+        if token == cl.CL_PROGRAM_KERNEL_NAMES:
+            if not self.num_kernels:  # see kernel_names
+                return ""
+            names = query(cl.clGetProgramInfo, reference.handle, token)
+            return ";".join(map(inner.users_name, names.split(";")))
         # Some drivers crash if they are asked for binaries that do not exist.
         is_unbuilt = not inner.recipe.step and inner.recipe.kind in ("source", "il")
         if token in (cl.CL_PROGRAM_BINARIES, cl.CL_PROGRAM_BINARY_SIZES) and (

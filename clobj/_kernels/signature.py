@@ -3,7 +3,8 @@
 The text of each error here continues the name of its parameter.
 """
 
-from collections.abc import Sequence
+import ctypes
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from .._base.checks import kind_of
 from .._base.dtypes import CType
 from .._base.host import readable
 from .._base.numbers import FORMATS, Packer, packer
+from .._base.struct_values import pack_struct
 from .._base.wrapper import Wrapper, unwrap
 from .._commands.arguments import Argument, Launch, Setter
-from .._commands.parameter_info import ParameterInfo, element_fault, struct_fault
+from .._commands.parameter_info import ParameterInfo
 from .._compiler.parameters import Parameter
 
 TAKES = {
@@ -29,12 +31,24 @@ POINTER, LOCAL, OTHER = "*", "@", "?"
 
 class Signature:
     def __init__(
-        self, name: str, parameters: tuple[Parameter, ...] | None, ctypes: Sequence[CType]
+        self,
+        name: str,
+        parameters: tuple[Parameter, ...] | None,
+        types: Sequence[CType],
+        image_calls: Mapping[int, frozenset[str]],
     ) -> None:
-        """With no `parameters`, `ctypes` only says how many there are."""
+        """With no `parameters`, `types` only says how many there are."""
         self.parameters = parameters
         self.title = f"{name}({'...' if parameters is None else ', '.join(map(str, parameters))})"
-        self.infos = list(map(ParameterInfo, parameters or [None] * len(ctypes), ctypes))
+        self.infos = [
+            ParameterInfo(
+                parameters[index] if parameters else None,
+                ctype,
+                f"kernel {name}: {self.name_of(index)}",
+                image_calls.get(index, frozenset()),
+            )
+            for index, ctype in enumerate(types)
+        ]
         self.packers = list(map(packer_of, self.infos))
         # For the fast paths.
         self.codes = "".join(map(code_of, self.infos))
@@ -72,7 +86,7 @@ def prepare(value: Any, info: ParameterInfo, launch: Launch) -> Setter:
     if info.kind is None:
         return prepare_unknown(value, launch)
     if info.kind == "value":
-        return prepare_struct(value, info.ctype, launch)
+        return prepare_struct(value, info, launch)
     is_on_host = info.kind == "pointer" and isinstance(value, np.ndarray)
     cure = "; clobj.array copies it to the device" * is_on_host
     raise TypeError(f"takes {TAKES[info.kind]}, not {kind_of(value)}{cure}")
@@ -82,20 +96,21 @@ def is_numpy_scalar(value: object) -> bool:
     return isinstance(value, np.generic | np.ndarray) and not value.ndim
 
 
-def prepare_struct(value: Any, ctype: CType, launch: Launch) -> Setter:
-    if ctype.name:
+def prepare_struct(value: Any, info: ParameterInfo, launch: Launch) -> Setter:
+    if info.ctype.name:
         raise TypeError("is of a type that clobj cannot pass; use clraw")
-    if not is_numpy_scalar(value):
-        raise TypeError(f"takes a NumPy scalar of its layout, not {kind_of(value)}")
-    if ctype.size and element_fault(ctype, value.dtype, ()):
-        raise TypeError(struct_fault(ctype, value.dtype))
-    if value.nbytes > (limit := launch.context.max_parameter_size):
-        raise ValueError(f"has {value.nbytes} bytes, over the limit of {limit}; use a pointer")
-    return launch.by_value(value.nbytes, readable(value).tobytes())
+    data = pack_struct(value, info.ctype, info.report)
+    if len(data) > (limit := launch.context.max_parameter_size):
+        raise ValueError(f"has {len(data)} bytes, over the limit of {limit}; use a pointer")
+    if not data:
+        raise ValueError("got no bytes")
+    return launch.by_value(len(data), data)
 
 
 def prepare_unknown(value: Any, launch: Launch) -> Setter:
     """With no signature, a value has to say for itself what it is."""
+    if isinstance(value, ctypes.Structure | ctypes.Union):
+        return launch.by_value(ctypes.sizeof(value), bytes(value))
     if not is_numpy_scalar(value):
         raise TypeError(
             f"has no known type, since the driver gives no signature, and a {kind_of(value)} has no"

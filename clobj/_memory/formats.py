@@ -9,6 +9,7 @@ import clraw as cl
 from .._base.calls import enumerate_all
 from .._base.checks import count
 from .._base.host import in_range, plain_dtype
+from .._base.matching import Fault
 
 DATA_TYPES = {
     ("int8", True): cl.CL_SNORM_INT8,
@@ -25,6 +26,8 @@ DATA_TYPES = {
     ("float32", False): cl.CL_FLOAT,
 }
 ORDERS = {1: cl.CL_R, 2: cl.CL_RG, 3: cl.CL_RGB, 4: cl.CL_RGBA}
+# Of the read_image and write_image functions for each kind of dtype, unless it is normalized.
+SUFFIXES = {"f": ("f", "h"), "i": ("i",), "u": ("ui",)}
 
 
 class ImageType(NamedTuple):
@@ -109,6 +112,24 @@ class Format(NamedTuple):
             (other.dtype.kind, other.normalized) != (self.dtype.kind, self.normalized),
             abs(other.channels - self.channels),
             abs(other.dtype.itemsize - self.dtype.itemsize),
+        )
+
+    def fault_with(self, calls: frozenset[str]) -> Fault | None:
+        """For a kernel that calls these on it. One that suits will do: the kernel may choose."""
+        suffixes = ("f", "h") if self.normalized else SUFFIXES[self.dtype.kind]
+        if not calls or any(call.partition("_image")[2] in suffixes for call in calls):
+            return None
+        verb, _, suffix = min(calls).partition("_image")
+        cure = f"use {verb}_image{suffixes[0]}"
+        if (self.dtype.name, True) in DATA_TYPES and suffix in (
+            "f",
+            "h",
+            *SUFFIXES[self.dtype.kind],
+        ):
+            cure += f", or make the Image with normalized={not self.normalized}"
+        return Fault(
+            f"is used with {min(calls)}, which gives garbage for an Image with {self}; {cure}",
+            is_certain=False,  # the call may never run
         )
 
     @property

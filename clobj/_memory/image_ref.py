@@ -73,6 +73,7 @@ class ImageRef(MemoryRef, DeviceData):
                 raise TypeError(
                     f"cannot take an Image made with {public_value(flags, 'cl_mem_flags')}"
                 )
+            parameter.report(self.format.fault_with(parameter.image_calls))
         return super().prepare(parameter, launch)
 
     def element_type(self) -> np.dtype[Any]:

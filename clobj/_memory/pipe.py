@@ -13,9 +13,10 @@ from .._base.checks import count
 from .._base.dtypes import DTypeLike
 from .._base.errors import CLError
 from .._base.host import plain_dtype
+from .._base.matching import array_fault
 from .._base.wrapper import unwrap
 from .._commands.arguments import Launch, Setter
-from .._commands.parameter_info import ParameterInfo, element_fault
+from .._commands.parameter_info import ParameterInfo
 from .._devices.context import Context, context_ref
 from ..generated.attributes import PipeAttributes
 from .memory import Memory, MemoryRef, retain
@@ -27,9 +28,11 @@ class PipeRef(MemoryRef):
     dtype: np.dtype[Any]
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
-        is_raw = self.dtype == np.dtype((np.void, parameter.ctype.size))
-        if not is_raw and element_fault(parameter.ctype, self.dtype, ()):
+        size = parameter.ctype.size
+        fault = None if self.dtype == f"V{size}" else array_fault(parameter.ctype, self.dtype, ())
+        if size not in (0, self.dtype.itemsize) or (fault and fault.is_certain):
             raise TypeError(f"takes a Pipe of its own type, not of {self.dtype}")
+        parameter.report(fault)
         return super().prepare(parameter, launch)
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import clraw as cl
 
 from ..._base.calls import call, create, query
-from ..._base.dtypes import CType
+from ..._base.dtypes import CType, Field
 from ..._base.errors import BuildError, CLError
 from ..._base.reference import Reference
 from ..._devices.context_ref import ContextRef
@@ -109,11 +109,22 @@ class CachedBuild:
     def load_types(self) -> dict[str, CType]:
         """What the program's typedefs and structs stand for, as far as that has been asked."""
         stored = self.store.read(f"{self.key}.types") or {}
-        return {name: CType(*fields) for name, fields in stored.items()}
+        return {name: unflattened(flat) for name, flat in stored.items()}
 
     def save_types(self, types: Mapping[str, CType]) -> None:
         if types and self.still_holds():
-            self.store.write(f"{self.key}.types", {name: (*each,) for name, each in types.items()})
+            self.store.write(f"{self.key}.types", {n: flattened(each) for n, each in types.items()})
+
+
+def flattened(value: object) -> object:
+    """With plain tuples for named ones."""
+    return tuple(map(flattened, value)) if isinstance(value, tuple) else value
+
+
+def unflattened(flat: tuple[Any, ...]) -> CType:
+    ctype = CType(*flat)
+    fields = tuple(Field(name, offset, unflattened(each)) for name, offset, each in ctype.fields)
+    return ctype._replace(fields=fields, element=ctype.element and unflattened(ctype.element))
 
 
 def stamps_of(includes: Includes) -> list[tuple[int, ...]]:

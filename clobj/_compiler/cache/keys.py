@@ -53,6 +53,13 @@ def variables(environment: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(name, environment[name]) for name in sorted(names)]
 
 
+def added_options() -> list[str]:
+    """Those that a driver may add to every build, from its variables."""
+    steering = (*variables(state.environment), *variables(os.environ))
+    values = (value for name, value in steering if any(word in name for word in CARRY_OPTIONS))
+    return " ".join(values).split()
+
+
 def identity(device: DeviceRef) -> list[object]:
     return [device.name, *map(device.info, DEVICE_TOKENS)]
 
@@ -72,12 +79,9 @@ def key_of(context: ContextRef, recipe: Recipe, includes: Includes) -> str | Non
     """None if something that the build depends on is not known."""
     # A driver may have read a variable as it started, or may read it now.
     steering = [*variables(state.environment), ("", ""), *variables(os.environ)]
-    added = (value.split() for name, value in steering if any(w in name for w in CARRY_OPTIONS))
     # `-U NAME` is the one plain option of two words.
     options = " ".join(recipe.words).replace("-U ", "-U").split()
-    if not (
-        includes.is_complete and all(is_plain(w) for words in (options, *added) for w in words)
-    ):
+    if not (includes.is_complete and all(map(is_plain, (*options, *added_options())))):
         return None
     if includes.files and any(os.environ.get(name) for name in SEARCH_PATHS):
         return None

@@ -120,7 +120,7 @@ def test_a_hit_answers_as_the_build_did_and_compiles_nothing(keeping, compiled):
 
 
 def test_types_are_asked_about_once_on_every_driver(queue, compiled):
-    source = "typedef int whole; kernel void k(global whole *out) { out[0] = 7; }"
+    source = "typedef __typeof__(1) whole; kernel void k(global whole *out) { out[0] = 7; }"
     for _ in range(2):
         program = build(queue.context, source)
         assert result_of(queue, program) == 7

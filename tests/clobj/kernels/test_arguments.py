@@ -1,6 +1,7 @@
 """Arguments against the kernel's own signature."""
 
 import contextlib
+import ctypes
 
 import numpy as np
 import pytest
@@ -13,6 +14,10 @@ from ...drivers import cannot_run
 from ..support import build, is_platform
 
 EXTENSIONS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
+# As PyOpenCL defines it.
+PADDED_FLOAT3 = np.dtype(
+    {"names": ["s0", "s1", "s2", "padding0"], "formats": ["f4"] * 4, "titles": [*"xyz", None]}
+)
 
 
 @pytest.mark.parametrize("scalar", SCALARS)
@@ -44,6 +49,8 @@ kernel void twos(global float2 *a) { a[1].y = 1; }
 kernel void anything(global void *a) { ((global uchar *)a)[0] = 1; }
 kernel void flags(global uchar *a) { a[0] = 1; }
 kernel void nullable(constant int *a, global const int *b, global int *out) { out[0] = a[0] + !b; }
+kernel void text(global const char *a, char c, global int *out) { out[0] = a[1] + c; }
+kernel void vector(float3 a, global float *out) { out[0] = a.z; }
 kernel void wide(long a) {}
 kernel void reverse(global int4 *a, local int4 *scratch) {
     size_t i = get_local_id(0);
@@ -71,6 +78,12 @@ def program(context):
         ("threes", (2, 4), "f4", 5),
         ("threes", 2, clobj.dtype("float3"), 5),
         ("twos", 2, "c8", 3),
+        ("twos", 2, [("re", "f4"), ("im", "f4")], 3),
+        ("floats", 2, "c8", 0),
+        ("fours", 4, "c8", 5),
+        ("fours", (2, 8), "f4", 5),
+        ("threes", 2, PADDED_FLOAT3, 5),
+        ("threes", 2, clobj.dtype("float4"), 5),
     ],
 )
 def test_arrays_that_suit_a_pointer(queue, program, name, shape, dtype, where):
@@ -83,8 +96,11 @@ def test_arrays_that_suit_a_pointer(queue, program, name, shape, dtype, where):
     ("name", "shape", "dtype", "words"),
     [
         ("floats", 2, "f8", "float32, not of float64"),
-        ("floats", 2, "i4", "float32, not of int32"),
-        ("floats", 2, "c8", "float32, not of complex64"),
+        ("floats", 2, "i4", r"float32, not of int32; .*\.view\(np.float32\)"),
+        ("floats", 2, PADDED_FLOAT3, "float32, not of"),
+        ("fours", 2, "c16", r"\.view\(clobj.dtype\('float4'\)\)"),
+        ("flags", 2, "i1", r"\.view\(np.uint8\)"),
+        ("floats", 2, "c16", "float32, not of complex128"),
         ("fours", (4, 2), "f4", "last axis of the Array must be 4"),
         ("fours", 2, clobj.dtype("float2"), "float4"),
         ("threes", (4, 3), "f4", "pad it"),
@@ -94,6 +110,29 @@ def test_arrays_that_suit_a_pointer(queue, program, name, shape, dtype, where):
 def test_arrays_that_do_not(queue, program, name, shape, dtype, words):
     with pytest.raises(TypeError, match=f"kernel {name}: .*{words}"):
         program[name](queue, 1, clobj.zeros(queue, shape, dtype))
+
+
+def test_rows_that_end_in_part_of_a_vector_get_a_warning(queue, program):
+    data = clobj.zeros(queue, 10, "f4")
+    with pytest.warns(UserWarning, match=r"kernel fours: `global float4\* a` takes") as caught:
+        program.fours(queue, 1, data)
+    assert (data.numpy()[5], caught[0].filename) == (1, __file__)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "?", "S1", "S3"])
+def test_a_char_pointer_takes_any_bytes(queue, program, dtype):
+    text, out = np.frombuffer(b"\0\1\0", dtype), clobj.zeros(queue, 1, "i4")
+    program.text(queue, 1, clobj.array(queue, text), b"a", out)
+    assert out.numpy()[0] == 1 + ord("a")
+
+
+def test_numbers_of_pyopencl_and_ctypes_by_value(queue, program):
+    for value in (np.array((1, 2, 3, 0), PADDED_FLOAT3), (ctypes.c_float * 3)(1, 2, 3)):
+        out = clobj.zeros(queue, 1, "f4")
+        program.vector(queue, 1, value, out)
+        assert out.numpy()[0] == 3
+    with pytest.raises(OverflowError):
+        program.wide(queue, 1, ctypes.c_uint64(2**63))
 
 
 def test_void_bool_null_and_constant_pointers(queue, program):
@@ -193,12 +232,8 @@ kernel void looks(lens sampler) {}
 """
 
 
-def test_typedefs_are_resolved_by_one_more_build(queue, monkeypatch):
-    monkeypatch.setenv("CLOBJ_CACHE", "0")  # which would save that build
-    builds, probe = [], signatures.probe
-    monkeypatch.setattr(signatures, "probe", lambda *call: builds.append(call) or probe(*call))
+def test_a_typedef_takes_what_its_type_takes(queue):
     program, out = build(queue.context, TYPEDEFS, "-DREAL=float"), clobj.zeros(queue, 1, "f4")
-    assert not builds
     program.numbers(queue, 1, np.int32(2), (0, 0, 4), 1, out, clobj.Local(2))
     assert out.numpy()[0] == 7
     with pytest.raises(TypeError, match=r"`global real\* out` .* float32, not of float64"):
@@ -208,7 +243,6 @@ def test_typedefs_are_resolved_by_one_more_build(queue, monkeypatch):
     on_pocl = is_platform(queue.device, "Portable")
     with pytest.raises(TypeError, match="would crash") if on_pocl else contextlib.nullcontext():
         program.looks(queue, 1, clobj.Sampler(queue.context)).wait()
-    assert len(builds) == 1
 
 
 def test_a_struct_of_another_size_names_both(queue):
@@ -218,8 +252,6 @@ def test_a_struct_of_another_size_names_both(queue):
     for one, many in ((naive, right), (right, naive)):
         with pytest.raises(TypeError, match="struct of 32 bytes.* has 20"):
             kernel(queue, 1, np.zeros((), one)[()], clobj.zeros(queue, 2, many))
-    with pytest.raises(TypeError, match="NumPy scalar"):
-        kernel(queue, 1, (1, (2, 3, 4, 5)), clobj.zeros(queue, 2, right))
 
 
 def test_a_type_with_no_size_does_not_hide_the_others(queue):
@@ -255,6 +287,10 @@ def test_without_a_signature_numbers_need_a_size_or_a_declaration(queue, monkeyp
     for wrong in ("float a", "float, global float *b", "float a, float *b"):
         with pytest.raises(ValueError, match="parameter|pointer"):
             kernel.declare(wrong)
+    assert kernel.declare("image_value a, global float *const b").parameters == (
+        clobj.Parameter("a", "image_value", "private"),
+        clobj.Parameter("b", "float*", "global"),
+    )
     kernel.declare("const float a, __global float* restrict b")(queue, 1, 5, out)
     assert out.numpy()[0] == 7
 

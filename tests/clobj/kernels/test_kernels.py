@@ -1,11 +1,14 @@
 """Launching kernels."""
 
+import pickle
 import threading
 
 import numpy as np
 import pytest
 
 import clobj
+
+from ..support import build, is_platform
 
 SOURCE = """
 kernel void add(float a, uchar b, int3 c, global float *out) { out[0] = a + b + c.x * c.y * c.z; }
@@ -89,3 +92,28 @@ def test_one_kernel_from_three_threads(queue, program):
         thread.join()
     for number, out in enumerate(outs):
         assert out.numpy().tolist() == list(range(1000 * number, 1000 * number + 200))
+
+
+def test_a_kernel_may_have_the_name_of_a_built_in_function(queue):
+    names = ["step", "dot", "normalize", "_cl_own"]
+    source = "".join(
+        f"kernel void {name}(global int *out, int length) {{ out[{at}] = length; }}"
+        for at, name in enumerate(names)
+    )
+    program, out = build(queue.context, source), clobj.zeros(queue, 4, "i4")
+    assert sorted(program.kernel_names.split(";")) == sorted(names)
+    graph = clobj.Graph(queue)  # which makes a second handle of each kernel
+    for name in names:
+        kernel = program[name]
+        assert name in program
+        assert (kernel.name, kernel.function_name) == (name, name)
+        assert [parameter.name for parameter in kernel.parameters] == ["out", "length"]
+        kernel(graph, 1, out, 7)
+    graph.replay()
+    assert out.numpy().tolist() == [7] * 4
+    assert pickle.loads(pickle.dumps(program.step)).name == "step"
+    assert clobj.Kernel.from_int_ptr(program.dot.int_ptr).name == "dot"
+    with pytest.raises(TypeError, match="kernel step: `int length`"):
+        program.step(queue, 1, out, 0.5)
+    if is_platform(queue.device, "Portable"):
+        assert program["_cl_step"] is program.step

@@ -1,0 +1,43 @@
+"""Takes the bodies out of a source's functions, which leaves its types and compiles quickly."""
+
+import re
+
+from .tokens import QUOTED, without_comments
+
+DIRECTIVE = r"^[^\S\n]*#.*"
+MARK = re.compile(rf"(?m){DIRECTIVE}|{QUOTED}|[{{}}();=]|\b(?:typedef|struct|union|enum)\b")
+SEMICOLON = re.compile(r"\s*;")
+
+
+def without_bodies(text: str) -> str:
+    """No macro is expanded, so in odd code the result may fail to compile."""
+    text = without_comments(text)
+    kept, kept_to = [], 0
+    braces = parentheses = 0
+    may_be_function, head_end, body_start = True, 0, None
+    for found in MARK.finditer(text):
+        mark = found[0]
+        if mark == "{":
+            follows_head = head_end and not text[head_end : found.start()].strip()
+            if not braces and may_be_function and follows_head:
+                body_start = found.start()
+            braces, head_end = braces + 1, 0
+        elif mark == "}":
+            braces -= 1
+            # With a semicolon after it, a macro may have made it a struct.
+            if not braces and body_start is not None and not SEMICOLON.match(text, found.end()):
+                directives = re.findall(f"(?m){DIRECTIVE}", text[body_start : found.end()])
+                kept += [text[kept_to:body_start], "\n".join([";", *directives, ""])]
+                kept_to = found.end()
+            if not braces:
+                may_be_function, body_start = True, None
+        elif braces:
+            continue
+        elif mark in ("(", ")"):
+            parentheses += 1 if mark == "(" else -1
+            head_end = found.end()
+        elif mark == ";":
+            may_be_function = True
+        elif not parentheses and (mark == "=" or mark.isidentifier()):
+            may_be_function = False
+    return "".join([*kept, text[kept_to:]])
