@@ -13,6 +13,7 @@ from .dtypes import CType, Numeric, numeric_of
 
 # A byte map has one code for each byte of a type: that of the scalar there, or one of these.
 PADDING, ANYTHING = b"\0", b"\xff"
+LARGEST_MAP = 2**24  # a larger type is checked by its size alone
 SPARE_FIELD = r"(?i)_*(?:pad|padding|unused|reserved|dummy|spare)_*\d*_*"
 
 RAW_BYTES = "if the kernel is meant to see the same bits, pass raw bytes, as .view(np.uint8) gives"
@@ -31,6 +32,8 @@ def array_fault(wanted: CType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> 
         return numbers_fault(wanted, kind, dtype, shape)
     if is_raw(dtype) and (dtype.kind != "V" or dtype.itemsize in (1, wanted.size)):
         return None
+    if wanted.size > LARGEST_MAP:
+        wanted = CType(size=wanted.size)
     if dtype.names and dtype.itemsize == wanted.size:
         return fields_fault(wanted, dtype, "") or contents_fault(wanted, dtype)
     if dtype.kind == "V" and not (wanted.element and wanted.element.size == dtype.itemsize):
@@ -134,6 +137,8 @@ def fields_fault(wanted: CType, dtype: np.dtype[Any], path: str) -> Fault | None
 
 def contents_fault(wanted: CType, dtype: np.dtype[Any]) -> Fault | None:
     """Compare what lies at each byte, whatever it is called."""
+    if not (wanted.fields or wanted.element):
+        return None
     own = map_of_ctype(wanted, has_signs=True)
     theirs = map_of_dtype(dtype) * (wanted.size // dtype.itemsize)
     if (at := first_difference(own, theirs, is_padding_wrong=True)) is None:

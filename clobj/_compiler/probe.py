@@ -54,10 +54,10 @@ def with_source(recipe: Recipe, unit: Recipe, extra: Source) -> Recipe:
     return recipe._replace(inputs=tuple(with_source(each, unit, extra) for each in recipe.inputs))
 
 
-def shortened(recipe: Recipe) -> Recipe:
+def shortened(recipe: Recipe, options: list[str]) -> Recipe:
     """`recipe` without the bodies of its functions, which take nearly all of a build's time."""
     if recipe.kind == "link":
-        return recipe._replace(inputs=tuple(map(shortened, recipe.inputs)))
+        return recipe._replace(inputs=tuple(shortened(each, options) for each in recipe.inputs))
     if recipe.kind != "source":
         return recipe
     headers, files = (
@@ -65,7 +65,7 @@ def shortened(recipe: Recipe) -> Recipe:
         for sources in (recipe.headers, recipe.files)
     )
     source = Source("<declarations>", without_bodies(recipe.texts[0]))
-    words = (*recipe.words, "-w")
+    words = (*recipe.words, *options)
     return recipe._replace(inputs=(source,), headers=headers, files=files, words=words)
 
 
@@ -73,7 +73,11 @@ def probe(
     program: ProgramState, unit: Recipe, names: list[str], is_whole: bool = False
 ) -> dict[str, CType]:
     """The names are those of `unit`. Only if `is_whole` are the functions compiled again."""
-    recipe, own = (each if is_whole else shortened(each) for each in (program.recipe, unit))
+    recipe, own = program.recipe, unit
+    if not is_whole:
+        # Headers that a macro names, or that lie outside the include folders, keep their bodies.
+        options = ["-w", *["-cl-opt-disable"] * program.context.quirks.optimizes_unused_functions]
+        recipe, own = shortened(recipe, options), shortened(unit, options)
     recipe = with_source(recipe, own, Source("<probe>", probe_source(names)))
     try:
         answers = remake(

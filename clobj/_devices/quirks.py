@@ -27,6 +27,7 @@ class Quirks:
     builds_builtins = False  # built-in kernels need a build, against the specification
     links_lazily = False  # a missing function shows only when a kernel is created
     logs_only_failures = False  # a build that succeeds loses its warnings
+    optimizes_unused_functions = False  # which can take as long as all the kernels
     renaming_prefix = ""  # it puts this before any name that a built-in function has too
     source_in_log = ""  # a pattern for what its logs call the source that it was given
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
@@ -72,6 +73,7 @@ class PoCL(Quirks):
     signatures_at_link = True
     link_log_in_callback = True
     builds_builtins = True
+    optimizes_unused_functions = True
     renaming_prefix = "_cl_"
     source_in_log = r"[^\s:][^:\n]*/(?:tempfile_\w+|program)\.cl"
     # To give one it compiles every kernel, which takes several times as long as the build.

@@ -15,7 +15,8 @@ DRIVERS_NAME = re.compile(
 )
 # But not the include guard of a user's header, nor what marks another language.
 NEVER_DRIVERS = re.compile(
-    r"(?!.*(?:OPENCL|CLANG|POCL))_\w+_(?:H|CL|INCLUDED)_*|__cplusplus|__CUDACC__|__HIPCC__"
+    r"(?!.*(?i:OPENCL|CLANG|POCL))\w+_(?:H|h|CL|INCLUDED)_*"
+    r"|__cplusplus|__(?:CUDACC|NVCC|HIPCC|METAL)\w*"
 )
 MOST_TOKENS = 2_000_000  # that macros may give; beyond it, asking the compiler is quicker
 
@@ -101,7 +102,7 @@ class Macros:
                 first, *others = given.get(token, [token]) or [""]
                 result[-1:] = [*(tokens_of("".join([*result[-1:], first])) or [""]), *others]
             elif token in given and before == "#":
-                result[-1] = '""'  # no type depends on what a string holds
+                result[-1] = f'"{"".join(given[token])}"'  # without its spaces
             elif token in given and after == "##":
                 result += given[token] or [""]
             elif token in given:

@@ -68,8 +68,10 @@ class Outline:
         if statement[:1] != ["typedef"] and not any(tag in statement[:1] for tag in TAGS):
             return
         for start in (at for at, token in enumerate(statement) if token in TAGS):
-            specifier = take_specifier(statement[start:])[0]
+            specifier, rest = take_specifier(statement[start:])
             if "{" in specifier:
+                if rest and rest[0].startswith("__"):
+                    raise UncertainError  # an attribute that is spelled in some other way
                 kind, tag, *_ = without_attributes(specifier)
                 if tag != "{":
                     self.types[f"{kind} {tag}"] = Declaration(specifier, [])

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..cache.keys import added_options, is_plain
-from ..includes import DEEPEST
+from ..includes import DEEPEST, examine, located
 from ..recipe import Unit
 from .expressions import Value, evaluate
 from .macros import Macros
@@ -144,7 +144,9 @@ class Preprocessor:
 
     def include(self, text: str) -> Iterator[str]:
         self.includes_left -= 1
-        found = HEADER_NAME.fullmatch(text)
+        found = HEADER_NAME.fullmatch(text) or HEADER_NAME.fullmatch(
+            "".join(self.macros.expand(tokens_of(text)))
+        )
         if found is None or self.includes_left < 0 or len(self.open_files) > DEEPEST:
             raise UncertainError
         path, content = self.header(found[1] or found[2])
@@ -157,10 +159,20 @@ class Preprocessor:
     def header(self, name: str) -> tuple[str, str]:
         """Its path and text. Drivers search in different orders, so all matches must agree."""
         folders = [os.path.dirname(self.open_files[-1]), *self.includes.folders, os.curdir]
-        candidates = (self.matches.get(os.path.join(folder, name)) for folder in folders)
-        found = {self.includes.files[path].text: path for path in candidates if path}
+        files = (self.file_at(os.path.join(folder, name)) for folder in folders)
+        found = {text: path for path, text in filter(None, files)}
         found |= {each.text: name for each in self.recipe.headers if each.name == name}
         if len(found) != 1:
             raise UncertainError
         ((text, path),) = found.items()
         return path, text
+
+    def file_at(self, candidate: str) -> tuple[str, str] | None:
+        """As the build saw it. But no scan finds a file that a macro names, so that is read now."""
+        if path := self.matches.get(candidate):
+            return path, self.includes.files[path].text
+        try:
+            path = None if self.includes.is_complete else located(candidate)
+            return None if path is None else (path, examine(path).text)
+        except (OSError, ValueError):
+            raise UncertainError from None

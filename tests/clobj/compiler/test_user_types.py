@@ -124,7 +124,8 @@ def test_layouts_are_the_compilers_and_take_no_second_build(queue, compiled, tmp
         )
     ]
     source = f"""
-        #include "types.h"
+        #define QUOTED(name) #name
+        #include QUOTED(types.h)
         #include "types.h"
         kernel void k(global int *out, {", ".join(f"global {n} *p_{n}" for n in LAID_OUT)}) {{
             {"".join(f"*out++ = {fact};" for fact in facts)}
@@ -229,6 +230,7 @@ def test_what_the_text_makes_certain(source):
         ("#pragma pack(1)\ntypedef struct { char a; int b; } T;", ""),
         ('_Pragma("pack(1)") typedef struct { char a; int b; } T;', ""),
         ("typedef float T __attribute__((ext_vector_type(4)));", ""),
+        ("struct s { char a; int b; } __attribute((packed)); typedef struct s T;", ""),
         ("typedef struct { global int *p; } T;", ""),
         ("typedef struct { size_t n; } T;", ""),
         ("typedef struct { int a[sizeof(int)]; } T;", ""),
