@@ -37,9 +37,8 @@ def probe_source(names: list[str]) -> str:
         fallback = f"\n#else\n{define} 0\n#endif"
         lines.append(enable * bool(scalar) + f"{define} ({tests}0)" + fallback * bool(scalar))
     for index, name in enumerate(names):
-        spelled = f"__typeof__(*({name[1:]})0)" if name.startswith("*") else name
-        code = " + ".join(["1", *(f"CLOBJ_IS_{scalar}({spelled})" for scalar in ("", *GUARDS))])
-        sizes = f"sizeof({spelled}), __alignof__({spelled}), {code}"
+        code = " + ".join(["1", *(f"CLOBJ_IS_{scalar}({name})" for scalar in ("", *GUARDS))])
+        sizes = f"sizeof({name}), __alignof__({name}), {code}"
         attribute = f"__attribute__((reqd_work_group_size({sizes})))"
         lines.append(f"kernel {attribute} void clobj_probe{index}(int unused) {{}}")
     return "\n".join(lines)

@@ -22,12 +22,8 @@ from .substitutes import Substitute
 
 
 def type_to_resolve(parameter: Parameter) -> str:
-    """An image is known by its access qualifier, and a pointer by its address space."""
-    if parameter.access is not None and not parameter.pipe:
-        return "image2d_t"
-    is_pointer = parameter.address_space != "private" and not parameter.pipe
-    is_typedef = is_pointer and "*" not in parameter.type and not builtin(parameter.type)
-    return f"*{parameter.type}" if is_typedef else base_of(parameter)
+    """An image is known by its access qualifier, whatever its type is called."""
+    return base_of(parameter) if parameter.access is None or parameter.pipe else "image2d_t"
 
 
 def parameters_of(

@@ -29,7 +29,7 @@ class Layouts:
         self.found: dict[str, CType] = {}
 
     def named(self, name: str) -> CType:
-        """As a driver spells it. "*name" is what a typedef of a pointer points to."""
+        """As a driver spells it: "real", "struct body" or "real[4]"."""
         if name not in self.found:
             self.found[name] = CType()  # for a name that is defined as itself
             try:
@@ -43,17 +43,12 @@ class Layouts:
     def defined(self, name: str) -> CType:
         if "[" in name:
             return self.declared(Declaration(*take_specifier(tokens_of(name))))
-        definition = self.outline.find(name.removeprefix("*"), self.outline.types)
+        definition = self.outline.find(name, self.outline.types)
         if definition is None:
             if (ctype := optional_builtin(name)) is None:
                 raise UncertainError
             return ctype
-        if not name.startswith("*"):
-            return self.declared(definition)
-        specifier, declarator = definition
-        if declarator == ["*"]:
-            return self.specified(specifier)
-        raise UncertainError
+        return self.declared(definition)
 
     def declared(self, declaration: Declaration) -> CType:
         specifier, rest = declaration
