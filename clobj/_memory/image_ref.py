@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from .buffer_ref import BufferRef, submit_copy
 from .data import WHOLE, DeviceData, Part, copy
 from .formats import IMAGE_TYPES, Format
 from .mapping import MappedRegion
-from .memory import MemoryRef
+from .memory import MappedBytes, MemoryRef
 from .pinned import pinned_array
 
 TYPE_NAMES = {each.type_name for each in IMAGE_TYPES.values()}
@@ -81,6 +82,7 @@ class ImageRef(MemoryRef, DeviceData):
                 raise TypeError(
                     f"cannot take an Image made with {public_value(flags, 'cl_mem_flags')}"
                 )
+            parameter.report(self.format.fault_with(parameter.image_calls))
         return super().prepare(parameter, launch)
 
     def element_type(self) -> np.dtype[Any]:
@@ -143,6 +145,9 @@ class ImageRef(MemoryRef, DeviceData):
             return buffer.fill(queue, pixel, span, after)
         arguments = (self.handle, color, box.origin, box.region)
         return queue.submit(cl.clEnqueueFillImage, arguments, after, (self,))
+
+    def mappings(self) -> Sequence[MappedBytes]:
+        return [*super().mappings(), *(self.buffer.mappings() if self.buffer else ())]
 
     def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
         if flags & cl.CL_MAP_WRITE:
