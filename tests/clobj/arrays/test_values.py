@@ -17,7 +17,7 @@ from ..support import recording
         (np.timedelta64(5_000_000_000, "ns"), "m8[s]"),
         (np.timedelta64(2, "Y"), "m8[M]"),
         (np.timedelta64(3, "s"), "m8[ns]"),
-        (np.timedelta64("NaT"), "m8[s]"),
+        (np.timedelta64("NaT", "ms"), "m8[s]"),
         (np.datetime64(5_000_000_000, "ns"), "M8[s]"),
     ],
     ids=str,

@@ -8,6 +8,7 @@ import pytest
 
 import clobj
 from clobj._base.dtypes import LANES, SCALARS
+from clobj._base.wrapper import unwrap
 from clobj._compiler import signatures
 
 from ...drivers import cannot_run
@@ -182,6 +183,8 @@ def test_too_much_local_memory_names_both_sizes(queue, program):
 
 def test_wrong_work_groups_name_the_sizes_and_the_limit(queue, program):
     data, limit = clobj.zeros(queue, 1, "f4"), program.floats.work_group_size(queue.device)
+    if unwrap(queue.context).quirks.understates_groups:
+        limit = queue.device.max_work_group_size
     for sizes, local, words in [
         (2 * limit, 2 * limit, f"{2 * limit} work-items.* 1 to {limit}"),
         (4, 0, "0 work-items"),
