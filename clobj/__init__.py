@@ -1,6 +1,7 @@
 """OpenCL objects with managed lifetimes, checked kernel arguments and NumPy arrays."""
 
 import typing as _typing
+from functools import cache as _cache
 from importlib import import_module as _import_module
 
 from clraw import __version__ as __version__
@@ -19,6 +20,7 @@ from ._base.errors import (
     NoDeviceError,
     ReleasedError,
 )
+from ._base.process import state as _state
 from ._base.struct import Struct, struct
 from ._devices.context import Context
 from ._devices.device import Device
@@ -114,4 +116,5 @@ for _name in __all__:
     if callable(globals().get(_name)):
         globals()[_name].__module__ = __name__
 
+_state.namespace = _cache(lambda: _import_module("clobj.numpy"))
 _accelerator.link()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -12,29 +11,33 @@ from .._base.checks import Shape, count, counts, instance, one_of
 from .._base.dtypes import DTypeLike
 from .._base.host import HostArray, as_array, converted, in_range, plain_dtype
 from .._base.wrapper import Wrapper, named_in, peek, unwrap
-from .._devices.context import Context, shared_context
-from .._devices.selection import default_device
+from .._devices.context import Context
 from .._memory.buffer import Buffer, new_buffer
 from .._memory.buffer_ref import BufferRef
 from .._memory.data import WHOLE, Part
 from .._memory.mapping import Mapping
+from .._queues.default import queue_for
 from .._queues.device_commands import buffer_for, data_for
 from .._queues.queue import Queue
 from .._tracking.event import WaitFor
+from .conversions import Conversions
 from .data import ArrayData, QueueChoice
-from .host_operators import HostOperators
+from .fusing import refuse_while_fusing
 from .layout import Layout, fresh
+from .operators import Operators
 from .ordering import copy_in_order, events_before, write_in_order
 
 ORDERS = {"C": False, "F": True}
 
 
-class Array(Wrapper[ArrayData], HostOperators):
+class Array(Wrapper[ArrayData], Conversions, Operators):
     """An array on a device, indexed by NumPy's rules for views.
 
-    Usually it is made by [`array`][clobj.array], `empty`, `zeros` or `full`. `==`, `in`,
-    `numpy.asarray()` and operators such as `*=` go through the host. A 0-d one can stand for a
-    number, as in `int()` or a format. Its own methods come after its queue's earlier commands.
+    Usually it is made by [`array`][clobj.array], `empty`, `zeros` or `full`. Its operators run on
+    the device, and give a [`clobj.numpy.ndarray`][clobj.numpy.ndarray]. But `==`, `!=`, `in`,
+    NumPy's functions, and an operator with a NumPy array or scalar on its other side work on a
+    copy on the host. A 0-d one can stand for a number, as in `int()` or a format. Its own methods
+    come after its queue's earlier commands.
 
     Args:
         queue: The queue on which its own methods run.
@@ -77,10 +80,14 @@ class Array(Wrapper[ArrayData], HostOperators):
         if is_own and is_dense:
             data.direct, data.checked_key = buffer, item
 
-    def _view(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Array:
-        view = Array.__new__(Array)
-        view._inner = self._inner.view(layout, dtype)
-        return view
+    def _wrap(self, data: ArrayData) -> Self:
+        """Makes its views and copies, which are plain unless a subclass sees to that."""
+        array = Array.__new__(Array)
+        array._inner = data
+        return array  # type: ignore[return-value]
+
+    def _view(self, layout: Layout, dtype: np.dtype[Any] | None = None) -> Self:
+        return self._wrap(self._inner.view(layout, dtype))
 
     @classmethod
     def from_int_ptr(cls, address: int, queue: Queue, shape: Shape, dtype: DTypeLike) -> Self:
@@ -172,7 +179,7 @@ class Array(Wrapper[ArrayData], HostOperators):
     def __exit__(self, *exception: object) -> None:
         self.release()
 
-    def __getitem__(self, index: Any) -> Array:
+    def __getitem__(self, index: Any) -> Self:
         """Take a view.
 
         Args:
@@ -205,6 +212,7 @@ class Array(Wrapper[ArrayData], HostOperators):
             TypeError: `value` is an Array of another dtype, or has masked elements.
             ValueError: `value` cannot be broadcast, or this array cannot be written.
         """
+        refuse_while_fusing()
         assign(self[index], value)
 
     def __len__(self) -> int:
@@ -212,10 +220,10 @@ class Array(Wrapper[ArrayData], HostOperators):
             raise TypeError("a 0-d Array has no length")
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Array]:
+    def __iter__(self) -> Iterator[Self]:
         return (self[index] for index in range(len(self)))
 
-    def reshape(self, *shape: Any) -> Array:
+    def reshape(self, *shape: Any) -> Self:
         """Give its elements, in C order, another shape.
 
         Args:
@@ -231,7 +239,7 @@ class Array(Wrapper[ArrayData], HostOperators):
         layout = self._inner.layout.reshaped(sizes)
         return self.copy().reshape(sizes) if layout is None else self._view(layout)
 
-    def transpose(self, *axes: Any) -> Array:
+    def transpose(self, *axes: Any) -> Self:
         """Put its axes in another order.
 
         Args:
@@ -247,11 +255,11 @@ class Array(Wrapper[ArrayData], HostOperators):
         return self._view(self._inner.layout.transposed(None if is_default else one_or_many(axes)))
 
     @property
-    def T(self) -> Array:
+    def T(self) -> Self:
         """A view with the axes reversed."""
         return self.transpose()
 
-    def view(self, dtype: DTypeLike) -> Array:
+    def view(self, dtype: DTypeLike) -> Self:
         """See the same bytes as another type.
 
         Args:
@@ -271,7 +279,7 @@ class Array(Wrapper[ArrayData], HostOperators):
             )
         return self._view(self._inner.layout.retyped(item.itemsize), item)
 
-    def broadcast_to(self, shape: Shape) -> Array:
+    def broadcast_to(self, shape: Shape) -> Self:
         """Repeat it, by NumPy's rules, with no copy.
 
         Args:
@@ -287,7 +295,7 @@ class Array(Wrapper[ArrayData], HostOperators):
         unwrap(view).is_broadcast = True
         return view
 
-    def copy(self, order: str = "C") -> Array:
+    def copy(self, order: str = "C") -> Self:
         """Copy it on the device.
 
         Args:
@@ -298,7 +306,7 @@ class Array(Wrapper[ArrayData], HostOperators):
         """
         result = Array(self.queue, self.shape, self.dtype, order=order)
         assign(result, self, is_new=True)
-        return result
+        return self._wrap(unwrap(result))
 
     def map(self, mode: str = "rw", *, wait_for: WaitFor = None) -> Mapping:
         """Wait until the host can use it directly, as [`Queue.map`][clobj.Queue.map] on its queue.
@@ -429,17 +437,9 @@ def can_copy_on_device(queue: Queue, data: Array, dtype: DTypeLike | None) -> bo
     return is_same_type and unwrap(data).context.address == context.address
 
 
-_unpickling = threading.RLock()
-_unpickling_queues: dict[Context, Queue] = {}
-
-
 @named_in("clobj._pickling")
 def restore_array(host: HostArray) -> Array:
-    context = shared_context(default_device())
-    with _unpickling:
-        queue = _unpickling_queues.get(context)
-        if queue is None or queue.released:
-            queue = _unpickling_queues[context] = Queue(context)
+    queue = queue_for(None)
     restored = array(queue, host, order="F" if host.flags.fnc else "C")
     # Only the slow paths can make the choice.
     unwrap(restored).choice, unwrap(restored.buffer).fast_context = QueueChoice(queue), 0

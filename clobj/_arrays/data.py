@@ -23,7 +23,7 @@ from .._memory.memory import MappedBytes
 from .._queues.queue import Queue
 from .._tracking.command import Command, WaitList
 from . import strided
-from .layout import Layout
+from .layout import Layout, Sizes, fresh
 
 PART_CURE = "slice the Array instead"
 
@@ -63,13 +63,15 @@ class ArrayData(DeviceData):
         view.is_broadcast, view.choice = self.is_broadcast, self.choice
         return view
 
-    def new_like(self) -> ArrayData:
-        """A contiguous one of the same queue, shape and dtype, which is not initialised."""
-        queue = self.own_queue()
-        memory, layout = self._packed(submitter := unwrap(queue))
-        return ArrayData(
-            queue, new_buffer(memory, submitter.public_context), layout, self.dtype, True
-        )
+    @classmethod
+    def new(cls, queue: Queue, shape: Sizes, dtype: np.dtype[Any]) -> ArrayData:
+        """In C order, and not initialised."""
+        layout, nbytes, _ = fresh(shape, dtype.itemsize, False)
+        submitter = unwrap(queue)
+        buffer = new_buffer(BufferRef.pooled(submitter, nbytes), submitter.public_context)
+        data = cls(queue, buffer, layout, dtype, True)
+        data.direct, data.checked_key = buffer, dtype
+        return data
 
     def own_queue(self) -> Queue:
         return (self.choice or self).queue

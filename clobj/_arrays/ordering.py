@@ -64,5 +64,5 @@ def copy_in_order(target: ArrayData, source: ArrayData, is_new: bool = False) ->
 
 def snapshot(source: ArrayData) -> tuple[ArrayData, Command]:
     """A copy, made on its own queue."""
-    copy = source.new_like()
+    copy = ArrayData.new(source.own_queue(), source.layout.shape, source.dtype)
     return copy, copy_in_order(copy, source, is_new=True)

@@ -28,6 +28,7 @@ class State:
         "is_fast",
         "keeps_handles",
         "long_calls",
+        "namespace",
         "on_start",
         "reclaim",
         "serial",
@@ -49,6 +50,7 @@ class State:
         # Higher layers fill these in.
         self.deferral: Deferral | None = None
         self.reclaim: Callable[[], bool] = bool  # frees memory, and says whether it found any
+        self.namespace: Callable[[], Any] = bool  # gives clobj.numpy, which it imports if need be
         self.on_start: Callable[[], object] = bool
 
     def set_has_timeline(self, has_timeline: bool) -> None:

@@ -51,6 +51,7 @@ class Quirks:
     usual_group_size = 0
     understates_groups = False  # a kernel may take larger work-groups than it reports
     failures_spread = False  # after a launch fails on the device, every later one does
+    cuts_loops_short = False  # after 65,535 turns in all, a work-item's loops end in silence
     replays_faster = False  # from a command buffer than from a loop; Intel's does not
 
     # Waiting
@@ -126,7 +127,7 @@ class Rusticl(Quirks):
     maps_later_layers = False
 
     def __init__(self, has_cpu: bool) -> None:
-        self.status_waits = has_cpu
+        self.status_waits = self.cuts_loops_short = has_cpu
 
 
 class NVIDIA(Quirks):

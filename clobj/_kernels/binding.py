@@ -61,7 +61,7 @@ class Binding:
                         data = pack(value)
                         if code := set_argument(kernel.address, index, len(data), data):
                             raise CLError(code, "clSetKernelArg")
-                        is_fixed = type(value) is float or type(value) is int
+                        is_fixed = type(value) in (float, int, bytes)
                         current[index] = value if is_fixed else UNSET
                     continue
                 try:  # as the accelerator does, since `peek` and `isinstance` add a tenth

@@ -24,6 +24,8 @@ LAYERS = [
     "_queues",
     "_kernels",
     "_arrays",
+    "_compute",
+    "numpy",
     "_timeline",
     "_pickling",
     "_doctor",
@@ -117,7 +119,7 @@ def test_few_modules_lie_outside_the_layers():
 def test_the_architecture_page_lists_the_layers_in_order():
     page = (ROOT / "docs/architecture.md").read_text()
     folders = [layer for layer in LAYERS if (ROOT / "clobj" / layer).is_dir()]
-    assert re.findall(r"(?m)^\| `(_\w+)/`", page) == folders
+    assert re.findall(r"(?m)^\| `(_\w+|numpy)/`", page) == folders
 
 
 def borrowed(tree):

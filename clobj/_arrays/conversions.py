@@ -1,25 +1,14 @@
-"""The operators and conversions of an Array that work on a copy on the host."""
+"""What an Array does through a copy on the host: `==`, `in`, and standing for a number."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
-from .._base.host import HostArray, unmasked
+from .._base.host import HostArray
 
 
-def in_place(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Left undefined, `x *= np.float64(2)` would bind `x` to a host array, and change nothing."""
-
-    def method(self: Any, other: Any) -> Any:
-        self[...] = operation(self.numpy(), unmasked(other))
-        return self
-
-    return method
-
-
-class HostOperators:
+class Conversions:
     __slots__ = ()
 
     @property
@@ -69,17 +58,3 @@ class HostOperators:
         if self.shape and not spec:
             return str(self)
         return format(self._scalar("formatted"), spec)
-
-    __iadd__ = in_place(operator.iadd)
-    __isub__ = in_place(operator.isub)
-    __imul__ = in_place(operator.imul)
-    __imatmul__ = in_place(operator.imatmul)
-    __itruediv__ = in_place(operator.itruediv)
-    __ifloordiv__ = in_place(operator.ifloordiv)
-    __imod__ = in_place(operator.imod)
-    __ipow__ = in_place(operator.ipow)
-    __ilshift__ = in_place(operator.ilshift)
-    __irshift__ = in_place(operator.irshift)
-    __iand__ = in_place(operator.iand)
-    __ior__ = in_place(operator.ior)
-    __ixor__ = in_place(operator.ixor)

@@ -1,0 +1,1 @@
+"""The engines behind clobj.numpy: elementwise work, reductions, scans, gathers and scatters."""

@@ -1,0 +1,90 @@
+"""The engine that works out an expression for every element."""
+
+from collections.abc import Sequence
+
+from .._arrays.data import ArrayData
+from .._arrays.layout import Layout, Sizes
+from .._compiler.source import Source
+from .._queues.queue import Queue
+from . import arrays
+from .device import device_of, divided_up, remembered
+from .expression import Leaf, Value, broadcast_shapes, cast, shape_of
+from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
+from .operation import Operation, operation_of
+from .walk import in_memory_order
+
+GPU_LANES = 4
+
+
+def evaluate(queue: Queue, name: str, value: Value, out: ArrayData | None = None) -> ArrayData:
+    """Into a new array, or cast and broadcast into `out`, which may overlap the operands."""
+    return evaluate_all(queue, name, [value], [out])[0]
+
+
+def evaluate_all(
+    queue: Queue,
+    name: str,
+    values: Sequence[Value],
+    outs: Sequence[ArrayData | None],
+    sources: tuple[Source, ...] = (),
+) -> list[ArrayData]:
+    """In one kernel, all to one shape. `values` may end with statements, which have no `outs`."""
+    given = [out for out in outs if out is not None]
+    shape = broadcast_shapes([*map(shape_of, values), *(out.layout.shape for out in given)])
+    for out in given:
+        arrays.check_writable(out)
+        if out.layout.shape != shape:
+            raise ValueError(
+                f"non-broadcastable output operand with shape {out.layout.shape} doesn't match the"
+                f" broadcast shape {shape}"
+            )
+    results = [
+        v if out is None else cast(v, out.dtype) for v, out in zip(values, outs, strict=False)
+    ]
+    operation, leaves = operation_of(name, [*results, *values[len(outs) :]], sources)
+    targets = [
+        out
+        if out is not None and out.own_queue() is queue and arrays.is_aligned(out)
+        else arrays.new(queue, shape, dtype)
+        for out, dtype in zip(outs, operation.outputs, strict=True)
+    ]
+    leaves = made_readable(leaves, queue)
+    for out in given:
+        leaves = [clear_of(leaf, out) for leaf in leaves]
+    if 0 not in shape:
+        layouts = layouts_of([*leaves, *targets])
+        launch = remembered(
+            device_of(queue).plans,
+            (operation, shape, layouts),
+            lambda: plan(queue, operation, shape, layouts),
+        )
+        launch.run(queue, arguments_of([*leaves, *targets]))
+    for wanted, target in zip(outs, targets, strict=True):
+        if wanted is not None and wanted is not target:
+            arrays.copy_into(wanted, target)
+    return [target if out is None else out for out, target in zip(outs, targets, strict=True)]
+
+
+def execute(queue: Queue, name: str, statement: Value) -> None:
+    evaluate_all(queue, name, [statement], [])
+
+
+def clear_of(leaf: Leaf, out: ArrayData) -> Leaf:
+    """A copy of an input that `out` would overwrite before it is read."""
+    if not isinstance(leaf, ArrayData) or not arrays.overlap(out, leaf):
+        return leaf
+    is_same = leaf.layout == out.layout and not out.memory_object().distance_to(
+        leaf.memory_object()
+    )
+    return leaf if is_same else arrays.copied(leaf)
+
+
+def plan(queue: Queue, operation: Operation, shape: Sizes, layouts: Sequence[Layout]) -> Launch:
+    planner = Planner(queue, operation, shape, layouts)
+    size = planner.walk(in_memory_order(planner.layouts[-1])).size
+    is_cpu = planner.device.is_cpu
+    lanes = 1 if operation.has_effects else CPU_LANES if is_cpu else GPU_LANES
+    kernel = planner.kernel(Loop("elementwise", lanes))
+    group_size = 1 if is_cpu else kernel.largest_group
+    run = CPU_RUN if is_cpu else group_size * lanes
+    return planner.launch(kernel, divided_up(size, run), group_size, run)

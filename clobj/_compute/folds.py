@@ -1,0 +1,65 @@
+"""The ways in which reductions and scans combine two values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._compiler.source import Source
+from .dtypes import DType, c_type
+from .library import specialised
+
+
+class Fold(NamedTuple):
+    """C expressions for an associative operation. For a reduction it must commute too."""
+
+    identity: str
+    combine: str  # of `a` and `b`
+    sources: tuple[Source, ...] = ()  # users' own functions, which those may call
+
+
+class Choice(NamedTuple):
+    """Picks one element, and gives its value and its index. Of equal ones, it picks the first."""
+
+    worst: str
+    is_better: str  # whether `a` is picked over `b`
+
+
+def adding(dtype: DType, zero: str = "0") -> Fold:
+    code = {"b": "a | b", "i": "(U)a + (U)b"}.get(dtype.kind, "a + b")
+    return Fold(specialised(f"(T)({zero})", c_type(dtype)), specialised(code, c_type(dtype)))
+
+
+def multiplying(dtype: DType) -> Fold:
+    code = {"f": "a * b", "c": "multiply_T(a, b)"}.get(dtype.kind, "(U)a * (U)b")
+    one = "(T)(1, 0)" if dtype.kind == "c" else "1"
+    return Fold(specialised(one, c_type(dtype)), specialised(code, c_type(dtype)))
+
+
+def choosing(dtype: DType, is_largest: bool) -> Choice:
+    """As in NumPy, a NaN beats every number."""
+    low, high = "ba" if is_largest else "ab"
+    code = {
+        "f": f"{low} < {high} || (isnan(a) && !isnan(b))",
+        "c": f"is_less_T({low}, {high}) || (has_nan_T(a) && !has_nan_T(b))",
+    }.get(dtype.kind, f"{low} < {high}")
+    if dtype.kind in "fc":
+        worst = "(T)(-INFINITY)" if is_largest else "(T)(INFINITY)"
+    else:
+        lowest, highest = (
+            (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        )
+        worst = f"(T){(lowest if is_largest else highest) % 2**64}UL"
+    return Choice(specialised(worst, c_type(dtype)), specialised(code, c_type(dtype)))
+
+
+def extreme(dtype: DType, is_largest: bool) -> Fold:
+    choice = choosing(dtype, is_largest)
+    return Fold(choice.worst, f"{choice.is_better} ? a : b")
+
+
+def definitions(fold: Fold, dtype: DType, prefix: str = "") -> str:
+    kind = c_type(dtype)
+    return (
+        f"INLINE {kind} {prefix}identity(void) {{ return {fold.identity}; }}\n"
+        f"INLINE {kind} {prefix}combine({kind} a, {kind} b) {{ return {fold.combine}; }}"
+    )

@@ -1,0 +1,148 @@
+"""The engine that reads and writes the elements that arrays of indices name."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays.data import ArrayData
+from .._arrays.layout import Layout, Sizes
+from .._queues.queue import Queue
+from . import arrays, folds
+from .device import power_of_two_above
+from .dtypes import BOOL, INT64, UINT32, UINT64
+from .elementwise import evaluate, execute
+from .expression import Indices, Node, Pointer, Value, broadcast_shapes, cast
+from .reduction import reduce
+
+MOST_SCATTERED = 2**30  # at once, since the table of repeated indices counts in 32 bits
+
+
+class Selection(NamedTuple):
+    """Elements of `data`: its `axes` are replaced, at `place`, by the shape of the `indices`.
+
+    The indices are in range, on the array's queue, and broadcast together.
+    """
+
+    data: ArrayData
+    axes: Sizes
+    indices: Sequence[ArrayData]
+    place: int  # among the other axes
+    are_distinct: bool = False
+
+    @property
+    def indices_shape(self) -> Sizes:
+        return broadcast_shapes([each.layout.shape for each in self.indices])
+
+    @property
+    def shape(self) -> Sizes:
+        others = [n for axis, n in enumerate(self.data.layout.shape) if axis not in self.axes]
+        return (*others[: self.place], *self.indices_shape, *others[self.place :])
+
+
+def check_bounds(queue: Queue, indices: Sequence[tuple[ArrayData, int, int]]) -> None:
+    """Each has its axis and that one's length. This waits, since the host has to raise."""
+    furthest = []
+    for data, _, _ in indices:
+        code = "x < 0 ? ~x : x" if data.dtype.kind == "i" else "x"  # so -n counts as n - 1
+        every, largest = tuple(range(len(data.layout.shape))), folds.extreme(UINT64, True)
+        furthest.append(
+            reduce(queue, "check_bounds", Node(code, UINT64, data), every, largest, data)
+        )
+    for (data, axis, length), found in zip(indices, furthest, strict=True):
+        if data.layout.size and (reach := int(arrays.download(found))) >= length:
+            every, largest = tuple(range(len(data.layout.shape))), folds.extreme(data.dtype, True)
+            highest = int(arrays.download(reduce(queue, "max", data, every, largest, data)))
+            raise out_of_bounds(highest if highest >= length else ~reach, axis, length)
+
+
+def out_of_bounds(index: int, axis: int, length: int) -> IndexError:
+    return IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
+
+
+def gather(selection: Selection) -> ArrayData:
+    """A new array, of any dtype."""
+    queue = selection.data.own_queue()
+    result = arrays.new(queue, selection.shape, selection.data.dtype)
+    if result.nbytes:
+        source, target = arrays.as_words([selection.data, result])
+        indices = [among_others(selection, each) for each in selection.indices]
+        offset = offsets_in(source.layout, selection.axes, indices)
+        value = Node("x[y + z]", source.dtype, Pointer(source), offset, others(selection, source))
+        evaluate(queue, "gather", value, target)
+    return result
+
+
+def scatter(selection: Selection, values: ArrayData) -> None:
+    """`values` has the array's dtype, and is broadcast. Of repeated indices, the last counts."""
+    data, queue, shape = selection.data, selection.data.own_queue(), selection.shape
+    arrays.check_writable(data)
+    values.layout.fitted(shape)  # which raises before anything is enqueued
+    if not math.prod(shape) * data.dtype.itemsize:
+        return
+    values = clear_of(arrays.on_queue(values, queue), data)
+    target, source = arrays.as_words([data, values.view(values.layout.fitted(shape))])
+    indices = [clear_of(each, data) for each in selection.indices]
+    chosen = range(selection.place, selection.place + len(selection.indices_shape))
+    # Repeats are harmless if they all write the same value.
+    varies = any(source.layout.strides[axis] and shape[axis] > 1 for axis in chosen)
+    start = (Pointer(target, is_written=True), others(selection, target), source)
+    if selection.are_distinct or not varies:
+        spread = [among_others(selection, each) for each in indices]
+        offset = offsets_in(target.layout, selection.axes, spread)
+        execute(queue, "scatter", Node("x[y + w] = z", None, *start, offset))
+    else:
+        offsets = evaluate(queue, "offsets", offsets_in(target.layout, selection.axes, indices))
+        operands = [among_others(selection, each) for each in (offsets, are_last(offsets))]
+        execute(queue, "scatter", Node("if (x4) x[y + w] = z", None, *start, *operands))
+
+
+def clear_of(read: ArrayData, written: ArrayData) -> ArrayData:
+    return arrays.copied(read) if arrays.overlap(read, written) else read
+
+
+def offsets_in(layout: Layout, axes: Sizes, indices: Sequence[ArrayData]) -> Value:
+    """How many of its items the indexed axes move through `layout`."""
+    total: Value = np.int64(0)
+    for axis, data in zip(axes, indices, strict=True):
+        length, stride = layout.shape[axis], layout.strides[axis] // layout.itemsize
+        operands = (cast(data, INT64), np.int64(length), np.int64(stride), total)
+        total = Node("w + (x < 0 ? x + y : x) * z", INT64, *operands)
+    return total
+
+
+def among_others(selection: Selection, data: ArrayData) -> ArrayData:
+    """An array of the indices' shape, with room after it for the other axes and for the words."""
+    following = len(selection.data.layout.shape) - len(selection.axes) - selection.place + 1
+    return data.view(data.layout.indexed((..., *[None] * following)))
+
+
+def others(selection: Selection, words: ArrayData) -> Indices:
+    """The offsets, in words, that the axes with no indices give."""
+    layout, place = words.layout, selection.place
+    axes = [
+        (length, stride // layout.itemsize)
+        for axis, (length, stride) in enumerate(zip(layout.shape, layout.strides, strict=True))
+        if axis not in selection.axes
+    ]
+    axes[place:place] = [(1, 0)] * len(selection.indices_shape)
+    shape, strides = zip(*axes, strict=True)
+    return Indices(Layout(shape, strides, layout.offset // layout.itemsize, 1))
+
+
+def are_last(offsets: ArrayData) -> ArrayData:
+    """Whether each of a new array's elements is the last of those that equal it."""
+    queue, size = offsets.own_queue(), offsets.layout.size
+    if size > MOST_SCATTERED:
+        raise ValueError(
+            f"{size} indices are more than one assignment takes, {MOST_SCATTERED}; assign in parts"
+        )
+    count = power_of_two_above(2 * size)
+    slots = evaluate(queue, "fill", np.uint32(0), arrays.new(queue, (count,), UINT32))
+    start, mask = (Indices.flat(offsets.layout.shape), Pointer(offsets)), np.uint32(count - 1)
+    noting = Node("note_offset_T(x, y, z, w)", None, *start, Pointer(slots, is_written=True), mask)
+    execute(queue, "note_offsets", noting)
+    return evaluate(
+        queue, "are_last", Node("is_last_T(x, y, z, w)", BOOL, *start, Pointer(slots), mask)
+    )

@@ -1,0 +1,75 @@
+"""Builds and launches one of clobj.numpy's own kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._base.dtypes import CType
+from .._base.wrapper import unwrap
+from .._compiler.kernel_ref import create_kernel
+from .._compiler.parameters import Parameter
+from .._compiler.program_state import ProgramState, build_devices_of
+from .._compiler.recipe import Recipe
+from .._compiler.source import Source
+from .._kernels.launcher import Launcher
+from .._kernels.limits import limits_on
+from .._kernels.signature import Signature
+from .._memory.buffer_ref import BufferRef
+from .._queues.queue import Queue
+from .device import device_of, power_of_two_below
+
+# With no contraction, a fused kernel rounds exactly as separate ones do.
+PRAGMAS = """\
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif"""
+
+KernelArgument = BufferRef | bytes  # a whole buffer, or a number or a struct as the kernel has it
+
+
+class ComputeKernel:
+    """It takes bytes for every parameter but a pointer, so its signature is never read."""
+
+    def __init__(self, queue: Queue, sources: Sequence[Source], name: str, parameters: str) -> None:
+        """`parameters` has a letter for each: r or w for memory that is read or written, else v."""
+        submitter, device = unwrap(queue), device_of(queue)
+        context, recipe = (
+            submitter.context,
+            Recipe("source", (Source("<pragmas>", PRAGMAS), *sources)),
+        )
+        devices = build_devices_of(submitter.public_context, context, [queue.device])
+        program = ProgramState.create(context, recipe, devices)
+        # In the background, since Ctrl-C cannot reach a thread that is in the compiler.
+        built = recipe._replace(step="build", words=(*device.options, "-w"))
+        program.translate(built, devices, background=True)
+        kernel = create_kernel(program.executable(), name)
+        limits = limits_on(submitter.device, program, kernel)
+        program.kernels[name] = {submitter.device_key: limits}, signature_for(name, parameters)
+        self.launcher = Launcher(program, kernel, name)
+        # The most work-items, as a power of two, that a group may have.
+        self.largest_group = min(device.largest_group, power_of_two_below(limits.sure_group_size))
+
+    def launch(
+        self, queue: Queue, groups: int, group_size: int, arguments: Sequence[KernelArgument]
+    ) -> None:
+        """It comes after the queue's earlier commands and before its later ones, on any queue."""
+        target = unwrap(queue)
+        after = () if target.backlog.in_order else [target.marker(())]
+        launched = self.launcher.launch(
+            target, arguments, groups * group_size, group_size, None, after
+        )
+        if after:
+            target.barrier([launched])
+
+
+def signature_for(name: str, letters: str) -> Signature:
+    parameters = tuple(
+        Parameter(f"argument{index}", "struct", "private")
+        if letter == "v"
+        else Parameter(f"argument{index}", "void*", "global", const=letter == "r")
+        for index, letter in enumerate(letters)
+    )
+    signature = Signature(name, parameters, [CType()] * len(letters), {})
+    signature.packers = [bytes if letter == "v" else None for letter in letters]
+    return signature

@@ -1,0 +1,159 @@
+"""What the engines share: their operands, and a loop of `loops/` built around an operation."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays.data import ArrayData
+from .._arrays.layout import Layout, Sizes
+from .._compiler.source import Source
+from .._queues.queue import Queue
+from . import arrays
+from .device import ComputeDevice, device_of, remembered
+from .expression import Indices, Leaf, Pointer
+from .kernel import ComputeKernel, KernelArgument
+from .library import functions_for, loop_source
+from .operation import Operation, Text, scalar_bytes
+from .walk import Walk, needs_long_indices, room_for
+
+# On a CPU, the lanes fill a vector register, and a work-item takes a run of elements.
+CPU_LANES, CPU_RUN = 16, 16384
+
+# Users' code comes first, and may have taken these names.
+OWN_NAMES = """
+    Axis Index Plan Position Total Values Walk advance combine compute identity load_lanes locate
+    quotient reduce_row rest_of_row store_lanes store_total total_in
+""".split()  # noqa: SIM905
+
+
+class Loop(NamedTuple):
+    """All that a kernel depends on, besides its operation and its indices."""
+
+    file: str
+    lanes: int
+    macros: tuple[tuple[str, object], ...] = ()
+    definitions: str = ""  # such as combine()
+    parameters: str = ""  # the letters of those between the plan and the operation's own
+
+
+class Planner:
+    """Works out a launch over operands of one shape. That is remembered, so it may be slow."""
+
+    def __init__(
+        self, queue: Queue, operation: Operation, shape: Sizes, layouts: Sequence[Layout]
+    ) -> None:
+        """`layouts` are those of the inputs that have strides, and then of the outputs."""
+        self.queue, self.device, self.operation = queue, device_of(queue), operation
+        self.shape, self.layouts = shape, [layout.broadcast(shape) for layout in layouts]
+        self.is_long = needs_long_indices(shape, self.layouts)
+        self.walks: list[Walk] = []
+
+    def walk(self, order: Sequence[int]) -> Walk:
+        """Add the next of the plan's walks."""
+        self.walks.append(Walk.over(self.shape, self.layouts, order))
+        return self.walks[-1]
+
+    def packed(self, *numbers: int) -> bytes:
+        """The struct Plan, which ends with `numbers`."""
+        room = room_for(self.walks)
+        fields = [layout.offset // layout.itemsize for layout in self.layouts]
+        fields += [*(each for walk in self.walks for each in walk.packed(room)), *numbers]
+        return struct.pack(f"{len(fields)}{'q' if self.is_long else 'i'}", *fields)
+
+    def is_plan_in_memory(self) -> bool:
+        others = 16 * (len(self.operation.inputs) + len(self.operation.outputs) + 4)
+        return len(self.packed()) + others > min(self.device.parameter_bytes, 2048)
+
+    def kernel(self, loop: Loop) -> ComputeKernel:
+        macros = {
+            "AXES": room_for(self.walks),
+            "INDEX_IS_LONG": self.is_long,
+            "PLAN_IS_IN_MEMORY": self.is_plan_in_memory(),
+        }
+        key = (self.operation, loop, *macros.values())
+        return remembered(
+            self.device.kernels, key, lambda: build(self.queue, self.operation, loop, macros)
+        )
+
+    def launch(self, kernel: ComputeKernel, groups: int, group_size: int, *numbers: int) -> Launch:
+        return Launch(kernel, self.packed(*numbers), self.is_plan_in_memory(), groups, group_size)
+
+
+class Launch(NamedTuple):
+    kernel: ComputeKernel
+    plan: bytes
+    is_plan_in_memory: bool
+    groups: int
+    group_size: int
+
+    def run(self, queue: Queue, arguments: Sequence[KernelArgument]) -> None:
+        plan: KernelArgument = self.plan
+        if self.is_plan_in_memory:
+            plan = arrays.upload(queue, np.frombuffer(self.plan, np.uint8)).memory_object()
+        self.kernel.launch(queue, self.groups, self.group_size, (plan, *arguments))
+
+
+def build(
+    queue: Queue, operation: Operation, loop: Loop, macros: Mapping[str, object]
+) -> ComputeKernel:
+    device = device_of(queue)
+    text = Text(operation, loop.lanes, uses_vectors=device.is_cpu and loop.lanes > 1)
+    device.check([dtype for dtype in text.dtypes if dtype is not None])
+    letters = "".join(letter for letter, _, _ in text.parameters())
+    if 16 * len(letters) > 2 * (device.parameter_bytes - 64):
+        raise ValueError(
+            f"{operation.name} has {len(letters)} arrays and numbers, more than {device.name} can"
+            " pass to one kernel; split it up"
+        )
+    name = "xp_" + re.sub(r"\W", "_", operation.name, flags=re.ASCII)[:64]
+    macros = {**macros, **dict(loop.macros), "KERNEL_NAME": name, "LANES": loop.lanes}
+    code = f"{text.declarations()}\n{text.compute()}\n{loop.definitions}"
+    header = [preamble(device, macros), functions_for(code), code]
+    sources = [*operation.sources, Source("<generated>", "\n".join(header))]
+    sources += map(loop_source, ("walk", "lanes", loop.file))
+    plan = "r" if macros["PLAN_IS_IN_MEMORY"] else "v"
+    return ComputeKernel(queue, sources, name, plan + loop.parameters + letters)
+
+
+def preamble(device: ComputeDevice, macros: Mapping[str, object]) -> str:
+    # A GPU keeps the lanes in registers only if their loops are unrolled.
+    unroll = "" if device.is_cpu else '_Pragma("unroll") '
+    defined = {
+        **{name: f"clobj_{name}" for name in OWN_NAMES},
+        **macros,
+        "FOR_CPU": device.is_cpu,
+        "LARGEST_GROUP": device.largest_group,
+        "INLINE": "static inline __attribute__((always_inline))",
+        "EACH_LANE": f"{unroll}for (int lane = 0; lane < LANES; lane++)",
+    }
+    lines = [
+        f"#undef {name}\n#define {name} {int(value) if isinstance(value, bool) else value}"
+        for name, value in defined.items()
+    ]
+    return "\n".join([*lines, f"typedef {'long' if macros['INDEX_IS_LONG'] else 'int'} Index;"])
+
+
+def made_readable(leaves: Sequence[Leaf], queue: Queue) -> list[Leaf]:
+    """A Pointer's array must be so already, since its offsets are worked out."""
+    return [arrays.readable(x, queue) if isinstance(x, ArrayData) else x for x in leaves]
+
+
+def layouts_of(leaves: Sequence[Leaf]) -> tuple[Layout, ...]:
+    return tuple(leaf.layout for leaf in leaves if isinstance(leaf, ArrayData | Indices))
+
+
+def arguments_of(leaves: Sequence[Leaf]) -> list[KernelArgument]:
+    arguments: list[KernelArgument] = []
+    for leaf in leaves:
+        if isinstance(leaf, ArrayData):
+            arguments.append(leaf.memory_object())
+        elif isinstance(leaf, Pointer):
+            arguments.append(leaf.data.memory_object())
+        elif not isinstance(leaf, Indices):
+            arguments.append(scalar_bytes(leaf))
+    return arguments

@@ -1,0 +1,69 @@
+// Finds an element of every operand from its flat index, whatever the operands' strides.
+//
+// The host defines Index as int, or as long if INDEX_IS_LONG. OPERANDS is how many operands have
+// strides, and AXES how many axes a Walk has room for, besides its outermost.
+
+// An offset, or a stride, in each operand. It counts elements.
+typedef struct { Index of[OPERANDS]; } Position;
+
+typedef struct {
+    Index length;
+    Index multiplier, shift;  // which divide by the length far more quickly than `/` does
+    Position stride;
+} Axis;
+
+// An order in which to visit elements. walk.py packs it.
+typedef struct {
+    Index size;
+    Index row_length;  // of the innermost axis
+    Position row_stride;
+    Index inner_axes;
+    Axis inner[AXES];  // the innermost is first
+    Position outer_stride;
+} Walk;
+
+static Position advance(Position at, Position stride, Index steps) {
+#pragma unroll
+    for (int k = 0; k < OPERANDS; k++) at.of[k] += stride.of[k] * steps;
+    return at;
+}
+
+static Index quotient(Index i, const Axis *axis) {
+#if INDEX_IS_LONG
+    return i / axis->length;
+#else
+    uint high = ((ulong)(uint)i * (uint)axis->multiplier) >> 32;
+    return (high + (uint)i) >> axis->shift;
+#endif
+}
+
+// Where element `i` of a walk from `origin` lies.
+static Position locate(const Walk *walk, Position origin, Index i) {
+#if FOR_CPU
+    for (int n = 0; n < walk->inner_axes; n++) {
+#else
+    // Unrolled, so that a GPU can read the walk where it is passed, and need not copy it.
+#pragma unroll
+    for (int n = 0; n < AXES; n++) if (n < walk->inner_axes) {
+#endif
+        Index rest = quotient(i, &walk->inner[n]);
+        origin = advance(origin, walk->inner[n].stride, i - rest * walk->inner[n].length);
+        i = rest;
+    }
+    return advance(origin, walk->outer_stride, i);
+}
+
+// How many elements, from `i` on, are left in its row.
+static Index rest_of_row(const Walk *walk, Index i) {
+    Index rows = walk->inner_axes ? quotient(i, &walk->inner[0]) : 0;
+    return (rows + 1) * walk->row_length - i;
+}
+
+// Each kernel's first parameter is its own struct Plan, unless that is too large for a parameter.
+#if PLAN_IS_IN_MEMORY
+#define PLAN_PARAMETER global const Plan *given_plan
+#define GIVEN_PLAN (*given_plan)
+#else
+#define PLAN_PARAMETER Plan given_plan
+#define GIVEN_PLAN given_plan
+#endif

@@ -1,0 +1,46 @@
+"""The operators and methods that an ndarray shares with an array inside a fused function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._arrays.operators import Operators, binary
+from .._base.process import state
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
+
+def method(name: str) -> Callable[..., Any]:
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        return getattr(state.namespace(), name)(self, *arguments, **options)
+
+    call.__name__, call.__qualname__ = name, f"ndarray.{name}"
+    call.__doc__ = f"As the function [`{name}`][clobj.numpy.{name}]."
+    return call
+
+
+class Methods(Operators):
+    __slots__ = ()
+
+    def _computes_with(self, other: object) -> bool:
+        return isinstance(other, np.ndarray | np.generic) or super()._computes_with(other)
+
+    __eq__, __ne__ = binary("equal"), binary("not_equal")
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version not in (None, *API_VERSIONS):
+            raise ValueError(f"api_version must be one of {API_VERSIONS}, not {api_version!r}")
+        return state.namespace()
+
+    all, any = method("all"), method("any")
+    argmax, argmin = method("argmax"), method("argmin")
+    max, min = method("max"), method("min")
+    sum, prod = method("sum"), method("prod")
+    mean, std, var = method("mean"), method("std"), method("var")
+    cumsum, cumprod = method("cumsum"), method("cumprod")
+    clip, round = method("clip"), method("round")
+    conj, conjugate = method("conj"), method("conjugate")
+    astype = method("astype")

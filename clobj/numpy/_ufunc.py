@@ -1,0 +1,177 @@
+"""Makes an elementwise function from NumPy's rules for dtypes and a C expression for each kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from .._base.dtypes import DTypeLike
+from .._compute.device import device_of
+from .._compute.dtypes import BOOL, FLOAT16, DType, c_type
+from .._compute.expression import Node, Value, cast, computed
+from ._ndarray import ndarray
+from ._operands import ArrayLike, Operands, as_dtype, check_out, is_number, operands
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Changes a call's operands before their dtypes are resolved, or gives its whole value instead.
+Prepare = Callable[[Operands], Value | None]
+
+
+class Unary(Protocol):
+    def __call__(
+        self,
+        x: ArrayLike,
+        /,
+        out: ndarray | None = None,
+        *,
+        where: ArrayLike = True,
+        dtype: DTypeLike | None = None,
+    ) -> ndarray: ...
+
+
+class Binary(Protocol):
+    def __call__(
+        self,
+        x1: ArrayLike,
+        x2: ArrayLike,
+        /,
+        out: ndarray | None = None,
+        *,
+        where: ArrayLike = True,
+        dtype: DTypeLike | None = None,
+    ) -> ndarray: ...
+
+
+class Signature(NamedTuple):
+    inputs: tuple[DType, ...]
+    output: DType
+    code: str
+
+
+class Ufunc:
+    """`codes` has an expression in x and y under the letters of NumPy's kinds that it is for.
+
+    An h is for float16 alone. An m is for the one loop with mixed kinds, int64 and uint64.
+    """
+
+    def __init__(
+        self, like: np.ufunc, codes: dict[str, str], takes_vectors: bool, prepare: Prepare | None
+    ) -> None:
+        self.like, self.name = like, like.__name__
+        self.takes_vectors, self.prepare = takes_vectors, prepare
+        self.codes = {kind: code for kinds, code in codes.items() for kind in kinds}
+        self.signatures: dict[tuple[Any, ...], Signature] = {}
+
+    def __call__(
+        self, objects: tuple[ArrayLike, ...], out: Any, where: ArrayLike, dtype: DTypeLike | None
+    ) -> ndarray:
+        if isinstance(out, tuple):
+            (out,) = out
+        if where is True:
+            call = operands(*objects, out=out)
+            return call.result(self.name, self.value(call, dtype), out)
+        call = operands(*objects, where, out=out)
+        mask, value = as_dtype(call.items.pop(), BOOL), self.value(call, dtype)
+        if out is None:  # NumPy leaves the other elements uninitialised
+            otherwise: Any = np.zeros((), value.dtype)[()]
+        else:
+            check_out(self.name, out, value.dtype)
+            value, otherwise = cast(value, out.dtype), operands(out).items[0]
+        return call.result(self.name, Node("x ? y : z", value.dtype, mask, value, otherwise), out)
+
+    def value(self, call: Operands, dtype: DTypeLike | None = None) -> Value:
+        if self.prepare and dtype is None and (whole := self.prepare(call)) is not None:
+            return whole
+        given: Any = call.items
+        types = tuple(type(item) if is_number(item) else item.dtype for item in given)
+        device, wanted = device_of(call.queue), None if dtype is None else np.dtype(dtype)
+        # Not the dtype itself, which would equal None if it is float64, and int if it is int64.
+        key = (*(getattr(each, "str", each) for each in (*types, wanted)), device.has_fp64)
+        if (signature := self.signatures.get(key)) is None:
+            signature = self.signatures[key] = self.resolve(types, wanted, device.default)
+        inputs = map(as_dtype, call.items, signature.inputs)
+        takes_vectors = self.takes_vectors and signature.inputs[0].kind == "f"
+        return computed(signature.code, signature.output, *inputs, takes_vectors=takes_vectors)
+
+    def resolve(
+        self, types: tuple[Any, ...], wanted: DType | None, default: Callable[[DType], DType]
+    ) -> Signature:
+        own = [each for each in (*types, wanted) if isinstance(each, np.dtype)]
+        for each in own:
+            c_type(each)  # which raises unless it is a number
+        fixed = {} if wanted is None else {"signature": (*[None] * len(types), wanted)}
+        found = self.like.resolve_dtypes((*types, None), **fixed)  # type: ignore[arg-type]
+        *inputs, output = (
+            # By its name, since NumPy has two int64s.
+            np.dtype(each.name)
+            if any(default(one) != one for one in own)
+            else default(np.dtype(each.name))
+            for each in found
+        )
+        kind: str = "m" if len({each.kind for each in inputs}) > 1 else inputs[0].kind
+        kind = "h" if inputs[0] == FLOAT16 and "h" in self.codes else kind
+        if kind not in self.codes:
+            raise TypeError(f"{self.name} does not take {', '.join(map(str, inputs))}")
+        return Signature(tuple(inputs), output, self.codes[kind])
+
+
+# clobj.numpy's function for each of NumPy's ufuncs, for `__array_ufunc__`.
+BY_NUMPYS: dict[np.ufunc, Callable[..., Any]] = {}
+
+
+def registered(function: F, like: np.ufunc, summary: str) -> F:
+    function.__name__ = function.__qualname__ = like.__name__
+    function.__module__, function.__doc__ = "clobj.numpy", summary
+    BY_NUMPYS[like] = function
+    return function
+
+
+def unary(
+    like: np.ufunc,
+    summary: str,
+    *,
+    vectors: bool = False,
+    prepare: Prepare | None = None,
+    **codes: str,
+) -> Unary:
+    """`vectors` says that the code for floats calls the math library, and suits vectors too."""
+    ufunc = Ufunc(like, codes, vectors, prepare)
+
+    def function(
+        x: ArrayLike,
+        /,
+        out: ndarray | None = None,
+        *,
+        where: ArrayLike = True,
+        dtype: DTypeLike | None = None,
+    ) -> ndarray:
+        return ufunc((x,), out, where, dtype)
+
+    return registered(function, like, summary)
+
+
+def binary(
+    like: np.ufunc,
+    summary: str,
+    *,
+    vectors: bool = False,
+    prepare: Prepare | None = None,
+    **codes: str,
+) -> Binary:
+    ufunc = Ufunc(like, codes, vectors, prepare)
+
+    def function(
+        x1: ArrayLike,
+        x2: ArrayLike,
+        /,
+        out: ndarray | None = None,
+        *,
+        where: ArrayLike = True,
+        dtype: DTypeLike | None = None,
+    ) -> ndarray:
+        return ufunc((x1, x2), out, where, dtype)
+
+    return registered(function, like, summary)
