@@ -21,6 +21,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "device: runs on the driver that --driver names")
+    config.addinivalue_line("markers", "sample: one of clobj.numpy's tests that Oclgrind runs")
     cache = tempfile.TemporaryDirectory(prefix="clobj-cache-")  # never the user's own
     config.add_cleanup(cache.cleanup)
     os.environ.update(CLOBJ_CACHE_DIR=cache.name, CLOBJ_CACHE="", CLOBJ_CACHE_MB="")
