@@ -143,6 +143,12 @@ class ProgramState:
             self.job.report()
         return self.live_reference()
 
+    def ignore_warnings(self) -> None:
+        """This waits for its build."""
+        if self.job is not None:
+            self.job.join()
+            self.job.warnings = ""
+
     def executable(self) -> Reference:
         program = self.wait()
         if not is_executable(self.recipe):
@@ -186,9 +192,7 @@ def remake(
     else:
         program = ProgramState.create(context, recipe._replace(step=""), build_devices)
         program.translate(recipe, build_devices, background=True, again=True, use_cache=use_cache)
-    assert program.job is not None
-    program.job.join()
-    program.job.warnings = ""
+    program.ignore_warnings()
     program.wait()
     return program
 

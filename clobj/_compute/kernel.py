@@ -41,8 +41,9 @@ class ComputeKernel:
         devices = build_devices_of(submitter.public_context, context, [queue.device])
         program = ProgramState.create(context, recipe, devices)
         # In the background, since Ctrl-C cannot reach a thread that is in the compiler.
-        built = recipe._replace(step="build", words=(*device.options, "-w"))
+        built = recipe._replace(step="build", words=device.options)
         program.translate(built, devices, background=True)
+        program.ignore_warnings()
         kernel = create_kernel(program.executable(), name)
         limits = limits_on(submitter.device, program, kernel)
         program.kernels[name] = {submitter.device_key: limits}, signature_for(name, parameters)
