@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .tokens import DOUBT, UncertainError, tokens_of
 
-DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)")
+DEFINITION = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?(.*)")
 # A driver may define any name but one that starts with a capital, and these among those.
 DRIVERS_NAME = re.compile(
     r"[^A-Z]|(?:CLK?|FLT|DBL|HALF|FP|M|[SU]?CHAR|U?SHRT|U?INT|U?LONG|HUGE|ATOMIC|IMG|IMAGE_SUPPORT"
@@ -15,9 +15,11 @@ DRIVERS_NAME = re.compile(
 )
 # But not the include guard of a user's header, nor what marks another language.
 NEVER_DRIVERS = re.compile(
-    r"(?!.*(?i:OPENCL|CLANG|POCL))\w+_(?:H|h|CL|INCLUDED)_*"
+    r"(?!M_|.*(?i:OPENCL|CLANG|POCL))\w+_(?:H|h|CL|INCLUDED)_*"
     r"|__cplusplus|__(?:CUDACC|NVCC|HIPCC|METAL)\w*"
 )
+# Among a driver's names, those that look like its constants and not like types or keywords.
+CONSTANT = re.compile(r"_*[A-Z]+_[A-Z\d_]+|(?:cl|__opencl)_\w+_\w+")
 MOST_TOKENS = 2_000_000  # that macros may give; beyond it, asking the compiler is quicker
 
 
@@ -26,7 +28,7 @@ class Macro(NamedTuple):
     body: list[str]
 
 
-UNKNOWN = Macro(None, [DOUBT])  # it may be defined or not
+UNKNOWN = Macro(None, [DOUBT, DOUBT])  # it may be defined or not, and as more than one operand
 
 
 class Final(str):
@@ -48,7 +50,7 @@ class Macros:
         name, body = found[1], tokens_of(found[3])
         if not is_certain and body.count("{") != body.count("}"):
             raise UncertainError
-        parameters = None if found[2] is None else re.findall(r"\w*\.\.\.|\w+", found[2])
+        parameters = None if found[2] is None else re.findall(r"[\w$]*\.\.\.|[\w$]+", found[2])
         self.defined[name] = Macro(parameters, body) if is_certain else UNKNOWN
 
     def undefine(self, name: str, is_certain: bool) -> None:
@@ -90,17 +92,13 @@ class Macros:
     ) -> list[str]:
         if macro.parameters is None and "##" not in macro.body:
             return macro.body
-        names, body = macro.parameters or [], macro.body
-        given = dict(zip(names, arguments, strict=False))
-        if names and names[-1].endswith("..."):
-            rest = [token for each in arguments[len(names) - 1 :] for token in (",", *each)]
-            given[names[-1][:-3] or "__VA_ARGS__"] = rest[1:]
+        body, given = with_arguments(macro, arguments)
         result: list[str] = []
         expanded: dict[str, list[str]] = {}
         for before, token, after in zip(["", *body], body, [*body[1:], ""], strict=False):
             if before == "##":
                 first, *others = given.get(token, [token]) or [""]
-                result[-1:] = [*(tokens_of("".join([*result[-1:], first])) or [""]), *others]
+                result[-1:] = [*self.pasted(*result[-1:], first), *others]
             elif token in given and before == "#":
                 result[-1] = f'"{"".join(given[token])}"'  # without its spaces
             elif token in given and after == "##":
@@ -112,6 +110,29 @@ class Macros:
             elif token != "##":
                 result.append(token)
         return [token for token in result if token]
+
+    def pasted(self, *parts: str) -> list[str]:
+        """The compiler may have had the value of a driver's constant, where this has its name."""
+        is_in_doubt = any(CONSTANT.fullmatch(p) and self.is_defined(p) is None for p in parts)
+        return [DOUBT] * is_in_doubt + (tokens_of("".join(parts)) or [""])
+
+
+def with_arguments(
+    macro: Macro, arguments: list[list[str]]
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Its body for this call, and the tokens for each of its parameters."""
+    names, body = macro.parameters or [], macro.body
+    given = dict(zip(names, arguments, strict=False))
+    if not (names and names[-1].endswith("...")):
+        return body, given
+    name = names[-1][:-3] or "__VA_ARGS__"
+    given[name] = [token for each in arguments[len(names) - 1 :] for token in (",", *each)][1:]
+    commas = {at for at in range(len(body)) if body[at : at + 3] == [",", "##", name]}
+    if "__VA_OPT__" in body or (commas and not given[name] and len(arguments) == len(names)):
+        raise UncertainError  # these depend on the compiler's dialect
+    # `, ## __VA_ARGS__` pastes nothing. It drops the comma if no argument is left for it.
+    dropped = {at + 1 for at in commas} | (set() if given[name] else commas)
+    return [token for at, token in enumerate(body) if at not in dropped], given
 
 
 def take_arguments(pending: list[str], active: set[str]) -> list[list[str]] | None:

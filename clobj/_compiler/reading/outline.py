@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from ..recipe import Unit
@@ -53,7 +54,7 @@ class Outline:
                     if body is not None:
                         self.add_function(statement, body)
                     elif DOUBT not in statement:
-                        self.add_types([token for token in statement if token not in QUALIFIERS])
+                        self.add_types(without_qualifiers(statement))
         return among.get(name)
 
     def add_function(self, head: list[str], body: list[str]) -> None:
@@ -81,6 +82,21 @@ class Outline:
             self.types |= declarations_in(statement[1:])
 
 
+def without_qualifiers(statement: list[str]) -> list[str]:
+    if any(a in QUALIFIERS and b == "__attribute__" for a, b in pairwise(statement)):
+        raise UncertainError  # it would then seem to belong to the struct before the qualifier
+    return [token for token in statement if token not in QUALIFIERS]
+
+
+def has_early_attribute(statement: list[str]) -> bool:
+    """As in `struct __attribute__((packed)) S;`, which holds for a later definition of S."""
+    tokens = [token for token in statement if token != DOUBT]
+    return any(
+        a in TAGS and b == "__attribute__" and "{" not in take_specifier(tokens[at:])[0]
+        for at, (a, b) in enumerate(pairwise(tokens))
+    )
+
+
 def closes_at_end(tokens: list[str], start: int) -> bool:
     return tokens[start] == "(" and end_of(tokens, start) == len(tokens)
 
@@ -89,7 +105,7 @@ def statements_in(tokens: Iterator[str]) -> Iterator[tuple[list[str], list[str] 
     """Each without its semicolon; or a function's head, with its body."""
     statement: list[str] = []
     for token in tokens:
-        if token in ("}", "_Pragma"):
+        if token in ("}", "_Pragma") or (token == ";" and has_early_attribute(statement)):
             raise UncertainError
         if token == ";":
             yield statement, None
@@ -155,8 +171,8 @@ def inside_braces(specifier: list[str]) -> list[str]:
 def enumerators_in(specifier: list[str], earlier: Mapping[str, Value]) -> dict[str, Value]:
     found: dict[str, Value] = {}
     known = dict(earlier)
-    value: Value = -1
+    implied = ["0"]
     for name, *rest in filter(None, split(inside_braces(specifier), ",")):
-        value = evaluate(rest[1:], known) if rest else None if value is None else value + 1
-        found[name] = known[name] = value
+        found[name] = known[name] = evaluate(rest[1:] if rest else implied, known)
+        implied = [name, "+", "1"]
     return found

@@ -21,6 +21,10 @@ OTHER_SPELLINGS = re.compile(r"\?\?[=/<>]|\n[^\S\n]*%:")  # trigraphs and digrap
 HEADER_NAME = re.compile(r'\s*(?:"([^"]+)"|<([^>]+)>)\s*')
 # Those that change a struct's layout or a macro.
 UNSUPPORTED_PRAGMA = re.compile(r"\s*(?:pack|options|align|ms_struct|pop_macro|clang\s+attribute)")
+# The same as the operand of `_Pragma`, or of a macro that may lead to it.
+PRAGMA_OPERAND = re.compile(
+    r'\([\s"]*(?:(?:pack|pop_macro)\s*\(|ms_struct|options\s+align|align\s*=|clang\s+attribute)'
+)
 MOST_INCLUDES = 10_000
 
 
@@ -54,6 +58,7 @@ class Preprocessor:
         self.open_files: list[str] = []
         self.read_once: dict[str, bool] = {}  # whether each surely had its `#pragma once`
         self.includes_left = MOST_INCLUDES
+        self.has_pragma_operator = self.has_pragma_operand = False
 
     def tokens(self) -> Iterator[str]:
         options = " ".join(self.recipe.words).replace("-U ", "-U").split()
@@ -62,7 +67,7 @@ class Preprocessor:
         for option in options:
             if option.startswith("-D"):
                 name, equals, value = option[2:].partition("=")
-                self.macros.define(without_comments(f"{name} {value if equals else 1}"), True)
+                self.macros.define(self.checked(f"{name} {value if equals else 1}"), True)
             elif option.startswith("-U"):
                 self.macros.undefine(option[2:], True)
             elif not is_plain(option) and option != "-g":
@@ -74,10 +79,19 @@ class Preprocessor:
         states = {each.is_active for each in self.conditionals}
         return False if False in states else None if None in states else True
 
-    def read(self, text: str, path: str) -> Iterator[str]:
+    def checked(self, text: str) -> str:
+        """Without comments. Macros in doubt can hide a `_Pragma`, so it is sought in the text."""
         text = without_comments(text)
+        self.has_pragma_operator |= "_Pragma" in text
+        self.has_pragma_operand |= bool(PRAGMA_OPERAND.search(text))
+        if self.has_pragma_operator and self.has_pragma_operand:
+            raise UncertainError
         if OTHER_SPELLINGS.search(f"\n{text}"):
             raise UncertainError
+        return text
+
+    def read(self, text: str, path: str) -> Iterator[str]:
+        text = self.checked(text)
         self.open_files.append(path)
         start = 0
         for found in DIRECTIVE.finditer(text):
@@ -123,7 +137,7 @@ class Preprocessor:
             is_defined = self.macros.is_defined(found[1] or found[2])
             return f" {DOUBT if is_defined is None else int(is_defined)} "
 
-        condition = re.sub(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))", answer, condition)
+        condition = re.sub(r"\bdefined\b\s*(?:\(\s*([\w$]+)\s*\)|([\w$]+))", answer, condition)
         tokens = list(self.macros.expand(tokens_of(condition)))
         return evaluate(tokens, {n: 0 for n in tokens if self.macros.is_defined(n) is False})
 

@@ -9,9 +9,10 @@ from ..includes import SPLICE
 DOUBT = "\0"
 
 QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-COMMENT = re.compile(rf"({QUOTED})|/\*(?s:.*?)\*/|//.*")
+# A quote that is not closed, as in the prose of an `#if 0`, runs to the end of its line.
+COMMENT = re.compile(rf"({QUOTED}|['\"].*)|/\*(?s:.*?)\*/|//.*")
 TOKEN = re.compile(
-    rf"[^\W\d][\w$]*|\.?\d(?:[eEpP][+-]|[\w.])*|{QUOTED}|\.\.\.|##|<<|>>|&&|\|\||[<>=!]=|\S"
+    rf"\.?\d(?:[eEpP][+-]|[\w.])*|[\w$]+|{QUOTED}|\.\.\.|##|<<|>>|&&|\|\||[<>=!]=|\S"
 )
 NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 

@@ -243,6 +243,35 @@ def test_what_it_leaves_to_the_compiler(source, options):
     assert read(source, options) is None
 
 
+PAIR = "struct pair { char a; int b; }; typedef struct pair T;"
+PASTE = "#define JOIN_(a, b) a##b\n#define JOIN(a, b) JOIN_(a, b)\n"
+COUNT = "#define FOURTH(a, b, c, d, ...) d\n#define COUNT(a, ...) FOURTH(a{}, 3, 2, 1, 0)\n"
+EITHER = "\ntypedef long T;\n#else\ntypedef int T;\n#endif"
+MISLEADING = [
+    f"struct __attribute__((packed)) pair; {PAIR}",
+    f"{IN_DOUBT}\nstruct __attribute__((aligned(32))) pair;\n#endif\n{PAIR}",
+    "struct s { int a; } const __attribute__((aligned(32))) typedef U; typedef struct s T;",
+    f'{IN_DOUBT}\n#define PACK _Pragma("pack(1)")\n#endif\nPACK struct first {{ int a; }}; {PAIR}',
+    f'struct first {{ char a; _Pragma("pack(1)") int b; }}; {PAIR}',
+    COUNT.format(", ##__VA_ARGS__") + "typedef char T[COUNT(a) * 4 + COUNT(a, b)];",
+    COUNT.format(" __VA_OPT__(,) __VA_ARGS__") + "typedef char T[COUNT(a, b)];",
+    f"{PASTE}#define BITS_8 1\n#if JOIN(BITS_, CHAR_BIT){EITHER}",
+    f"{IN_DOUBT}\n#define ANY 0 || 1\n#endif\n#if 0 && ANY{EITHER}",
+    f"#define A$B 1\n#ifdef A{EITHER}",
+    f"#ifdef M_PI_H{EITHER}",
+    f"#if 0\nit's /* prose\n#else\n#define WIDE\n// */\n#endif\n#ifdef WIDE{EITHER}",
+    "typedef enum { LOW = -1, HIGH = 0x7fffffff, HIGHER } T;",
+]
+
+
+@pytest.mark.parametrize("source", MISLEADING)
+def test_misleading_text_is_read_as_the_compiler_reads_it(queue, source):
+    kernel = "kernel void k(global T *a, global int *out) { *out = sizeof(T); }"
+    kernel, out = build(queue.context, f"{source}\n{kernel}", "-w").k, clobj.zeros(queue, 1, "i4")
+    kernel(queue, 1, clobj.NULL, out)
+    assert unwrap(kernel).signature.infos[0].ctype.size == out.numpy()[0]
+
+
 def test_options_from_a_drivers_variable_leave_all_to_the_compiler(monkeypatch):
     monkeypatch.setenv("POCL_EXTRA_BUILD_FLAGS", "-DWIDE")
     assert read("#ifndef WIDE\ntypedef float T;\n#endif") is None
