@@ -50,6 +50,7 @@ class CType(NamedTuple):
     fields: tuple["Field", ...] = ()  # of a struct, if they are known
     element: "CType | None" = None  # of an array
     is_enum: bool = False
+    members: tuple["CType", ...] = ()  # of a union, if they are known
 
     @property
     def numeric(self) -> Numeric | None:

@@ -32,6 +32,8 @@ def array_fault(wanted: CType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> 
         return numbers_fault(wanted, kind, dtype, shape)
     if is_raw(dtype) and (dtype.kind != "V" or dtype.itemsize in (1, wanted.size)):
         return None
+    if any(not array_fault(each, dtype, shape) for each in whole_members(wanted)):
+        return None
     if wanted.size > LARGEST_MAP:
         wanted = CType(size=wanted.size)
     if dtype.names and dtype.itemsize == wanted.size:
@@ -49,13 +51,21 @@ def array_fault(wanted: CType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> 
             f"takes a struct or array type of {wanted.size} bytes, not {dtype} of shape {shape};"
             " see clobj.struct"
         )
-    if not (wanted.fields or wanted.element or wanted.size in rows[1:-1]):
-        text = f"takes a type of {wanted.size} bytes whose fields are not known, and got {dtype}"
+    is_one_complex = dtype.kind == "c" and dtype.itemsize == wanted.size
+    if not (wanted.fields or wanted.element or wanted.size in rows[1:-1] or is_one_complex):
+        what = "that has no such member" if wanted.members else "whose fields are not known"
+        text = f"takes a {'union' if wanted.members else 'type'} of {wanted.size} bytes {what}"
+        text += f", and got {dtype}"
         return Fault(f"{text}; {RAW_BYTES}", is_certain=False)
     fault = contents_fault(wanted, dtype)
     if fault and dtype.itemsize == wanted.size and shape[-1:] != (1,):
         return Fault(fault.text)  # one number in the place of each struct
     return fault
+
+
+def whole_members(union: CType) -> list[CType]:
+    """Those that fill it, so that an array of one of them is an array of the union."""
+    return [each for each in union.members if each.size == union.size]
 
 
 def is_raw(dtype: np.dtype[Any]) -> bool:

@@ -124,7 +124,11 @@ def flattened(value: object) -> object:
 def unflattened(flat: tuple[Any, ...]) -> CType:
     ctype = CType(*flat)
     fields = tuple(Field(name, offset, unflattened(each)) for name, offset, each in ctype.fields)
-    return ctype._replace(fields=fields, element=ctype.element and unflattened(ctype.element))
+    return ctype._replace(
+        fields=fields,
+        element=ctype.element and unflattened(ctype.element),
+        members=tuple(map(unflattened, ctype.members)),
+    )
 
 
 def stamps_of(includes: Includes) -> list[tuple[int, ...]]:

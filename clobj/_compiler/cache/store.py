@@ -18,7 +18,7 @@ try:
 except ImportError:
     from hashlib import blake2b
 
-FORMAT = b"clobj cache 3\n"  # any change in what is stored needs a new one
+FORMAT = b"clobj cache 4\n"  # any change in what is stored needs a new one
 MARSHAL_VERSION, DIGEST_BYTES = 4, 32
 DEFAULT_MB = 512
 MOST_FILES = 2000  # each write lists them all

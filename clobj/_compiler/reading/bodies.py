@@ -6,6 +6,10 @@ from .tokens import QUOTED, without_comments
 
 DIRECTIVE = r"^[^\S\n]*#.*"
 MARK = re.compile(rf"(?m){DIRECTIVE}|{QUOTED}|[{{}}();=]|\b(?:typedef|struct|union|enum)\b")
+# Any other pragma in a body is about its statements, as `unroll` is, and fails without them.
+LASTING = re.compile(
+    r"(?m)^[^\S\n]*#(?![^\S\n]*pragma\s+(?!OPENCL\s+EXTENSION|pack|(?:push|pop)_macro)\S).*"
+)
 SEMICOLON = re.compile(r"\s*;")
 
 
@@ -26,7 +30,7 @@ def without_bodies(text: str) -> str:
             braces -= 1
             # With a semicolon after it, a macro may have made it a struct.
             if not braces and body_start is not None and not SEMICOLON.match(text, found.end()):
-                directives = re.findall(f"(?m){DIRECTIVE}", text[body_start : found.end()])
+                directives = LASTING.findall(text[body_start : found.end()])
                 kept += [text[kept_to:body_start], "\n".join([";", *directives, ""])]
                 kept_to = found.end()
             if not braces:

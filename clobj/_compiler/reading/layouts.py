@@ -16,7 +16,7 @@ from .outline import (
     inside_braces,
     take_specifier,
 )
-from .tokens import UncertainError, end_of, split, take_attributes, tokens_of
+from .tokens import UncertainError, end_of, split, take_attributes, tokens_of, without_attributes
 
 
 class Layouts:
@@ -65,9 +65,21 @@ class Layouts:
         return ctype
 
     def positive(self, expression: list[str]) -> int:
-        if (value := evaluate(expression, self.outline.enumerators)) is None or value < 1:
+        tokens = list(expression)
+        while "sizeof" in tokens[:-1]:
+            start = tokens.index("sizeof")
+            end = end_of(tokens, start + 1)
+            tokens[start:end] = [f"{self.size_of(tokens[start + 2 : end - 1])}u"]
+        if (value := evaluate(tokens, self.outline.enumerators)) is None or value < 1:
             raise UncertainError
         return value
+
+    def size_of(self, operand: list[str]) -> int:
+        """Only of a type's name; a variable's or an expression's is left to the compiler."""
+        name = " ".join(operand)
+        if not (builtin(name) or name in self.outline.types) or not (size := self.named(name).size):
+            raise UncertainError
+        return size
 
     def specified(self, specifier: list[str]) -> CType:
         if specifier[0] in INTEGER_WORDS:
@@ -89,13 +101,13 @@ class Layouts:
         return CType("int" if is_signed else "uint", 4, 4, is_enum=True)
 
     def record(self, specifier: list[str]) -> CType:
-        """A struct; or a union, whose fields are left out since any of them may be meant."""
+        """A struct or a union."""
         after = specifier[end_of(specifier, specifier.index("{")) :]
         attributes = take_attributes(specifier[1:])[0] + take_attributes(after)[0]
         is_packed, alignment = self.placement(attributes)
         fields, size = [], 0
         for statement in filter(None, split(inside_braces(specifier), ";")):
-            for name, (member, declarator) in declarations_in(statement).items():
+            for name, (member, declarator) in members_in(statement).items():
                 end = len(declarator)
                 with suppress(ValueError):
                     end = declarator.index("__attribute__")
@@ -106,10 +118,15 @@ class Layouts:
                 is_field_packed, least = self.placement(attributes)
                 step = max(least, 1 if is_packed or is_field_packed else ctype.alignment)
                 offset = 0 if specifier[0] == "union" else size + -size % step
-                fields.append(Field(name, offset, ctype))
+                if name or specifier[0] == "union" or not ctype.fields:
+                    fields.append(Field(name, offset, ctype))
+                else:  # the fields of an anonymous struct are its parent's own
+                    fields += [each._replace(offset=offset + each.offset) for each in ctype.fields]
                 size, alignment = max(size, offset + ctype.size), max(alignment, step)
-        known = () if specifier[0] == "union" else tuple(fields)
-        return CType("", size + -size % alignment, alignment, known)
+        whole = CType("", size + -size % alignment, alignment)
+        if specifier[0] == "union":
+            return whole._replace(members=tuple(each.ctype for each in fields))
+        return whole._replace(fields=tuple(fields)) if all(each.name for each in fields) else whole
 
     def placement(self, attributes: list[list[str]]) -> tuple[bool, int]:
         """Whether they say "packed", and the least alignment that they ask for."""
@@ -122,3 +139,11 @@ class Layouts:
             else:
                 raise UncertainError
         return is_packed, alignment
+
+
+def members_in(statement: list[str]) -> dict[str, Declaration]:
+    """An anonymous struct or union has the empty name."""
+    specifier, rest = take_specifier(statement)
+    if not rest and without_attributes(specifier)[:2] in (["struct", "{"], ["union", "{"]):
+        return {"": Declaration(specifier, [])}
+    return declarations_in(statement)

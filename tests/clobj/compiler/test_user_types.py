@@ -91,6 +91,7 @@ LAYOUTS = """
 #ifndef _TYPES_H_
 #define _TYPES_H_
 #define BASE float
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 #define FIELDS(type, ...) type __VA_ARGS__;
@@ -107,9 +108,13 @@ struct later { char a; plain b[2]; enum sign { MINUS = -1 } c; FIELDS(long, d, e
 typedef struct __attribute__((packed)) { char a; float4 b; struct { char a; int b; } c; } tight;
 typedef struct { char a; int b __attribute__((aligned(16))); } __attribute__((aligned(64))) wide;
 typedef struct { char a; union { short a; char b[5]; } b; uchar c; } mixed;
+typedef struct { char a[sizeof(tight)]; struct { real b, c; } ALIGNED(2 * sizeof(real)); } nested;
 #endif
 """
-LAID_OUT = {"plain": "abrcd", "later": "abcde", "tight": "abc", "wide": "ab", "mixed": "abc"}
+LAID_OUT = {
+    "plain": "abrcd", "later": "abcde", "tight": "abc", "wide": "ab", "mixed": "abc",
+    "nested": "abc",
+}  # fmt: skip
 
 
 def test_layouts_are_the_compilers_and_take_no_second_build(queue, compiled, tmp_path):
@@ -150,7 +155,11 @@ def test_what_is_in_doubt_takes_one_build_with_no_function_bodies(queue, compile
         typedef int real;
         #endif
         typedef struct {{ char c; real x; }} pair;
-        real twice(real a) {{ return 2 * a; }}
+        real twice(real a) {{
+            #pragma unroll
+            for (int i = 0; i < 1; i++) a = 2 * a;
+            return a;
+        }}
         kernel void k(pair p, global real *out) {{ *out = twice(p.x); }}
         kernel void other(count n) {{}}
     """
@@ -167,7 +176,7 @@ def test_what_is_in_doubt_takes_one_build_with_no_function_bodies(queue, compile
 def test_the_whole_source_is_asked_if_it_needs_its_bodies(queue):
     source = """
         #define RECORD(name) typedef struct name
-        RECORD(tag) { short a[sizeof(int)]; } record;
+        RECORD(tag) { short a[sizeof(1)]; } record;
         kernel void k(global record *out) { out->a[0] = 7; }
     """
     with pytest.raises(TypeError, match="8 bytes"):
@@ -233,7 +242,8 @@ def test_what_the_text_makes_certain(source):
         ("struct s { char a; int b; } __attribute((packed)); typedef struct s T;", ""),
         ("typedef struct { global int *p; } T;", ""),
         ("typedef struct { size_t n; } T;", ""),
-        ("typedef struct { int a[sizeof(int)]; } T;", ""),
+        ("constant int n = 1; typedef struct { int a[sizeof(n)]; } T;", ""),
+        ("typedef char U[4]; typedef struct { int a[sizeof(U) - 5 > 0 ? 1 : 2]; } T;", ""),
         ("#include <absent.h>\ntypedef float T;", ""),
         ("typedef float T;", "-include other.h"),
         ("typedef float T;", "-cl-std=CLC++"),

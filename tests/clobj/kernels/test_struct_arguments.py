@@ -14,12 +14,17 @@ SOURCE = """
 typedef struct { float x, y; } point;
 typedef struct { char tag[3]; point at; float3 speed; int counts[2][2]; int pad; } body;
 typedef union { int whole; float real; } either;
+typedef union { struct { float x, y; }; struct { float real, imag; }; } number;
+typedef struct { float parts[sizeof(1) / 2]; } unread;
 typedef enum { RED, GREEN } colour;
 kernel void points(global point *p) { p[1].y = 2; }
 kernel void bodies(global body *b) {}
 kernel void one_point(point p, global point *out) { *out = p; }
 kernel void one_body(body b, global body *out) { *out = b; }
 kernel void one_union(either e, global int *out) { *out = e.whole; }
+kernel void unions(global either *e) { e->whole = 7; }
+kernel void conjugate(number z, global number *out) { z.y = -z.imag; *out = z; }
+kernel void unread_fields(global unread *u) { u->parts[1] = 2; }
 kernel void colours(global colour *c) { *c = GREEN; }
 """
 POINT = clobj.struct("point", [("x", "float"), ("y", "float")])
@@ -160,6 +165,30 @@ def test_nested_fields_by_value(queue, program):
 def test_a_wrong_value_names_its_fault(queue, program, name, value, words):
     with pytest.raises((TypeError, OverflowError), match=f"kernel {name}: .*{words}"):
         program[name](queue, 1, value, clobj.NULL)
+
+
+def test_a_union_takes_an_array_of_any_member_that_fills_it(queue, program):
+    for dtype in ("i4", "f4"):
+        data = clobj.zeros(queue, 3, dtype)
+        program.unions(queue, 1, data)
+        assert data.numpy().view("i4")[0] == 7
+    with pytest.warns(UserWarning, match="union of 4 bytes that has no such member"):
+        program.unions(queue, 1, clobj.zeros(queue, 6, "i2"))
+
+
+def test_a_complex_type_that_is_a_union(queue):
+    for _ in ("built", "from the cache"):
+        kernel, out = build(queue.context, SOURCE).conjugate, clobj.zeros(queue, 2, "c8")
+        kernel(queue, 1, np.complex64(1 + 2j), out)
+        assert out.numpy()[0] == 1 - 2j
+        kernel(queue, 1, np.complex64(3j), out.view("f4"))
+        assert out.numpy()[0] == -3j
+
+
+def test_a_complex_number_may_fill_a_struct_whose_fields_are_not_known(queue, program):
+    data = clobj.zeros(queue, 3, "c8")
+    program.unread_fields(queue, 1, data)
+    assert data.numpy()[0] == 2j
 
 
 def test_a_union_by_value(queue, program):
