@@ -91,6 +91,7 @@ def floating(value: Any) -> str:
 def as_one_word(name: str, text: str) -> str:
     """The same tokens, spelled with no space or quote."""
     word = ""
+    parameters = set(re.findall(r"\w+", name.partition("(")[2].replace("...", " __VA_ARGS__")))
     text = re.sub(r"\\\r?\n", "", text)
     for token in re.findall(f"{STRING}|{CHARACTER}|{GAP}|/\\*|\\w+|.", text, re.DOTALL):
         if re.fullmatch(GAP, token, re.DOTALL):
@@ -103,7 +104,7 @@ def as_one_word(name: str, text: str) -> str:
                 f"the value of {name}, {text!r}, has a stray {token!r}; close it or remove it"
             )
         elif token.startswith('"'):
-            word += SPACE * bool(re.match(r"\w", word[-1:])) + string(token[1:-1], "(" in name)
+            word += SPACE * bool(re.match(r"\w", word[-1:])) + string(token[1:-1], parameters)
         elif token.startswith("'"):
             word += character(name, token[1:-1])
         else:
@@ -111,21 +112,40 @@ def as_one_word(name: str, text: str) -> str:
     return word.removeprefix(SPACE).removesuffix(SPACE)
 
 
-def string(text: str, has_parameters: bool) -> str:
-    """A string literal. What can stay as it is does, since `#include` reads no escapes."""
-    spelled = ""
+def string(text: str, parameters: set[str]) -> str:
+    """A string literal. What can stay as it is does: `#include` and `_Pragma` read no escapes."""
     pieces = re.findall(IN_STRING, text, re.DOTALL)
-    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
+    enclosed = in_parentheses(pieces)
+    has_parameter = not parameters.isdisjoint(re.findall(r"\w+", text, re.ASCII))
+    spelled = ""
+    neighbours = zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False)
+    for index, (before, piece, after) in enumerate(neighbours):
+        if has_parameter and re.fullmatch(r"\\[abfnrtv]", piece):
+            piece = piece.encode().decode("unicode_escape")  # or `\n` could be the parameter n
         is_safe_escape = len(piece) > 1 and piece[1] not in "\\'\"?"
-        # A letter might be taken for a parameter, and two slashes for a comment.
-        is_plain = re.fullmatch(r"[\w./:%=+!-]", piece, re.ASCII) and not has_parameters
+        # A word might be taken for a parameter, and two slashes for a comment.
+        is_plain = re.fullmatch(r"[\w./:%=+!-]", piece, re.ASCII) and not has_parameter
         if piece == " " and before not in ("", " ", "/") and after not in ("", " "):
             spelled += SPACE
+        elif piece in ("(", ",", ")") and index in enclosed:
+            spelled += piece
         elif is_safe_escape or (is_plain and before + piece != "//"):
             spelled += piece
         else:
             spelled += "".join(f"\\{byte:03o}" for byte in piece[-1].encode())
     return f"CLOBJ_QUOTE({spelled})"
+
+
+def in_parentheses(pieces: list[str]) -> set[int]:
+    """The index of each that is in a pair of them, or is one of a pair, and so ends no argument."""
+    opened: list[int] = []
+    enclosed: set[int] = set()
+    for index, piece in enumerate(pieces):
+        if piece == "(":
+            opened.append(index)
+        elif piece == ")" and opened:
+            enclosed.update(range(opened.pop(), index + 1))
+    return enclosed
 
 
 def character(name: str, text: str) -> str:

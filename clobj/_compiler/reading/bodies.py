@@ -5,7 +5,8 @@ import re
 from .tokens import QUOTED, without_comments
 
 DIRECTIVE = r"^[^\S\n]*#.*"
-MARK = re.compile(rf"(?m){DIRECTIVE}|{QUOTED}|[{{}}();=]|\b(?:typedef|struct|union|enum)\b")
+KEYWORD = r"\b(?:typedef|struct|union|enum|void|return)\b"
+MARK = re.compile(rf"(?m){DIRECTIVE}|{QUOTED}|[{{}}();=]|{KEYWORD}")
 # Any other pragma in a body is about its statements, as `unroll` is, and fails without them.
 LASTING = re.compile(
     r"(?m)^[^\S\n]*#(?![^\S\n]*pragma\s+(?!OPENCL\s+EXTENSION|pack|(?:push|pop)_macro)\S).*"
@@ -18,10 +19,12 @@ def without_bodies(text: str) -> str:
     text = without_comments(text)
     kept, kept_to = [], 0
     braces = parentheses = 0
-    may_be_function, head_end, body_start = True, 0, None
+    may_be_function, is_function, head_end, body_start = True, False, 0, None
     for found in MARK.finditer(text):
         mark = found[0]
-        if mark == "{":
+        if mark in ("void", "return"):
+            is_function |= mark == "return" or not (braces or parentheses)
+        elif mark == "{":
             follows_head = head_end and not text[head_end : found.start()].strip()
             if not braces and may_be_function and follows_head:
                 body_start = found.start()
@@ -29,19 +32,20 @@ def without_bodies(text: str) -> str:
         elif mark == "}":
             braces -= 1
             # With a semicolon after it, a macro may have made it a struct.
-            if not braces and body_start is not None and not SEMICOLON.match(text, found.end()):
+            may_be_struct = not is_function and SEMICOLON.match(text, found.end())
+            if not braces and body_start is not None and not may_be_struct:
                 directives = LASTING.findall(text[body_start : found.end()])
                 kept += [text[kept_to:body_start], "\n".join([";", *directives, ""])]
                 kept_to = found.end()
             if not braces:
-                may_be_function, body_start = True, None
+                may_be_function, is_function, body_start = True, False, None
         elif braces:
             continue
         elif mark in ("(", ")"):
             parentheses += 1 if mark == "(" else -1
             head_end = found.end()
         elif mark == ";":
-            may_be_function = True
+            may_be_function, is_function = True, False
         elif not parentheses and (mark == "=" or mark.isidentifier()):
             may_be_function = False
     return "".join([*kept, text[kept_to:]])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .tokens import DOUBT, UncertainError, tokens_of
+from .tokens import DOUBT, UncertainError, text_of, tokens_of
 
 DEFINITION = re.compile(r"\s*([\w$]+)(?:\(([^)]*)\))?(.*)")
 # A driver may define any name but one that starts with a capital, and these among those.
@@ -100,7 +100,7 @@ class Macros:
                 first, *others = given.get(token, [token]) or [""]
                 result[-1:] = [*self.pasted(*result[-1:], first), *others]
             elif token in given and before == "#":
-                result[-1] = f'"{"".join(given[token])}"'  # without its spaces
+                result[-1] = f'"{text_of(given[token])}"'
             elif token in given and after == "##":
                 result += given[token] or [""]
             elif token in given:

@@ -14,7 +14,7 @@ from ..includes import DEEPEST, examine, located
 from ..recipe import Unit
 from .expressions import Value, evaluate
 from .macros import Macros
-from .tokens import DOUBT, UncertainError, tokens_of, without_comments
+from .tokens import DOUBT, UncertainError, text_of, tokens_of, without_comments
 
 DIRECTIVE = re.compile(r"(?m)^[^\S\n]*#[^\S\n]*(\w*)(.*)")
 OTHER_SPELLINGS = re.compile(r"\?\?[=/<>]|\n[^\S\n]*%:")  # trigraphs and digraphs
@@ -159,7 +159,7 @@ class Preprocessor:
     def include(self, text: str) -> Iterator[str]:
         self.includes_left -= 1
         found = HEADER_NAME.fullmatch(text) or HEADER_NAME.fullmatch(
-            "".join(self.macros.expand(tokens_of(text)))
+            text_of(self.macros.expand(tokens_of(text)))
         )
         if found is None or self.includes_left < 0 or len(self.open_files) > DEEPEST:
             raise UncertainError

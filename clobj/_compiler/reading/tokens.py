@@ -1,7 +1,7 @@
 """Splits OpenCL C into tokens, and lists of tokens into their parts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..includes import SPLICE
 
@@ -28,6 +28,11 @@ def without_comments(text: str) -> str:
 
 def tokens_of(text: str) -> list[str]:
     return TOKEN.findall(text)
+
+
+def text_of(tokens: Iterable[str]) -> str:
+    """Tokens do not keep their spaces, so this has only those without which two would be one."""
+    return re.sub(r"(?<=\w)\n(?=\w)", " ", "\n".join(tokens)).replace("\n", "")
 
 
 def end_of(tokens: Sequence[str], start: int) -> int:

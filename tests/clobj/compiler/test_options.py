@@ -156,6 +156,25 @@ def test_a_type_that_opencl_lacks_is_refused(value):
         parse(None, {"T": value})
 
 
+def test_a_pragma_in_a_macro_is_obeyed(queue):
+    source = """
+        PUSH(1) typedef struct { char a; int b; } packed; POP
+        typedef struct { char a; int b; } padded;
+        kernel void k(global int *out, global packed *p) {
+            out[0] = sizeof(packed); out[1] = sizeof(padded); out[2] = sizeof(LINE(hello));
+        }
+    """
+    defines = {
+        "PUSH(n)": '_Pragma("pack(push, 1)")',
+        "POP": '_Pragma("pack(pop)")',
+        "LINE(n)": r'"n), (\n"',
+    }
+    out = clobj.zeros(queue, 3, "i4")
+    kernel = clobj.Program(queue.context, source).build(defines=defines).k
+    kernel(queue, 1, out, clobj.zeros(queue, 1, [("a", "i1"), ("b", "i4")]))
+    assert out.numpy().tolist() == [5, 8, 7]
+
+
 def test_strings_arrive_letter_for_letter(queue):
     strings = {
         '"km / h"': "km / h",

@@ -160,7 +160,8 @@ def test_what_is_in_doubt_takes_one_build_with_no_function_bodies(queue, compile
             for (int i = 0; i < 1; i++) a = 2 * a;
             return a;
         }}
-        kernel void k(pair p, global real *out) {{ *out = twice(p.x); }}
+        real again(real a) {{ return twice(a) / 2; }};
+        kernel void k(pair p, global real *out) {{ *out = twice(again(p.x)); }};
         kernel void other(count n) {{}}
     """
     out = clobj.zeros(queue, 1, "f4")
@@ -280,6 +281,12 @@ def test_misleading_text_is_read_as_the_compiler_reads_it(queue, source):
     kernel, out = build(queue.context, f"{source}\n{kernel}", "-w").k, clobj.zeros(queue, 1, "i4")
     kernel(queue, 1, clobj.NULL, out)
     assert unwrap(kernel).signature.infos[0].ctype.size == out.numpy()[0]
+
+
+def test_a_header_that_a_macro_names_may_have_a_space(tmp_path):
+    (tmp_path / "my types.h").write_text("typedef float T;")
+    (tmp_path / "mytypes.h").write_text("typedef char T;")
+    assert read("#include NAME", ["-I", tmp_path, '-DNAME="my types.h"']) == CType("float", 4, 4)
 
 
 def test_options_from_a_drivers_variable_leave_all_to_the_compiler(monkeypatch):
