@@ -123,13 +123,12 @@ def string(text: str, parameters: set[str]) -> str:
         if has_parameter and re.fullmatch(r"\\[abfnrtv]", piece):
             piece = piece.encode().decode("unicode_escape")  # or `\n` could be the parameter n
         is_safe_escape = len(piece) > 1 and piece[1] not in "\\'\"?"
+        is_enclosed = piece in ("(", ",", ")") and index in enclosed
         # A word might be taken for a parameter, and two slashes for a comment.
         is_plain = re.fullmatch(r"[\w./:%=+!-]", piece, re.ASCII) and not has_parameter
         if piece == " " and before not in ("", " ", "/") and after not in ("", " "):
             spelled += SPACE
-        elif piece in ("(", ",", ")") and index in enclosed:
-            spelled += piece
-        elif is_safe_escape or (is_plain and before + piece != "//"):
+        elif is_safe_escape or is_enclosed or (is_plain and before + piece != "//"):
             spelled += piece
         else:
             spelled += "".join(f"\\{byte:03o}" for byte in piece[-1].encode())

@@ -48,6 +48,7 @@ class ProgramState:
         # What has been found out about its kernels.
         self.types: dict[str, CType] = {}  # what its typedefs and structs stand for
         self.outlines: list[Outline] = []  # of the build's units, once one is needed
+        self.probed: dict[Outline, dict[str, CType]] = {}  # the compiler's answers for each
         self.doubted_types: set[str] = set()  # those whose probe failed, perhaps only this time
         self.with_signatures: Reference | None = None  # for a build that had to leave them out
         self.kernels: dict[str, Any] = {}  # what each Launcher of a name would find again

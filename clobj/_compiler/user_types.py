@@ -39,14 +39,15 @@ def find_types(
     if (source := source_of(program, kernel)) is None:
         return {}
     unit, outline = source
-    layouts = Layouts(outline, {})
+    answers = program.probed.setdefault(outline, {})
+    layouts = Layouts(outline, answers)
     found = {name: layouts.named(name) for name in names}
     if not layouts.missing:
         return found
     names = {*names, *others}
     for name in names:
         layouts.named(name)
-    answers = probe(program, unit, sorted(layouts.missing))
+    answers |= probe(program, unit, sorted(layouts.missing))
     layouts = Layouts(outline, answers)
     found = {name: layouts.named(name) for name in names}
     # Something is still missing only if the compiler could not tell a field's size.

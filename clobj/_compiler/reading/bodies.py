@@ -2,6 +2,7 @@
 
 import re
 
+from .preprocessor import PRAGMA_OPERAND
 from .tokens import QUOTED, without_comments
 
 DIRECTIVE = r"^[^\S\n]*#.*"
@@ -34,8 +35,7 @@ def without_bodies(text: str) -> str:
             # With a semicolon after it, a macro may have made it a struct.
             may_be_struct = not is_function and SEMICOLON.match(text, found.end())
             if not braces and body_start is not None and not may_be_struct:
-                directives = LASTING.findall(text[body_start : found.end()])
-                kept += [text[kept_to:body_start], "\n".join([";", *directives, ""])]
+                kept += [text[kept_to:body_start], in_place_of(text[body_start : found.end()])]
                 kept_to = found.end()
             if not braces:
                 may_be_function, is_function, body_start = True, False, None
@@ -49,3 +49,10 @@ def without_bodies(text: str) -> str:
         elif not parentheses and (mark == "=" or mark.isidentifier()):
             may_be_function = False
     return "".join([*kept, text[kept_to:]])
+
+
+def in_place_of(body: str) -> str:
+    """What of a function's body has an effect after it."""
+    if "_Pragma" in body and PRAGMA_OPERAND.search(body):
+        return body
+    return "\n".join([";", *LASTING.findall(body), ""])

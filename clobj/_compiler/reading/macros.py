@@ -15,7 +15,7 @@ DRIVERS_NAME = re.compile(
 )
 # But not the include guard of a user's header, nor what marks another language.
 NEVER_DRIVERS = re.compile(
-    r"(?!M_|.*(?i:OPENCL|CLANG|POCL))\w+_(?:H|h|CL|INCLUDED)_*"
+    r"(?!M_|_*(?i:OPENCL|CLANG|POCL))\w+_(?:H|h|CL|INCLUDED)_*"
     r"|__cplusplus|__(?:CUDACC|NVCC|HIPCC|METAL)\w*"
 )
 # Among a driver's names, those that look like its constants and not like types or keywords.

@@ -197,6 +197,17 @@ def test_each_linked_unit_has_its_own_types(queue):
         assert out.numpy()[0] == 3
 
 
+def test_the_kernels_of_a_linked_unit_share_the_compilers_answers(queue, monkeypatch):
+    source = (
+        f"{IN_DOUBT}\ntypedef short T;\n#endif\nkernel void a(T x) {{}} kernel void b(T x) {{}}"
+    )
+    program = clobj.link(queue.context, [clobj.Program(queue.context, source).compile()])
+    program.a(queue, 1, 1)
+    monkeypatch.setattr(cl, "clLinkProgram", None)
+    with pytest.raises(OverflowError):
+        program.b(queue, 1, 2**15)
+
+
 def test_fields_are_kept_in_the_cache(queue):
     source = (
         "typedef struct { short a[2]; float b; } S; kernel void k(S s, global S *o) { *o = s; }"
@@ -220,6 +231,7 @@ def test_fields_are_kept_in_the_cache(queue):
         "#if defined(__X) && 0\ntypedef int T;\n#elif __X || 2 > 1\ntypedef float T;\n#endif",
         "#if 0\n#if 1\n#else\n#endif\n#elif (7 / 2 == 3 ? 010 : 0) == 8\ntypedef float T;\n#endif",
         "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION all : enable\n#endif\ntypedef float T;",
+        "#ifdef _MY_OPENCL_TYPES_H\ntypedef int T;\n#else\ntypedef float T;\n#endif",
         "#ifdef __X\nvoid f() { g(); }\n#endif\ntypedef float T;",
     ],
 )
@@ -264,6 +276,7 @@ MISLEADING = [
     "struct s { int a; } const __attribute__((aligned(32))) typedef U; typedef struct s T;",
     f'{IN_DOUBT}\n#define PACK _Pragma("pack(1)")\n#endif\nPACK struct first {{ int a; }}; {PAIR}',
     f'struct first {{ char a; _Pragma("pack(1)") int b; }}; {PAIR}',
+    f'void f(void) {{ _Pragma("pack(1)") }} {PAIR}',
     COUNT.format(", ##__VA_ARGS__") + "typedef char T[COUNT(a) * 4 + COUNT(a, b)];",
     COUNT.format(" __VA_OPT__(,) __VA_ARGS__") + "typedef char T[COUNT(a, b)];",
     f"{PASTE}#define BITS_8 1\n#if JOIN(BITS_, CHAR_BIT){EITHER}",
