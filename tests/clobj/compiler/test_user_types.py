@@ -288,10 +288,11 @@ MISLEADING = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::clobj.BuildWarning")
 @pytest.mark.parametrize("source", MISLEADING)
 def test_misleading_text_is_read_as_the_compiler_reads_it(queue, source):
     kernel = "kernel void k(global T *a, global int *out) { *out = sizeof(T); }"
-    kernel, out = build(queue.context, f"{source}\n{kernel}", "-w").k, clobj.zeros(queue, 1, "i4")
+    kernel, out = build(queue.context, f"{source}\n{kernel}").k, clobj.zeros(queue, 1, "i4")
     kernel(queue, 1, clobj.NULL, out)
     assert unwrap(kernel).signature.infos[0].ctype.size == out.numpy()[0]
 
