@@ -91,6 +91,7 @@ LAYOUTS = """
 #ifndef _TYPES_H_
 #define _TYPES_H_
 #define BASE float
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 #define FIELDS(type, ...) type __VA_ARGS__;
@@ -107,9 +108,13 @@ struct later { char a; plain b[2]; enum sign { MINUS = -1 } c; FIELDS(long, d, e
 typedef struct __attribute__((packed)) { char a; float4 b; struct { char a; int b; } c; } tight;
 typedef struct { char a; int b __attribute__((aligned(16))); } __attribute__((aligned(64))) wide;
 typedef struct { char a; union { short a; char b[5]; } b; uchar c; } mixed;
+typedef struct { char a[sizeof(tight)]; struct { real b, c; } ALIGNED(2 * sizeof(real)); } nested;
 #endif
 """
-LAID_OUT = {"plain": "abrcd", "later": "abcde", "tight": "abc", "wide": "ab", "mixed": "abc"}
+LAID_OUT = {
+    "plain": "abrcd", "later": "abcde", "tight": "abc", "wide": "ab", "mixed": "abc",
+    "nested": "abc",
+}  # fmt: skip
 
 
 def test_layouts_are_the_compilers_and_take_no_second_build(queue, compiled, tmp_path):
@@ -150,8 +155,13 @@ def test_what_is_in_doubt_takes_one_build_with_no_function_bodies(queue, compile
         typedef int real;
         #endif
         typedef struct {{ char c; real x; }} pair;
-        real twice(real a) {{ return 2 * a; }}
-        kernel void k(pair p, global real *out) {{ *out = twice(p.x); }}
+        real twice(real a) {{
+            #pragma unroll
+            for (int i = 0; i < 1; i++) a = 2 * a;
+            return a;
+        }}
+        real again(real a) {{ return twice(a) / 2; }};
+        kernel void k(pair p, global real *out) {{ *out = twice(again(p.x)); }};
         kernel void other(count n) {{}}
     """
     out = clobj.zeros(queue, 1, "f4")
@@ -167,7 +177,7 @@ def test_what_is_in_doubt_takes_one_build_with_no_function_bodies(queue, compile
 def test_the_whole_source_is_asked_if_it_needs_its_bodies(queue):
     source = """
         #define RECORD(name) typedef struct name
-        RECORD(tag) { short a[sizeof(int)]; } record;
+        RECORD(tag) { short a[sizeof(1)]; } record;
         kernel void k(global record *out) { out->a[0] = 7; }
     """
     with pytest.raises(TypeError, match="8 bytes"):
@@ -185,6 +195,17 @@ def test_each_linked_unit_has_its_own_types(queue):
         out = clobj.zeros(queue, 1, dtype)
         program[name](queue, 1, 3, out)
         assert out.numpy()[0] == 3
+
+
+def test_the_kernels_of_a_linked_unit_share_the_compilers_answers(queue, monkeypatch):
+    source = (
+        f"{IN_DOUBT}\ntypedef short T;\n#endif\nkernel void a(T x) {{}} kernel void b(T x) {{}}"
+    )
+    program = clobj.link(queue.context, [clobj.Program(queue.context, source).compile()])
+    program.a(queue, 1, 1)
+    monkeypatch.setattr(cl, "clLinkProgram", None)
+    with pytest.raises(OverflowError):
+        program.b(queue, 1, 2**15)
 
 
 def test_fields_are_kept_in_the_cache(queue):
@@ -210,6 +231,7 @@ def test_fields_are_kept_in_the_cache(queue):
         "#if defined(__X) && 0\ntypedef int T;\n#elif __X || 2 > 1\ntypedef float T;\n#endif",
         "#if 0\n#if 1\n#else\n#endif\n#elif (7 / 2 == 3 ? 010 : 0) == 8\ntypedef float T;\n#endif",
         "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION all : enable\n#endif\ntypedef float T;",
+        "#ifdef _MY_OPENCL_TYPES_H\ntypedef int T;\n#else\ntypedef float T;\n#endif",
         "#ifdef __X\nvoid f() { g(); }\n#endif\ntypedef float T;",
     ],
 )
@@ -233,7 +255,8 @@ def test_what_the_text_makes_certain(source):
         ("struct s { char a; int b; } __attribute((packed)); typedef struct s T;", ""),
         ("typedef struct { global int *p; } T;", ""),
         ("typedef struct { size_t n; } T;", ""),
-        ("typedef struct { int a[sizeof(int)]; } T;", ""),
+        ("constant int n = 1; typedef struct { int a[sizeof(n)]; } T;", ""),
+        ("typedef char U[4]; typedef struct { int a[sizeof(U) - 5 > 0 ? 1 : 2]; } T;", ""),
         ("#include <absent.h>\ntypedef float T;", ""),
         ("typedef float T;", "-include other.h"),
         ("typedef float T;", "-cl-std=CLC++"),
@@ -241,6 +264,43 @@ def test_what_the_text_makes_certain(source):
 )
 def test_what_it_leaves_to_the_compiler(source, options):
     assert read(source, options) is None
+
+
+PAIR = "struct pair { char a; int b; }; typedef struct pair T;"
+PASTE = "#define JOIN_(a, b) a##b\n#define JOIN(a, b) JOIN_(a, b)\n"
+COUNT = "#define FOURTH(a, b, c, d, ...) d\n#define COUNT(a, ...) FOURTH(a{}, 3, 2, 1, 0)\n"
+EITHER = "\ntypedef long T;\n#else\ntypedef int T;\n#endif"
+MISLEADING = [
+    f"struct __attribute__((packed)) pair; {PAIR}",
+    f"{IN_DOUBT}\nstruct __attribute__((aligned(32))) pair;\n#endif\n{PAIR}",
+    "struct s { int a; } const __attribute__((aligned(32))) typedef U; typedef struct s T;",
+    f'{IN_DOUBT}\n#define PACK _Pragma("pack(1)")\n#endif\nPACK struct first {{ int a; }}; {PAIR}',
+    f'struct first {{ char a; _Pragma("pack(1)") int b; }}; {PAIR}',
+    f'void f(void) {{ _Pragma("pack(1)") }} {PAIR}',
+    COUNT.format(", ##__VA_ARGS__") + "typedef char T[COUNT(a) * 4 + COUNT(a, b)];",
+    COUNT.format(" __VA_OPT__(,) __VA_ARGS__") + "typedef char T[COUNT(a, b)];",
+    f"{PASTE}#define BITS_8 1\n#if JOIN(BITS_, CHAR_BIT){EITHER}",
+    f"{IN_DOUBT}\n#define ANY 0 || 1\n#endif\n#if 0 && ANY{EITHER}",
+    f"#define A$B 1\n#ifdef A{EITHER}",
+    f"#ifdef M_PI_H{EITHER}",
+    f"#if 0\nit's /* prose\n#else\n#define WIDE\n// */\n#endif\n#ifdef WIDE{EITHER}",
+    "typedef enum { LOW = -1, HIGH = 0x7fffffff, HIGHER } T;",
+]
+
+
+@pytest.mark.filterwarnings("ignore::clobj.BuildWarning")
+@pytest.mark.parametrize("source", MISLEADING)
+def test_misleading_text_is_read_as_the_compiler_reads_it(queue, source):
+    kernel = "kernel void k(global T *a, global int *out) { *out = sizeof(T); }"
+    kernel, out = build(queue.context, f"{source}\n{kernel}").k, clobj.zeros(queue, 1, "i4")
+    kernel(queue, 1, clobj.NULL, out)
+    assert unwrap(kernel).signature.infos[0].ctype.size == out.numpy()[0]
+
+
+def test_a_header_that_a_macro_names_may_have_a_space(tmp_path):
+    (tmp_path / "my types.h").write_text("typedef float T;")
+    (tmp_path / "mytypes.h").write_text("typedef char T;")
+    assert read("#include NAME", ["-I", tmp_path, '-DNAME="my types.h"']) == CType("float", 4, 4)
 
 
 def test_options_from_a_drivers_variable_leave_all_to_the_compiler(monkeypatch):
