@@ -167,6 +167,8 @@ class Build:
         return BuildError(f"{self.recipe.title} did not {self.recipe.step}{why}{logs}", whole)
 
     def warnings(self) -> str:
+        if "-w" in self.recipe.words:  # which not every driver is told of
+            return ""
         if not any("warning" in log or "note" in log for log in self.logs.values()):
             return ""
         found = (warnings_in(log) for log in self.explained().values())

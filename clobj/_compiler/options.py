@@ -159,6 +159,7 @@ def for_driver(words: list[str], quirks: Quirks) -> str:
                 f"this driver may take {word!r} for a file to compile, and crash; leave it out, or"
                 " join it to its option with no space"
             )
+    words = [word for word in words if not (word == "-w" and quirks.stays_silent)]
     return " ".join(f'"{word}"' if re.search(r"\s", word) else word for word in words)
 
 

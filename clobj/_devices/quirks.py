@@ -33,6 +33,7 @@ class Quirks:
     logs_only_failures = False  # a build that succeeds loses its warnings
     optimizes_unused_functions = False  # which can take as long as all the kernels
     renaming_prefix = ""  # it puts this before any name that a built-in function has too
+    stays_silent = False  # after one build with -w, no later build in the process has warnings
     source_in_log = ""  # a pattern for what its logs call the source that it was given
     # The signature of a kernel with no parameters comes out as a syntax error with this in its log.
     empty_signature_error = ""
@@ -135,6 +136,7 @@ class NVIDIA(Quirks):
 
     platform = "NVIDIA CUDA"
     releases_wait = True
+    stays_silent = True
     source_in_log = "<kernel>"  # it ignores #line, so a name cannot be given that way
     empty_signature_error = "Parsing error near '}'"
     cache_off = MappingProxyType({"CUDA_CACHE_DISABLE": "1"})

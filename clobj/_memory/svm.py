@@ -267,11 +267,14 @@ class SVM(Resource[int, SVMRef]):
             IndexError: An index is out of range, or is of another kind.
             ValueError: The part is not contiguous.
         """
-        memory, part = self._unwrap().sliced(index), SVM.__new__(SVM)
-        part._context, part._fine_grained = self._context, self._fine_grained
-        part._shape, part._dtype = memory.shape, memory.dtype
-        part._hold(memory)
-        return part
+        part = self._unwrap().sliced(index)
+        return SVM.__new__(SVM)._set(part, self._context, self._fine_grained)
+
+    def _set(self, memory: SVMRef, context: Context, fine_grained: bool) -> SVM:
+        self._context, self._fine_grained = context, fine_grained
+        self._shape, self._dtype = memory.shape, memory.dtype
+        self._hold(memory)
+        return self
 
     def _describe(self) -> str:
         return f"{self._shape} {self._dtype}" + ", fine-grained," * self._fine_grained

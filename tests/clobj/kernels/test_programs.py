@@ -78,6 +78,14 @@ def test_warnings_point_at_the_caller_and_routine_chatter_is_none(context):
         build(context, GOOD)
 
 
+def test_one_silent_build_does_not_silence_the_next(context):
+    if unwrap(context).quirks.logs_only_failures:
+        cannot_run("the driver keeps no log of a build that succeeds")
+    build(context, "#warning hushed\nkernel void hushed(int a) {}", "-w")
+    with pytest.warns(clobj.BuildWarning, match="heard"):
+        build(context, "#warning heard\nkernel void heard(int a) {}")
+
+
 @pytest.mark.parametrize(
     "encode",
     [
