@@ -38,7 +38,7 @@ from .marked_launch import MarkedLaunch
 from .observers import observers
 from .overtaking import after_reads_into, note_read
 from .target import Enqueue, Target, Uses
-from .wait_lists import blocker_for, flush_other_queues, wait_list_for
+from .wait_lists import blocker_for, flush_other_queues, list_as_follower, wait_list_for
 
 LAUNCH = "clEnqueueNDRangeKernel"
 NOTHING = nullcontext()
@@ -56,7 +56,7 @@ class Submitter(Target):
         self.reference, self.public_context = reference, public_context
         self.public_queue: Callable[[], Any] = lambda: None  # a weak reference, if it has one
         self.backlog = Backlog(int(reference.handle), self.context.address, in_order)
-        self.throttle = Throttle(self.context.address, HOST_MEMORY_LIMIT)
+        self.throttle = Throttle(self.backlog.own_ends, HOST_MEMORY_LIMIT)
         if self.context.quirks.releases_wait:
             state.deferral = deferred
 
@@ -195,6 +195,7 @@ class Submitter(Target):
                     unset = blocker_for(backlog, wait_list, queue)
                     with backlog.held_by(unset):
                         command = self._enqueue(enqueue, arguments, wait_list, unset, uses, subject)
+                    list_as_follower(command, wait_list)
                     if joins and not backlog.in_order:
                         backlog.note_join(command, joins_all=not after)
         finally:

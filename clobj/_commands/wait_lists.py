@@ -4,7 +4,7 @@ from .._base.reference import Reference
 from .._tracking.backlog import Backlog
 from .._tracking.blocker import Blocker
 from .._tracking.command import Command, WaitList
-from .._tracking.user_command import UserCommand
+from .._tracking.user_command import TAIL, UserCommand
 
 
 def flush_other_queues(after: WaitList, queue: Reference) -> None:
@@ -35,8 +35,8 @@ def wait_list_for(backlog: Backlog, after: WaitList, joins: bool) -> list[Comman
 def blocker_for(backlog: Backlog, wait_list: WaitList, queue: Reference) -> Blocker | None:
     """The unset user events that a new command comes after. They are told of that."""
     of_queue = backlog.blocker
-    if of_queue is not None and of_queue.has_failed() and backlog.sweep():
-        of_queue = None  # the failure has ended all that its other user events held up
+    if of_queue is not None and not any(map(Command.is_pending, backlog.commands[-TAIL:][::-1])):
+        of_queue = None  # it may be unset still, if a failure has ended all that it held up
     blocker = Blocker.after([of_queue, *(command.blocker_of_followers() for command in wait_list)])
     is_chain = backlog.in_order and len(wait_list) < 2
     for command in wait_list:
@@ -47,3 +47,9 @@ def blocker_for(backlog: Backlog, wait_list: WaitList, queue: Reference) -> Bloc
     if blocker is not None and not is_chain:
         blocker.break_chain()
     return blocker
+
+
+def list_as_follower(command: Command, wait_list: WaitList) -> None:
+    for each in wait_list:
+        if isinstance(each, UserCommand) and not each.own_blocker.is_set:
+            each.followers.append(command)

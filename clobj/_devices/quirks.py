@@ -57,6 +57,7 @@ class Quirks:
     ends_flushes_whole = False  # no command is done until all that were flushed with it are
     status_waits = False  # a running kernel's event answers only once the kernel ends
     waits_spin = False  # clWaitForEvents keeps a core busy
+    waits_cover_queue = False  # clWaitForEvents, for a pending event, waits for its whole queue
 
     # Memory
     copies_sub_buffers = True  # as a rectangle, or to and from an image
@@ -97,6 +98,7 @@ class IntelCPU(Quirks):
 
     platform = "Intel(R) OpenCL"
     exit_waits = True
+    waits_cover_queue = True
     source_in_log = r"(?<![\w./:])\d+"
     settings_file = ("libintelocl.so", "cl.cfg")
     cuts_need_aligned_host = True

@@ -29,7 +29,9 @@ class Span(NamedTuple):
     def conflicts_with(self, other: Span) -> bool:
         """Whether the kernel may write through one what it reaches through the other."""
         distance = self.distance_to(other)
-        overlaps = distance is not None and -other.nbytes < distance < self.nbytes
+        if distance is None or not (self.nbytes and other.nbytes):
+            return False
+        overlaps = -other.nbytes < distance < self.nbytes
         return overlaps and not (self.is_const and other.is_const)
 
 
@@ -70,8 +72,7 @@ def spans_of(args: Sequence[Any], signature: Signature) -> Iterator[Span]:
             buffer, part = data.as_bytes(WHOLE)
             declared = info.declared
             is_const = declared is not None and bool(declared.const)
-            if nbytes := buffer.size_of(part):
-                yield Span(position, buffer, part.offset, nbytes, is_const)
+            yield Span(position, buffer, part.offset, buffer.size_of(part), is_const)
 
 
 def sharing_a_copy(spans: list[Span], unaligned: Collection[int]) -> Iterator[list[Span]]:

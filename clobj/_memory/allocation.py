@@ -1,6 +1,7 @@
 """Makes room on a device before an allocation, and again after one has failed."""
 
 import weakref
+from functools import partial
 
 import clraw as cl
 
@@ -9,7 +10,7 @@ from .._base.process import state
 from .._base.waiting import wait_until
 from .._devices.context_ref import ContextRef
 from .._devices.pool import Pool, all_pools
-from .._tracking.backlog import nothing_can_run
+from .._tracking.backlog import ends_in, nothing_can_run
 from .._tracking.deferral import PATIENCE_S, deferred
 from .._tracking.throttle import Throttle
 
@@ -24,7 +25,7 @@ def make_room(context: ContextRef, pool: Pool, nbytes: int, command: str) -> Non
         raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
     pool.make_room(nbytes)
     if (throttle := _throttles.get(pool)) is None:
-        throttle = _throttles[pool] = Throttle(context.address, pool.usual_limit)
+        throttle = _throttles[pool] = Throttle(partial(ends_in, context.address), pool.usual_limit)
     throttle.add(pool.count_freed(nbytes))
     deferred.make_room(nbytes, context.max_allocation)
 

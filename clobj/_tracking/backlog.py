@@ -16,6 +16,8 @@ from .blocker import Blocker
 from .command import COMPLETE, Command
 
 SWEEP_EVERY = 64
+# Out of order, a longer backlog is swept past its first pending command only at `sweep_at`.
+MOST_SWEPT_WHOLE = 128
 # Beyond this many, an enqueue waits for the device to catch up, so that memory stays bounded. It
 # gives up if a stride of commands outlasts its patience: they may be waiting for this very thread.
 MOST_PENDING, STRIDE, PATIENCE_S = 16384, 512, 0.1
@@ -79,16 +81,20 @@ class Backlog:
 
     def not_joined(self) -> list[Command]:
         """The latest commands: to wait for these is to wait for all."""
-        with self.lock:
-            return [*takewhile(lambda each: each not in self.joined, reversed(self.commands))]
+        count = 4
+        while True:  # slices need no lock, which the holder of `user_event_lock` must not wait for
+            last = self.commands[-count:]
+            found = [*takewhile(lambda each: each not in self.joined, reversed(last))]
+            if len(found) < count:
+                return found
+            count *= 2
 
     def note_join(self, command: Command, joins_all: bool) -> None:
         """Hear of a marker or a barrier on an out-of-order queue."""
         if "Barrier" in command.name:
             self.barrier = command
         if joins_all:
-            with self.lock:
-                self.joined.update(each for each in command.wait_list if each.outcome is None)
+            self.joined.update([each for each in command.wait_list if each.outcome is None])
 
     def sweep(self) -> bool:
         """Drop the commands that are done. Return whether that was all of them."""
@@ -105,10 +111,11 @@ class Backlog:
     @with_shortcut("drop_finished")
     def drop_finished(self) -> None:
         commands, pending, done, cell = self.commands, [], [], allocate("cl_int*")
-        for command in commands if self.in_order else commands.copy():
+        is_whole = not (self.in_order or MOST_SWEPT_WHOLE < len(commands) < self.sweep_at)
+        for command in commands.copy() if is_whole else commands:
             status = command.poll(cell)
             if status > COMPLETE:
-                if self.in_order:
+                if not is_whole:
                     break
                 pending.append(command)
             else:
@@ -123,12 +130,13 @@ class Backlog:
         self.dropped += commands.index(pending[0]) if pending else len(done)
         commands[: len(done) + len(pending)] = pending
         if not self.in_order:
-            self.joined.difference_update(done)
+            self.joined.difference_update(done if commands else self.joined)
             if self.barrier is not None and self.barrier.outcome is not None:
                 self.barrier = None
         # Sweeping less often as it grows keeps the cost of each enqueue flat.
         left = len(commands)
-        self.sweep_at = SWEEP_EVERY + left + (left // 8 if self.in_order else left)
+        later = SWEEP_EVERY + left + (left // 8 if self.in_order else left)
+        self.sweep_at = later if self.in_order or is_whole else min(later, self.sweep_at)
         if not commands:
             busy.discard(self)
             if commands:  # another thread has just added one
@@ -142,6 +150,9 @@ class Backlog:
         """A position that is after every command so far."""
         return len(self.commands) + self.dropped  # in this order, a sweep can only make it later
 
+    def own_ends(self) -> list[tuple[Backlog, int]]:
+        return [(self, self.end())]
+
     def has_passed(self, position: int) -> bool:
         return self.dropped >= position or self.sweep() or self.dropped >= position
 
@@ -150,7 +161,9 @@ class Backlog:
         if self.drain() or self.dropped >= position:
             return True
         before = self.commands[: 1 if self.in_order else position - self.dropped]
-        return all(command.waits_for_user_event() for command in before)
+        if self.in_order:
+            return all(command.waits_for_user_event() for command in before)
+        return all(each.waits_for_user_event() or each.has_ended() for each in before)
 
     def flush(self) -> None:
         """Make sure that every command will run without further calls."""

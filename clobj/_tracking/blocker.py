@@ -39,8 +39,8 @@ class Blocker:
 
     @classmethod
     def after(cls, blockers: Iterable[Blocker | None]) -> Blocker | None:
-        """One that stands for all of these that are unset."""
-        unset = {each for each in blockers if each is not None and each.is_unset()}
+        """One that stands for all of these that are not known to be set."""
+        unset = {each for each in blockers if each is not None and not each.is_set}
         if len(unset) < 2:
             return unset.pop() if unset else None
         joined = cls()

@@ -49,7 +49,7 @@ def ordering() -> Iterator[None]:
 class UserCommand(Command):
     """OpenCL's CL_COMMAND_USER. It is on no queue, so its `parent` is its context."""
 
-    __slots__ = ("__weakref__", "is_undelivered", "made_at", "own_blocker", "places")
+    __slots__ = ("__weakref__", "followers", "is_undelivered", "made_at", "own_blocker", "places")
 
     def __init__(self, address: int, context: ContextRef, made_at: str = "") -> None:
         super().__init__(address, context, context, "clSetUserEventStatus", "a user event")
@@ -58,6 +58,8 @@ class UserCommand(Command):
         # In each backlog that waits for it: from which position on, and the commands just before.
         self.places: weakref.WeakKeyDictionary[Backlog, tuple[int, list[Command]]]
         self.places = weakref.WeakKeyDictionary()
+        # PoCL touches these as it is set, even one that another's failure has ended and freed.
+        self.followers: list[Command] = []
         self.is_undelivered = False
 
     @classmethod
@@ -98,10 +100,8 @@ class UserCommand(Command):
         with user_event_lock:
             if not self.is_pending():
                 raise ValueError("this UserEvent has already been completed or failed")
-            self.is_undelivered, self.outcome = True, status
-            if status:
-                self.own_blocker.fail()
             try:
+                self.is_undelivered, self.outcome = True, status
                 undelivered[self] = None
                 self.deliver()
             finally:
@@ -109,16 +109,22 @@ class UserCommand(Command):
                     dispatcher.watch(self.deliver)
 
     def deliver(self) -> bool:
-        """Tell the driver of its status if that is safe yet. Return whether it has been told."""
+        """Tell the driver of its status if that is safe yet. Return whether it has been told.
+
+        Ctrl-C may end this anywhere, so each step can be taken again.
+        """
         with user_event_lock:
+            if self.outcome:
+                self.own_blocker.fail()
             status = self.outcome if self.outcome and self.may_pass_on_failure() else COMPLETE
             earlier = (each for _, tail in self.places.values() for each in reversed(tail))
             if status and not all(command.is_done() for command in earlier):
                 return False
             if self.is_undelivered:
                 # Not through `call`: a serial driver may be spinning on this very event.
-                check(cl.clSetUserEventStatus(self.handle, status), cl.clSetUserEventStatus)
-                self.is_undelivered = False
+                code = cl.clSetUserEventStatus(self.handle, status)
+                if code != cl.CL_INVALID_OPERATION:  # which says that it has been set already
+                    check(code, cl.clSetUserEventStatus)
                 self.unblock()
         return True
 
@@ -129,9 +135,10 @@ class UserCommand(Command):
 
     def unblock(self) -> None:
         self.own_blocker.set()
-        self.places = weakref.WeakKeyDictionary()
+        self.places, self.followers = weakref.WeakKeyDictionary(), []
         shared.discard(weakref.ref(self))
         undelivered.pop(self, None)
+        self.is_undelivered = False
 
     def error(self) -> CLError:
         return CLError(self.outcome or DEPENDENCY_FAILED, self.name, "the user event was failed")

@@ -41,10 +41,21 @@ def sleep_beside(command: Command, elapsed: float, most: float) -> None:
     context = command.context
     if context.serial or isinstance(command, UserCommand) or command.waits_for_user_event():
         sleep_a_while(elapsed, most)
-    elif context.quirks.waits_spin or not waiters.sleep_until_done(
-        command, min(most, LONGEST_BLOCK_S)
+    elif not (
+        suits_a_waiter(command) and waiters.sleep_until_done(command, min(most, LONGEST_BLOCK_S))
     ):
         time.sleep(min(elapsed / 512, LONGEST_SLEEP_S, most))
+
+
+def suits_a_waiter(command: Command) -> bool:
+    """Whether the driver's own wait sleeps, and returns as soon as the command has ended."""
+    quirks = command.context.quirks
+    if quirks.waits_cover_queue:
+        return any(
+            (each.commands[-1:] if each.in_order else each.commands[:2]) == [command]
+            for each in busy.copy()
+        )
+    return not quirks.waits_spin
 
 
 def raise_failure(command: Command, backlog: Backlog | None) -> None:

@@ -12,6 +12,7 @@ SOURCE = """
 #define I get_global_id(0)
 kernel void twice(global int *a) { a[I] *= 2; }
 kernel void fours(global int4 *a) { a[I] += (int4)(10, 20, 30, 40); }
+kernel void nothing(global int4 *a) {}
 kernel void add(global int *out, global const int *a, constant int *b) { out[I] = a[I] + b[I]; }
 kernel void through(global int *a, global int *b, int at) { a[at] = -1; b[1] = b[0] * 5; }
 """
@@ -109,6 +110,7 @@ def test_wrapped_host_memory_may_lie_anywhere(queue, program):
     data = clobj.Array(queue, host.shape, "i4", buffer=buffer)
     program.fours(queue, 1, buffer)
     program.fours(queue, 1, data[step:])
+    program.nothing(queue, 1, data[:0])
     assert data.numpy().reshape(2, step)[:, :4].tolist() == [[10, 20, 30, 40]] * 2
 
 

@@ -2,6 +2,8 @@
 
 import random
 import sys
+import threading
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -14,7 +16,15 @@ from clobj._tracking.blocker import Blocker
 from clobj._tracking.user_command import LONGEST_CHAIN
 
 from ...drivers import cannot_run, output_of
-from ..support import CHILD, buffer_of, contents, opening_soon, out_of_order_queue, recording
+from ..support import (
+    CHILD,
+    buffer_of,
+    contents,
+    opening_soon,
+    out_of_order_queue,
+    recording,
+    replacing,
+)
 
 
 def calls_made_by(work):
@@ -53,6 +63,72 @@ def test_commands_behind_their_own_user_events_cost_the_same_each(queue, order):
         return calls
 
     assert run(400) < 5 * run(100)
+
+
+def wait_for_each(queue, buffer, gates):
+    events = [queue.fill(buffer, 0, wait_for=gate) for gate in gates]
+    for gate, event in zip(gates, events, strict=True):
+        gate.complete()
+        event.wait(timeout=30)
+
+
+def allocate_behind_each(queue, buffer, gates):
+    for gate in gates:
+        queue.fill(clobj.empty(queue, 4, "u1"), 0, wait_for=gate)
+    for gate in gates:
+        gate.complete()
+
+
+def share_each(queue, buffer, gates):
+    for gate in gates:
+        queue.fill(buffer, 0, wait_for=gate)
+        assert gate.handle
+    for gate in gates:
+        gate.complete()
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+@pytest.mark.parametrize("work", [wait_for_each, allocate_behind_each, share_each])
+def test_no_call_polls_everything_that_is_pending(queue, work, in_order):
+    queue = queue if in_order else out_of_order_queue(queue.context)
+    buffer, polls = clobj.Buffer(queue.context, 4), []
+    gates = [clobj.UserEvent(queue.context) for _ in range(1000)]
+
+    def ask(real, event, *rest):
+        polls.append(event)
+        return real(event, *rest)
+
+    with replacing(queue.context, "clGetEventInfo", ask):
+        work(queue, buffer, gates)
+    queue.finish(timeout=60)
+    # Without the repeats of a wait, whose number depends on the device's speed.
+    assert sum(1 for _ in groupby(polls)) < 50 * len(gates)
+
+
+def test_out_of_order_finished_commands_are_dropped_behind_pending_ones(context):
+    queue, gate = out_of_order_queue(context), clobj.UserEvent(context)
+    held, free = clobj.Buffer(context, 4), clobj.Buffer(context, 4)
+    if unwrap(context).quirks.serial:
+        cannot_run("this driver runs a queue's commands in order")
+    for _ in range(200):
+        queue.fill(held, 0, wait_for=gate)
+    try:
+        for _ in range(1000):
+            queue.fill(free, 0).wait(timeout=30)
+        assert len(unwrap(queue).backlog.commands) < 600
+    finally:
+        gate.complete()
+
+
+def test_an_enqueue_never_waits_for_another_threads_sweep(context):
+    """A finalizer in that sweep may be waiting for this enqueue, to set a user event."""
+    queue = out_of_order_queue(context)
+    enqueuer = threading.Thread(target=lambda: [queue.barrier() for _ in range(3)])
+    with unwrap(queue).backlog.lock:
+        enqueuer.start()
+        enqueuer.join(10)
+        assert not enqueuer.is_alive()
+    queue.finish()
 
 
 @pytest.mark.parametrize("join", ["barrier", "marker"])
@@ -136,6 +212,40 @@ def test_a_failure_with_any_number_of_commands_behind_it_is_an_error(queue, coun
     assert output_of(CHILD, code) == "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST [7]"
 
 
+def test_a_user_event_may_be_set_after_a_failure_has_ended_its_commands(device):
+    code = """
+        buffer = clobj.Buffer(context, 4)
+        for _ in range(3):
+            gates = [clobj.UserEvent(context) for _ in range(400)]
+            for gate in gates:
+                queue.fill(buffer, 0, wait_for=gate)
+            for gate in reversed(gates):
+                gate.fail()
+            with pytest.raises(clobj.CLError, match="after an event that failed"):
+                queue.finish(timeout=60)
+        print(clobj.array(queue, [7]).numpy())
+    """
+    assert output_of(CHILD, code) == "[7]"
+
+
+@pytest.mark.parametrize("is_told", [False, True])
+def test_ctrl_c_as_a_user_event_is_set_spoils_no_later_wait(queue, monkeypatch, is_told):
+    gate, real = clobj.UserEvent(queue.context), cl.clSetUserEventStatus
+    event = queue.marker(wait_for=gate)
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        if is_told:
+            real(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cl, "clSetUserEventStatus", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gate.complete()
+    event.wait(timeout=30)
+    assert (event.status, queue.marker().wait(timeout=30)) == (cl.CL_COMPLETE, None)
+
+
 def most_pending(queue, turn):
     """Behind a command that is slow to end, and whose cause clobj cannot see."""
     if unwrap(queue.context).quirks.serial:
@@ -175,6 +285,40 @@ def test_a_loop_that_sends_new_host_memory_slows_down(own_queue):
     assert (
         most_pending(own_queue, lambda: own_queue.write(buffer, bytes(2**21), blocking=False)) <= 8
     )
+
+
+def test_a_loop_that_makes_a_queue_for_each_allocation_slows_down(own_queue):
+    if unwrap(own_queue.context).quirks.serial:
+        cannot_run("this driver runs nothing until it is waited for")
+    gate, turns = opening_soon(own_queue.context, 0.3), 0
+    while turns < 40 and gate.status > cl.CL_COMPLETE:
+        queue, turns = clobj.Queue(own_queue.context), turns + 1
+        cl.clEnqueueBarrierWithWaitList(queue.handle, 1, [gate.handle], None)
+        clobj.zeros(queue, 2**21, "u1")
+    assert turns <= 12
+
+
+@pytest.mark.parametrize("kind", ["device", "host"])
+def test_a_long_command_on_another_queue_holds_up_no_loop(own_queue, monkeypatch, kind):
+    if unwrap(own_queue.context).quirks.serial:
+        cannot_run("this driver runs nothing until it is waited for")
+    other, gate = clobj.Queue(own_queue.context), clobj.UserEvent(own_queue.context)
+    cl.clEnqueueBarrierWithWaitList(other.handle, 1, [gate.handle], None)
+    other.marker()
+    buffer, waits = clobj.Buffer(own_queue.context, 2**21), []
+
+    def wait_until(is_done, _):
+        own_queue.finish()
+        waits.append(is_done())
+
+    monkeypatch.setattr(throttle, "wait_until", wait_until)
+    for _ in range(20):
+        if kind == "device":
+            clobj.zeros(own_queue, 2**21, "u1")
+        else:
+            own_queue.write(buffer, bytes(2**21), blocking=False)
+    gate.complete()
+    assert set(waits) == {True}
 
 
 def test_memory_that_is_kept_never_makes_an_allocation_wait(own_queue):

@@ -12,7 +12,15 @@ from clobj._base.wrapper import unwrap
 from clobj._tracking import waiters
 
 from ...drivers import cannot_run, output_of
-from ..support import CHILD, build, eventually, opening_soon, out_of_order_queue, replacing
+from ..support import (
+    CHILD,
+    build,
+    eventually,
+    opening_soon,
+    out_of_order_queue,
+    recording,
+    replacing,
+)
 
 
 @pytest.fixture
@@ -120,6 +128,21 @@ def test_a_long_wait_is_in_the_driver_and_timeouts_share_a_thread(data):
             assert eventually(lambda: callers == ["clobj-waiter"])
             released.set()
             event.wait(timeout=30)
+
+
+def test_no_wait_relies_on_a_driver_that_would_wait_for_later_commands_too(data):
+    if not unwrap(data.context).quirks.waits_cover_queue:
+        cannot_run("this driver's own wait ends with its event")
+    queue, gate = data.queue, clobj.UserEvent(data.context)
+    cl.clEnqueueBarrierWithWaitList(queue.handle, 1, [gate.handle], None)
+    events = [queue.marker(), queue.marker()]
+    with recording(data.context, "clWaitForEvents") as calls:
+        with pytest.raises(TimeoutError):
+            events[0].wait(timeout=0.05)
+        too_early = len(calls)
+        gate.complete()
+        queue.finish()
+    assert too_early == 0
 
 
 def test_many_abandoned_waits_take_few_threads(device):
