@@ -73,6 +73,7 @@ def wait_for_each(queue, buffer, gates):
 
 
 def allocate_behind_each(queue, buffer, gates):
+    unwrap(queue).pool.empty()
     for gate in gates:
         queue.fill(clobj.empty(queue, 4, "u1"), 0, wait_for=gate)
     for gate in gates:
