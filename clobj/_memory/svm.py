@@ -267,11 +267,13 @@ class SVM(Resource[int, SVMRef]):
             IndexError: An index is out of range, or is of another kind.
             ValueError: The part is not contiguous.
         """
-        memory, part = self._unwrap().sliced(index), SVM.__new__(SVM)
-        part._context, part._fine_grained = self._context, self._fine_grained
-        part._shape, part._dtype = memory.shape, memory.dtype
-        part._hold(memory)
-        return part
+        return SVM.__new__(SVM)._set_to_part(self, self._unwrap().sliced(index))
+
+    def _set_to_part(self, whole: SVM, memory: SVMRef) -> SVM:
+        self._context, self._fine_grained = whole._context, whole._fine_grained
+        self._shape, self._dtype = memory.shape, memory.dtype
+        self._hold(memory)
+        return self
 
     def _describe(self) -> str:
         return f"{self._shape} {self._dtype}" + ", fine-grained," * self._fine_grained

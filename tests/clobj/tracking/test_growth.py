@@ -176,7 +176,9 @@ def test_a_user_event_that_is_set_through_its_handle_is_noticed(queue, status):
     if status:
         with pytest.raises(clobj.CLError, match="after an event that failed"):
             event.wait(timeout=30)
-    assert (contents(queue, buffer), unwrap(queue).backlog.blocker) == (b"a", None)
+    assert contents(queue, buffer) == b"a"
+    queue.marker().wait(timeout=30)
+    assert unwrap(queue).backlog.blocker is None
 
 
 def test_a_queue_recovers_from_a_failure_while_another_user_event_stays_unset(queue):
