@@ -267,11 +267,10 @@ class SVM(Resource[int, SVMRef]):
             IndexError: An index is out of range, or is of another kind.
             ValueError: The part is not contiguous.
         """
-        part = self._unwrap().sliced(index)
-        return SVM.__new__(SVM)._set(part, self._context, self._fine_grained)
+        return SVM.__new__(SVM)._set_to_part(self, self._unwrap().sliced(index))
 
-    def _set(self, memory: SVMRef, context: Context, fine_grained: bool) -> SVM:
-        self._context, self._fine_grained = context, fine_grained
+    def _set_to_part(self, whole: SVM, memory: SVMRef) -> SVM:
+        self._context, self._fine_grained = whole._context, whole._fine_grained
         self._shape, self._dtype = memory.shape, memory.dtype
         self._hold(memory)
         return self
