@@ -44,7 +44,7 @@ def write_in_order(
             after.append(copied)
         readable.append(source)
     if needs_earlier and not queue.backlog.in_order:
-        after.append(queue.marker(()))
+        after.append(queue.barrier(()))  # many pending markers make PoCL crawl
     last = queue.watch(work(queue, readable, after))
     if not queue.backlog.in_order:
         queue.barrier([last])

@@ -56,7 +56,7 @@ class ComputeKernel:
     ) -> None:
         """It comes after the queue's earlier commands and before its later ones, on any queue."""
         target = unwrap(queue)
-        after = () if target.backlog.in_order else [target.marker(())]
+        after = () if target.backlog.in_order else [target.barrier(())]
         launched = self.launcher.launch(
             target, arguments, groups * group_size, group_size, None, after
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._base.wrapper import Wrapper, unwrap
+from .._commands.submitter import Submitter
 from .._commands.target import Target
 from .._memory.buffer_ref import BufferRef
 from .._memory.data import WHOLE, DeviceData
@@ -47,6 +48,10 @@ def launch_on_copies(
     groups = [*sharing_a_copy([*spans_of(args, signature)], unaligned)]
     places = [places_in_copy(group, target, signature) for group in groups]
     passed, written = list(args), []
+    # Another command may write to a part of the view that this kernel leaves alone.
+    loose = target if isinstance(target, Submitter) and not target.backlog.in_order else None
+    if loose:
+        loose.barrier(())
     for group, starts in zip(groups, places, strict=True):
         size = max(start + span.nbytes for span, start in zip(group, starts, strict=True))
         copy = BufferRef.pooled(target, size)
@@ -60,6 +65,8 @@ def launch_on_copies(
     for span, copy, start in written:
         last = span.buffer.copy_bytes(target, span.offset, copy, start, span.nbytes, [last])
         target.watch(last)
+    if loose:
+        loose.barrier([last])
     if last is not launched:
         last.subject, last.timed_by = launched.subject, launched
     return last

@@ -2,9 +2,8 @@
 
 Drivers handle a failed user event badly. PoCL and Oclgrind forget the commands before the failed
 ones, so that later commands overtake them. Intel's crashes if the failure meets an out-of-order
-queue or arrives by two paths, and PoCL's recurses until its stack overflows. So a failure is passed
-on only once the earlier commands are done, and only along a plain, short chain. Elsewhere the
-driver is told of success, and clobj reports failure.
+queue or arrives by two paths. So a failure is passed on only once the earlier commands are done,
+and only along a plain chain. Elsewhere the driver is told of success, and clobj reports failure.
 """
 
 from __future__ import annotations
@@ -26,7 +25,8 @@ from .backlog import Backlog
 from .blocker import Blocker, shared
 from .command import COMPLETE, DEPENDENCY_FAILED, Command
 
-LONGEST_CHAIN = 4096
+# PoCL recurses through the commands that fail, so a longer chain gets a thread with a larger stack.
+LONGEST_CHAIN, STACK_PER_COMMAND = 1024, 1024
 MOST_UNDELIVERED = 32  # each is tried again at every poll
 # Threads can make a backlog's order differ from the driver's, but only among its last few commands.
 TAIL = 16
@@ -122,16 +122,33 @@ class UserCommand(Command):
                 return False
             if self.is_undelivered:
                 # Not through `call`: a serial driver may be spinning on this very event.
-                code = cl.clSetUserEventStatus(self.handle, status)
+                code = self.tell_driver(status)
                 if code != cl.CL_INVALID_OPERATION:  # which says that it has been set already
                     check(code, cl.clSetUserEventStatus)
                 self.unblock()
         return True
 
     def may_pass_on_failure(self) -> bool:
+        return self.own_blocker.is_chain and len(undelivered) <= MOST_UNDELIVERED
+
+    def tell_driver(self, status: int) -> int:
         behind = sum(backlog.end() - start for backlog, (start, _) in self.places.items())
-        is_short = behind <= LONGEST_CHAIN and len(undelivered) <= MOST_UNDELIVERED
-        return self.own_blocker.is_chain and is_short
+        if not status or behind <= LONGEST_CHAIN:
+            return cl.clSetUserEventStatus(self.handle, status)
+        codes: list[int] = []
+        thread = threading.Thread(
+            target=lambda: codes.append(cl.clSetUserEventStatus(self.handle, status)),
+            name="clobj-failure",
+        )
+        usual = threading.stack_size(2**20 * (8 + behind * STACK_PER_COMMAND // 2**20))
+        try:
+            thread.start()
+        except RuntimeError:  # no more threads, as during exit
+            return cl.clSetUserEventStatus(self.handle, COMPLETE)
+        finally:
+            threading.stack_size(usual)
+        thread.join()
+        return codes[0]
 
     def unblock(self) -> None:
         self.own_blocker.set()

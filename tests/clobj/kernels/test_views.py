@@ -92,6 +92,16 @@ def test_the_event_covers_the_copy_back_and_times_the_kernel(queue, program):
     assert event.duration > 0
 
 
+def test_out_of_order_a_copy_back_undoes_no_other_commands_writes(context, program):
+    queue, gate = out_of_order_queue(context), clobj.UserEvent(context)
+    data, _ = counting(queue, 2**20)
+    program.twice(queue, 2, data[1:], wait_for=gate)
+    program.twice(queue, 2, data[3:], wait_for=gate)
+    queue.fill(data[5:6], -1, wait_for=gate)
+    gate.complete()
+    assert data[:7].numpy().tolist() == [0, 2, 4, 6, 8, -1, 6]
+
+
 def test_a_graph_copies_at_each_replay(queue, program):
     (data, _), graph = counting(queue, 4), clobj.Graph(queue)
     program.twice(graph, 2, data[1:3])

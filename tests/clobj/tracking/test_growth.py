@@ -204,13 +204,13 @@ def test_a_failure_with_any_number_of_commands_behind_it_is_an_error(queue, coun
     if unwrap(queue.context).quirks.serial and count > LONGEST_CHAIN:
         cannot_run("this driver is too slow for that much work")
     code = f"""
-        gate = clobj.UserEvent(context)
-        queue.marker(wait_for=gate)
+        gate, data = clobj.UserEvent(context), clobj.array(queue, [7])
+        queue.fill(data, 0, wait_for=gate)
         last = [queue.marker() for _ in range({count})][-1]
         gate.fail()
         with pytest.raises(clobj.CLError, match="after an event that failed"):
             queue.finish()
-        print(last.status, clobj.array(queue, [7]).numpy())
+        print(last.status, data.numpy())
     """
     assert output_of(CHILD, code) == "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST [7]"
 
