@@ -125,7 +125,9 @@ class ArrayData(DeviceData):
 
     def check_writable(self) -> None:
         if self.is_broadcast:
-            raise ValueError("a broadcast Array cannot be written; write to its .copy()")
+            raise ValueError(
+                "a broadcast Array cannot be written, nor a diagonal or a window; write to its .copy()"
+            )
 
     def mappings(self) -> Sequence[MappedBytes]:
         return self.memory_object().mappings()

@@ -54,16 +54,20 @@ def common_queue(arrays: Iterable[ArrayData]) -> Queue | None:
     return found
 
 
+def check_context(data: ArrayData, queue: Queue) -> None:
+    if data.context.address != unwrap(queue).context.address:
+        raise ValueError(
+            "the arrays belong to different contexts; move one with x.to_device(y.device)"
+        )
+
+
 def on_queue(data: ArrayData, queue: Queue) -> ArrayData:
     """`data`, or a copy of what it holds now, for commands on `queue` to read."""
     buffer = data.memory_object()
     if data.queue is queue and data.choice is None and not (buffer.whole or buffer).mapped:
         return data
     submitter = unwrap(queue)
-    if buffer.context.address != submitter.context.address:
-        raise ValueError(
-            "the arrays belong to different contexts; move one with x.to_device(y.device)"
-        )
+    check_context(data, queue)
     data.used_on(submitter)
     data.refuse_if_mapped()
     if address_of(data.own_queue()) == address_of(queue):

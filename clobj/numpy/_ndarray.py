@@ -21,6 +21,7 @@ from .._compute.expression import Value, cast
 from .._devices.device import Device
 from .._queues.queue import Queue
 from ._methods import Methods, method
+from ._nesting import holds_arrays
 
 ComplexWarning = np.exceptions.ComplexWarning
 
@@ -204,6 +205,8 @@ def restore_ndarray(host: HostArray) -> ndarray:
 
 def assignable(value: Any, queue: Queue, dtype: DType) -> ArrayData:
     """`value` on a device, in `dtype`."""
+    if isinstance(value, list | tuple) and holds_arrays(value):
+        value = state.namespace().asarray(value, dtype)
     if not isinstance(value, Array):
         host = element(value, dtype) if isinstance(value, np.number) else converted(value, dtype)
         return arrays.upload(queue, host)

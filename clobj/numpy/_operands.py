@@ -14,6 +14,7 @@ from .._arrays.fusing import refuse_while_fusing
 from .._arrays.layout import Sizes
 from .._base.checks import kind_of
 from .._base.host import HostArray, converted, in_range, plain_dtype, unmasked
+from .._base.process import state
 from .._base.wrapper import Wrapper, peek, unwrap
 from .._compute import arrays
 from .._compute.device import device_of
@@ -24,6 +25,7 @@ from .._devices.device import Device
 from .._queues.default import queue_for
 from .._queues.queue import Queue
 from ._ndarray import ndarray, wrap
+from ._nesting import arrays_in, holds_arrays
 from ._traced import Traced, cannot_fuse
 
 ArrayLike: TypeAlias = Any  # an array on a device or on the host, nested lists, or a number
@@ -69,6 +71,7 @@ def queue_of(*objects: object) -> Queue:
         if isinstance(each, Traced):
             return each.device
     found = arrays.common_queue(peek(each) for each in objects if isinstance(each, Array))
+    found = found or arrays.common_queue(map(peek, arrays_in(objects)))
     return found or queue_for(None)
 
 
@@ -93,6 +96,8 @@ def data_of(value: ArrayLike, queue: Queue | None = None) -> ArrayData:
         return unwrap(value)
     if isinstance(value, Traced):
         raise cannot_fuse("this function")
+    if holds_arrays(value):
+        return unwrap(state.namespace().asarray(value))
     queue = queue or queue_for(None)
     return arrays.upload(queue, on_host(value, None, queue))
 

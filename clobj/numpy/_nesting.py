@@ -1,0 +1,24 @@
+"""Finds the device's arrays in nested lists, which NumPy would copy to the host one by one."""
+
+from collections.abc import Iterator
+
+from .._arrays.array import Array
+
+MOST_DIMENSIONS = 64  # NumPy's limit, which also ends the search in a list that holds itself
+MAY_HOLD_ARRAYS = (Array, list, tuple)
+
+
+def arrays_in(value: object, depth: int = 0) -> Iterator[Array]:
+    if isinstance(value, Array):
+        yield value
+    elif isinstance(value, list | tuple):
+        if depth == MOST_DIMENSIONS:
+            raise ValueError(f"the lists are nested more than {MOST_DIMENSIONS} deep")
+        # By the types, since a list of numbers may be long.
+        if any(issubclass(kind, MAY_HOLD_ARRAYS) for kind in set(map(type, value))):
+            for item in value:
+                yield from arrays_in(item, depth + 1)
+
+
+def holds_arrays(value: object) -> bool:
+    return next(arrays_in(value), None) is not None
