@@ -126,7 +126,8 @@ class ArrayData(DeviceData):
     def check_writable(self) -> None:
         if self.is_broadcast:
             raise ValueError(
-                "a broadcast Array cannot be written, nor a diagonal or a window; write to its .copy()"
+                "a broadcast Array cannot be written, nor a diagonal or a window; write to its"
+                " .copy()"
             )
 
     def mappings(self) -> Sequence[MappedBytes]:

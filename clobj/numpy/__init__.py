@@ -25,6 +25,7 @@ from numpy import (
 )
 from numpy import bool_ as bool
 
+from . import lib
 from ._creation import (
     array,
     asarray,
@@ -49,6 +50,7 @@ from ._data_types import (
     isrealobj,
     result_type,
 )
+from ._dlpack import from_dlpack
 from ._elementwise import (
     abs,
     absolute,
@@ -141,8 +143,10 @@ from ._elementwise import (
 from ._fuse import fuse
 from ._grids import arange, eye, identity, linspace, meshgrid, tri, tril, triu
 from ._inspection import __array_namespace_info__
+from ._joining import column_stack, concat, concatenate, hstack, roll, stack, vstack
 from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
+from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, count_nonzero, flatnonzero, nonzero, where
 from ._statistics import (
     amax,
@@ -160,7 +164,7 @@ from ._statistics import (
     var,
 )
 from ._user_operations import elementwise, reduction, scan
-from ._utilities import all, any
+from ._utilities import all, any, diff
 from ._views import (
     array_split,
     atleast_1d,
@@ -236,8 +240,11 @@ __all__ = [
     "can_cast",
     "cbrt",
     "ceil",
+    "column_stack",
     "complex64",
     "complex128",
+    "concat",
+    "concatenate",
     "conj",
     "conjugate",
     "copy",
@@ -252,6 +259,7 @@ __all__ = [
     "deg2rad",
     "diag",
     "diagonal",
+    "diff",
     "divide",
     "dtype",
     "e",
@@ -276,11 +284,13 @@ __all__ = [
     "fmax",
     "fmin",
     "fmod",
+    "from_dlpack",
     "full",
     "full_like",
     "fuse",
     "greater",
     "greater_equal",
+    "hstack",
     "hypot",
     "identity",
     "iinfo",
@@ -300,6 +310,7 @@ __all__ = [
     "left_shift",
     "less",
     "less_equal",
+    "lib",
     "linspace",
     "log",
     "log1p",
@@ -330,6 +341,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
@@ -341,10 +353,12 @@ __all__ = [
     "reciprocal",
     "reduction",
     "remainder",
+    "repeat",
     "reshape",
     "result_type",
     "right_shift",
     "rint",
+    "roll",
     "scan",
     "shape",
     "sign",
@@ -356,12 +370,14 @@ __all__ = [
     "sqrt",
     "square",
     "squeeze",
+    "stack",
     "std",
     "subtract",
     "sum",
     "swapaxes",
     "tan",
     "tanh",
+    "tile",
     "transpose",
     "tri",
     "tril",
@@ -374,6 +390,7 @@ __all__ = [
     "uint64",
     "unstack",
     "var",
+    "vstack",
     "where",
     "zeros",
     "zeros_like",

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._arrays.array import Array, assign, restore_array
+from .._arrays.array import Array, assign, one_or_many, restore_array
 from .._arrays.data import ArrayData
 from .._arrays.fusing import refuse_while_fusing
 from .._base.host import HostArray, converted, element
@@ -19,15 +19,20 @@ from .._compute.dtypes import DType
 from .._compute.elementwise import evaluate
 from .._compute.expression import Value, cast
 from .._devices.device import Device
+from .._devices.selection import devices
 from .._queues.queue import Queue
 from ._methods import Methods, method
 from ._nesting import holds_arrays
+from ._printing import text_of
+from ._protocols import Protocols
 
 ComplexWarning = np.exceptions.ComplexWarning
+DLPACK_HOST, DLPACK_OPENCL = 1, 4
+HAS_VERSIONED_DLPACK = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 @named_in("clobj.numpy")
-class ndarray(Methods, Array):
+class ndarray(Methods, Protocols, Array):
     """An array on a device that computes as NumPy's does. Every kernel and queue takes it.
 
     Make one with [`asarray`][clobj.numpy.asarray] or another of the creation functions. It has all
@@ -145,13 +150,48 @@ class ndarray(Methods, Array):
             raise ValueError("fill takes one element; to broadcast, write x[...] = value")
         self[...] = value
 
-    def flatten(self) -> ndarray:
+    def flatten(self, order: str = "C") -> ndarray:
         """Copy it into one dimension.
 
+        Args:
+            order: As for [`ravel`][clobj.numpy.ravel].
+
         Returns:
-            A new array of its elements in C order.
+            A new array of its elements.
         """
-        return self.copy().reshape(-1)
+        flat: ndarray = self.ravel(order)
+        return flat.copy() if unwrap(flat).buffer is self._inner.buffer else flat
+
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Self:
+        """Give its elements another shape.
+
+        Args:
+            *shape: The lengths, one by one or as a tuple. One may be -1.
+            order: "C" if the last index runs fastest in both shapes, and "F" if the first does.
+            copy: Whether to copy. By default, only if there is no such view.
+
+        Returns:
+            A view, or a copy.
+
+        Raises:
+            ValueError: The shape has another number of elements, or needs a forbidden copy.
+        """
+        if order == "C" and copy is None:
+            return super().reshape(*shape)
+        reshaped: Self = state.namespace().reshape(self, one_or_many(shape), order, copy=copy)
+        return reshaped
+
+    def copy(self, order: str = "C") -> Self:
+        """Copy it on the device.
+
+        Args:
+            order: As for [`copy`][clobj.numpy.copy].
+
+        Returns:
+            A new, contiguous array on the same queue.
+        """
+        copied: Self = state.namespace().copy(self, order)
+        return copied
 
     def item(self, *index: int) -> Any:
         """Get one element. This waits.
@@ -187,6 +227,47 @@ class ndarray(Methods, Array):
 
     ravel, squeeze, swapaxes = method("ravel"), method("squeeze"), method("swapaxes")
     nonzero, repeat, take = method("nonzero"), method("repeat"), method("take")
+    diagonal = method("diagonal")
+
+    def __repr__(self) -> str:
+        return text_of(self, is_repr=True)
+
+    def __str__(self) -> str:
+        return text_of(self, is_repr=False)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """OpenCL, and the place in `clobj.devices()` of its device or of that one's root."""
+        device = self.queue.device
+        while device.parent_device is not None:
+            device = device.parent_device
+        return DLPACK_OPENCL, devices().index(device)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A capsule with a copy on the host, which `dl_device` must ask for. This waits."""
+        if dl_device is None or tuple(getattr(n, "value", n) for n in dl_device) != (
+            DLPACK_HOST,
+            0,
+        ):
+            raise BufferError(
+                "DLPack can only export a copy on the host; ask for the device 'cpu', or use"
+                " x.numpy()"
+            )
+        if copy is False:
+            raise BufferError("an array has to be copied to the host, so copy cannot be False")
+        if stream is not None:
+            raise ValueError("stream must be None for a copy on the host")
+        host: Any = self.numpy()
+        if not HAS_VERSIONED_DLPACK or max_version is None:
+            return host.__dlpack__()
+        return host.__dlpack__(max_version=max_version, copy=True)  # which marks it as a copy
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore_ndarray, (self.numpy(),)

@@ -12,6 +12,7 @@ from .._compute.dtypes import DType
 from .._compute.expression import Value, shape_of
 from .._queues.queue import Queue
 from ._methods import Methods
+from ._protocols import Protocols
 
 
 def cannot_fuse(what: str) -> TypeError:
@@ -21,7 +22,7 @@ def cannot_fuse(what: str) -> TypeError:
     )
 
 
-class Traced(Methods, Wrapper[Value]):
+class Traced(Methods, Protocols, Wrapper[Value]):
     """It has a shape and a dtype, and an expression in the place of values."""
 
     __slots__ = ("device", "is_reduced")

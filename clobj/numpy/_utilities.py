@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from .._base.checks import count
 from .._compute import folds
 from .._compute.dtypes import BOOL
 from .._compute.expression import cast
+from ._elementwise import not_equal, subtract
+from ._joining import concatenate
 from ._ndarray import ndarray
-from ._operands import ArrayLike, Axes
+from ._operands import ArrayLike, Axes, one_axis
 from ._reducing import Reducing
+from ._views import along, arrays_of
 
 
 def all(
@@ -24,3 +28,32 @@ def any(
     """Whether some element along `axis` is true."""
     call = Reducing("any", x, axis, keepdims, out)
     return call.result(call.fold(cast(call.value, BOOL), folds.adding(BOOL)), BOOL)
+
+
+def diff(
+    x: ArrayLike,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    prepend: ArrayLike = None,
+    append: ArrayLike = None,
+) -> ndarray:
+    """The differences of neighbours along `axis`, taken `n` times; of bools, whether they differ.
+
+    `prepend` and `append` are joined to `x` first, even if `n` is 0.
+    """
+    n, (x, *ends) = count("n", n), arrays_of([x, *(e for e in (prepend, append) if e is not None)])
+    if not (n or ends):
+        return x
+    if not x.ndim:
+        raise ValueError("diff requires input that is at least one dimensional")
+    axis = one_axis(axis, x.ndim)
+    if ends:
+        slab = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        parts = [end if end.ndim else end.broadcast_to(slab) for end in ends]
+        parts.insert(int(prepend is not None), x)
+        x = concatenate(parts, axis)
+    difference = not_equal if x.dtype == BOOL else subtract
+    for _ in range(min(n, x.shape[axis] + 1)):
+        x = difference(along(x, axis, slice(1, None)), along(x, axis, slice(-1)))
+    return x  # type: ignore[no-any-return]
