@@ -141,7 +141,7 @@ class ImageRef(MemoryRef, DeviceData):
             return queue.marker(after)
         if self.is_1d_buffer:
             buffer, span = self.as_bytes(part)
-            pixel = np.full(self.format.channels, value, self.format.dtype)
+            pixel = np.full(self.format.channels, np.asarray(value), self.format.dtype)
             return buffer.fill(queue, pixel, span, after)
         arguments = (self.handle, color, box.origin, box.region)
         return queue.submit(cl.clEnqueueFillImage, arguments, after, (self,))

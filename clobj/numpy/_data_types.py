@@ -77,7 +77,8 @@ def astype(
 def dtype_of(value: Any) -> DType:
     """That of an array or a NumPy scalar; or what names a dtype, as one."""
     is_array = isinstance(value, Array | Traced | np.ndarray | np.generic)
-    return np.dtype(value.dtype if is_array else value)
+    dtype: DType = np.dtype(value.dtype if is_array else value)
+    return dtype
 
 
 def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:

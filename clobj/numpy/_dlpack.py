@@ -24,8 +24,8 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
         return asarray(x, device=device, copy=copy)[...]
     if (kind := x.__dlpack_device__()[0]) not in HOST_KINDS:
         raise BufferError(
-            f"from_dlpack takes only host memory, not DLPack's device type {kind}; copy the array to"
-            " the host first"
+            f"from_dlpack takes only host memory, not DLPack's device type {kind}; copy the array"
+            " to the host first"
         )
     if copy is False:
         raise BufferError("host data has to be copied to the device, so copy cannot be False")

@@ -118,17 +118,17 @@ def column_stack(arrays: Sequence[ArrayLike], /) -> ndarray:
 
 def roll(x: ArrayLike, /, shift: Shape, axis: Axes = None) -> ndarray:
     """A copy in which what is shifted off the end of an `axis` comes in at its start."""
-    x = array_of(x)
+    array = array_of(x)
     if axis is None:
-        return roll(x.reshape(x.size), shift, 0).reshape(x.shape)
-    shifts, axes = integers(shift), [one_axis(each, x.ndim) for each in integers(axis)]
+        return roll(array.reshape(array.size), shift, 0).reshape(array.shape)
+    shifts, axes = integers(shift), [one_axis(each, array.ndim) for each in integers(axis)]
     (count,) = np.broadcast_shapes(len(shifts), len(axes))
     totals: Counter[int] = Counter()
     for place in range(count):
         totals[axes[place % len(axes)]] += shifts[place % len(shifts)]
-    result = x
+    result = array
     for each, total in totals.items():
-        if x.size and (cut := -total % x.shape[each]):
+        if array.size and (cut := -total % array.shape[each]):
             ends = (slice(cut, None), slice(cut))
             result = concatenate([along(result, each, end) for end in ends], each)
-    return x.copy() if result is x else result
+    return array.copy() if result is array else result

@@ -46,7 +46,7 @@ class ndarray(Methods, Protocols, Array):
         return wrap(data)  # type: ignore[return-value]
 
     @property
-    def device(self) -> Queue:
+    def device(self) -> Queue:  # type: ignore[override]
         """Its queue, which is what the array API standard calls a device."""
         return self.queue
 

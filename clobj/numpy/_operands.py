@@ -97,7 +97,8 @@ def data_of(value: ArrayLike, queue: Queue | None = None) -> ArrayData:
     if isinstance(value, Traced):
         raise cannot_fuse("this function")
     if holds_arrays(value):
-        return unwrap(state.namespace().asarray(value))
+        joined: Array = state.namespace().asarray(value)
+        return unwrap(joined)
     queue = queue or queue_for(None)
     return arrays.upload(queue, on_host(value, None, queue))
 

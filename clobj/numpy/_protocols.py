@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._base.process import state
+from .._queues.queue import Queue
 from ._nesting import holds_arrays
 
 Function = Callable[..., Any]
@@ -28,7 +29,7 @@ POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR
 
 class Protocols:
     __slots__ = ()
-    device: Any
+    device: Queue
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         given = (*inputs, *options.get("out", ()), options.get("where"))
@@ -46,8 +47,8 @@ class Protocols:
         if outs := options.get("out"):
             if any(isinstance(each, np.ndarray) for each in outs):
                 raise TypeError(
-                    f"{label} cannot write a device's result to a NumPy array, as `host += x` would;"
-                    " use x.numpy() to work on the host"
+                    f"{label} cannot write a device's result to a NumPy array, as `host += x`"
+                    " would; use x.numpy() to work on the host"
                 )
             options["out"] = outs[0] if len(outs) == 1 else outs
         if method == "outer":
@@ -68,9 +69,9 @@ class Protocols:
         function = own_function(func.__module__, func.__name__) or refuse(label)
         arguments, options = rearranged(label, func, function, args, kwargs)
         given = (*args, *kwargs.values())
-        if "device" in parameters_of(function) and options.get("device") is None:
-            if not any(each is self or holds_arrays(each) for each in given):  # it came as `like=`
-                options["device"] = self.device
+        came_as_like = not any(each is self or holds_arrays(each) for each in given)
+        if came_as_like and "device" in parameters_of(function) and options.get("device") is None:
+            options["device"] = self.device
         return function(*arguments, **options)
 
     def _beside(self, value: Any) -> Any:

@@ -63,28 +63,30 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndar
 
     `repeats` is one count, or one for each. If it is on the device, this waits for its total.
     """
-    x = wrap(data_of(x, queue_of(x, repeats)))
-    if axis is None or not x.ndim:
-        x = x.reshape(x.size)
-    axis = one_axis(0 if axis is None else axis, x.ndim)
+    array = wrap(data_of(x, queue_of(x, repeats)))
+    if axis is None or not array.ndim:
+        array = array.reshape(array.size)
+    axis = one_axis(0 if axis is None else axis, array.ndim)
     if not isinstance(repeats, Array):
         repeats = np.asarray(unmasked(repeats), None if np.size(repeats) else INT64)
     if repeats.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {repeats.dtype}")
-    before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
     if repeats.shape in ((), (1,)):
         (times,) = counts("repeats", int(np.asarray(repeats).item()))
-        spread = x[(*[slice(None)] * (axis + 1), None)]
+        spread = array[(*[slice(None)] * (axis + 1), None)]
         return repeated(spread, (*before, length, times, *after), (*before, length * times, *after))
     if repeats.shape != (length,):
         raise ValueError(f"repeats has the shape {repeats.shape}, for an axis of length {length}")
     if not length:
-        return x.copy()
+        return array.copy()
     find_ends = ends_on_device if isinstance(repeats, Array) else ends_on_host
-    ends, total = find_ends(repeats, x.queue)
+    ends, total = find_ends(repeats, array.queue)
     places = (Indices.flat((total,)), Pointer(ends), np.int64(length))
-    indices = evaluate(x.queue, "repeat", Node("count_up_to_T(x, y, z)", INT64, *places))
-    return wrap(gather(Selection(arrays.on_queue(unwrap(x), x.queue), (axis,), [indices], axis)))
+    indices = evaluate(array.queue, "repeat", Node("count_up_to_T(array, y, z)", INT64, *places))
+    return wrap(
+        gather(Selection(arrays.on_queue(unwrap(array), array.queue), (axis,), [indices], axis))
+    )
 
 
 def ends_on_host(repeats: HostArray, queue: Queue) -> tuple[ArrayData, int]:
@@ -120,29 +122,31 @@ def pad(
 
     The modes are "constant", "edge", "reflect", "symmetric" and "wrap". Reflection is only "even".
     """
-    x, code = array_of(x), one_of("mode", mode, PADDING)
+    array, code = array_of(x), one_of("mode", mode, PADDING)
     if constant_values is not None and mode != "constant":
         raise ValueError(f"the mode {mode!r} takes no constant_values")
     if reflect_type is not None and (
         reflect_type != "even" or mode not in ("reflect", "symmetric")
     ):
         raise ValueError("reflect_type can only be 'even', with 'reflect' or 'symmetric'")
-    widths = widths_for(pad_width, x.ndim)
-    shape = tuple(length + sum(pair) for length, pair in zip(x.shape, widths, strict=True))
+    widths = widths_for(pad_width, array.ndim)
+    shape = tuple(length + sum(pair) for length, pair in zip(array.shape, widths, strict=True))
     if mode == "constant":
-        return padded_with(x, widths, shape, 0 if constant_values is None else constant_values)
-    if any(length and not own for own, length in zip(x.shape, shape, strict=True)):
+        return padded_with(array, widths, shape, 0 if constant_values is None else constant_values)
+    if any(length and not own for own, length in zip(array.shape, shape, strict=True)):
         raise ValueError("an empty axis can only be extended in the mode 'constant'")
-    if shape == x.shape:
-        return x.copy()
+    if shape == array.shape:
+        return array.copy()
     indices = []
-    for axis, (length, (before, _)) in enumerate(zip(x.shape, widths, strict=True)):
-        along_axis = Indices.flat((shape[axis], *[1] * (x.ndim - axis - 1)))
-        place = Node("x - y", INT64, along_axis, np.int64(before))
-        phase = Node("(x % y + y) % y", INT64, place, np.int64(period_of(mode, length)))
-        indices.append(evaluate(x.queue, "pad", Node(code, INT64, place, np.int64(length), phase)))
-    data = arrays.on_queue(unwrap(x), x.queue)
-    return wrap(gather(Selection(data, tuple(range(x.ndim)), indices, 0)))
+    for axis, (length, (before, _)) in enumerate(zip(array.shape, widths, strict=True)):
+        along_axis = Indices.flat((shape[axis], *[1] * (array.ndim - axis - 1)))
+        place = Node("array - y", INT64, along_axis, np.int64(before))
+        phase = Node("(array % y + y) % y", INT64, place, np.int64(period_of(mode, length)))
+        indices.append(
+            evaluate(array.queue, "pad", Node(code, INT64, place, np.int64(length), phase))
+        )
+    data = arrays.on_queue(unwrap(array), array.queue)
+    return wrap(gather(Selection(data, tuple(range(array.ndim)), indices, 0)))
 
 
 def period_of(mode: str, length: int) -> int:

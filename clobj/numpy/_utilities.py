@@ -42,18 +42,19 @@ def diff(
 
     `prepend` and `append` are joined to `x` first, even if `n` is 0.
     """
-    n, (x, *ends) = count("n", n), arrays_of([x, *(e for e in (prepend, append) if e is not None)])
+    n = count("n", n)
+    array, *ends = arrays_of([x, *(end for end in (prepend, append) if end is not None)])
     if not (n or ends):
-        return x
-    if not x.ndim:
+        return array
+    if not array.ndim:
         raise ValueError("diff requires input that is at least one dimensional")
-    axis = one_axis(axis, x.ndim)
+    axis = one_axis(axis, array.ndim)
     if ends:
-        slab = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        slab = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
         parts = [end if end.ndim else end.broadcast_to(slab) for end in ends]
-        parts.insert(int(prepend is not None), x)
-        x = concatenate(parts, axis)
-    difference = not_equal if x.dtype == BOOL else subtract
-    for _ in range(min(n, x.shape[axis] + 1)):
-        x = difference(along(x, axis, slice(1, None)), along(x, axis, slice(-1)))
-    return x  # type: ignore[no-any-return]
+        parts.insert(int(prepend is not None), array)
+        array = concatenate(parts, axis)
+    difference = not_equal if array.dtype == BOOL else subtract
+    for _ in range(min(n, array.shape[axis] + 1)):
+        array = difference(along(array, axis, slice(1, None)), along(array, axis, slice(-1)))
+    return array

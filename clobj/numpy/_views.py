@@ -69,16 +69,16 @@ def reshape(
     x: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | None = None
 ) -> ndarray:
     """The elements in another shape, in which one length may be -1. It is a view if it can be."""
-    x, lengths = array_of(x), integers(shape)
+    array, lengths = array_of(x), integers(shape)
     if order == "K":
         raise ValueError("order 'K' is not permitted for reshaping")
-    if order_for(order, x) == "F":
-        return reshape(x.T, lengths[::-1], copy=copy).T
-    layout = unwrap(x).layout
+    if order_for(order, array) == "F":
+        return reshape(array.T, lengths[::-1], copy=copy).T
+    layout = unwrap(array).layout
     lengths = layout.solved(lengths)
     if copy is False and layout.reshaped(lengths) is None:
         raise ValueError(f"no view of this array has the shape {lengths}, so copy cannot be False")
-    return (x.copy() if copy else x).reshape(lengths)
+    return (array.copy() if copy else array).reshape(lengths)
 
 
 def ravel(x: ArrayLike, /, order: str = "C") -> ndarray:
@@ -110,21 +110,21 @@ def broadcast_arrays(*arrays: ArrayLike) -> tuple[ndarray, ...]:
 
 def expand_dims(x: ArrayLike, /, axis: int | Sequence[int] = 0) -> ndarray:
     """A view with a length of 1 at each `axis` of the result."""
-    x, given = array_of(x), integers(axis)
-    rank = x.ndim + len(given)
+    array, given = array_of(x), integers(axis)
+    rank = array.ndim + len(given)
     added = some_axes(given, rank)
-    return x[tuple(None if each in added else slice(None) for each in range(rank))]
+    return array[tuple(None if each in added else slice(None) for each in range(rank))]
 
 
 def squeeze(x: ArrayLike, /, axis: Axes = None) -> ndarray:
     """A view without each `axis`, whose length must be 1. By default, without all such."""
-    x = array_of(x)
-    if axis is None or (not x.ndim and axis in (0, -1)):  # as NumPy allows
-        axis = [each for each, length in enumerate(x.shape) if length == 1]
-    dropped = some_axes(axis, x.ndim)
-    if any(x.shape[each] != 1 for each in dropped):
+    array = array_of(x)
+    if axis is None or (not array.ndim and axis in (0, -1)):  # as NumPy allows
+        axis = [each for each, length in enumerate(array.shape) if length == 1]
+    dropped = some_axes(axis, array.ndim)
+    if any(array.shape[each] != 1 for each in dropped):
         raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-    return x[tuple(0 if each in dropped else slice(None) for each in range(x.ndim))]
+    return array[tuple(0 if each in dropped else slice(None) for each in range(array.ndim))]
 
 
 def atleast_1d(*arrays: ArrayLike) -> Any:
@@ -147,15 +147,17 @@ def one_or_all(found: list[ndarray]) -> ndarray | tuple[ndarray, ...]:
 
 def flip(x: ArrayLike, /, axis: Axes = None) -> ndarray:
     """A view that is reversed along each `axis`, by default along all."""
-    x = array_of(x)
-    flipped = some_axes(axis, x.ndim)
-    return x[tuple(slice(None, None, -1 if each in flipped else 1) for each in range(x.ndim))]
+    array = array_of(x)
+    flipped = some_axes(axis, array.ndim)
+    return array[
+        tuple(slice(None, None, -1 if each in flipped else 1) for each in range(array.ndim))
+    ]
 
 
 def permute_dims(x: ArrayLike, /, axes: Sequence[int] | None = None) -> ndarray:
     """A view with the axes in the order `axes`, by default reversed."""
-    x = array_of(x)
-    return x.T if axes is None else x.transpose(some_axes(integers(axes), x.ndim))
+    array = array_of(x)
+    return array.T if axes is None else array.transpose(some_axes(integers(axes), array.ndim))
 
 
 transpose = permute_dims
@@ -171,22 +173,24 @@ def matrix_transpose(x: ArrayLike, /) -> ndarray:
 
 def swapaxes(x: ArrayLike, /, axis1: int, axis2: int) -> ndarray:
     """A view with two axes swapped."""
-    x = array_of(x)
-    one, other = one_axis(axis1, x.ndim), one_axis(axis2, x.ndim)
-    return x.transpose([{one: other, other: one}.get(each, each) for each in range(x.ndim)])
+    array = array_of(x)
+    one, other = one_axis(axis1, array.ndim), one_axis(axis2, array.ndim)
+    return array.transpose([{one: other, other: one}.get(each, each) for each in range(array.ndim)])
 
 
 def moveaxis(
     x: ArrayLike, /, source: int | Sequence[int], destination: int | Sequence[int]
 ) -> ndarray:
     """A view with each axis of `source` at its `destination`, and the others in their order."""
-    x = array_of(x)
-    sources, places = (some_axes(integers(each), x.ndim) for each in (source, destination))
+    array = array_of(x)
+    sources, places = (some_axes(integers(each), array.ndim) for each in (source, destination))
     if len(sources) != len(places):
         raise ValueError("source and destination must have the same number of axes")
     moved = dict(zip(places, sources, strict=True))
-    others = (each for each in range(x.ndim) if each not in sources)
-    return x.transpose([moved[each] if each in moved else next(others) for each in range(x.ndim)])
+    others = (each for each in range(array.ndim) if each not in sources)
+    return array.transpose(
+        [moved[each] if each in moved else next(others) for each in range(array.ndim)]
+    )
 
 
 def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[ndarray, ...]:
