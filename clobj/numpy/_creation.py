@@ -12,7 +12,7 @@ from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
 from .._base.checks import Shape, counts, one_of
 from .._base.dtypes import DTypeLike
-from .._base.host import in_range, plain_dtype, unmasked
+from .._base.host import plain_dtype, unmasked
 from .._base.resource import address_of
 from .._base.wrapper import unwrap
 from .._compute import arrays
@@ -89,9 +89,13 @@ def asarray(
     return wrap(arrays.upload(queue, host))
 
 
-def as_traced(x: Traced, queue: Queue, dtype: DType | None, copy: bool | None) -> ndarray:
+def refuse_to_move(x: Traced, queue: Queue) -> None:
     if address_of(queue) != address_of(x.device):
         raise cannot_fuse("a move to another device")
+
+
+def as_traced(x: Traced, queue: Queue, dtype: DType | None, copy: bool | None) -> ndarray:
+    refuse_to_move(x, queue)
     if dtype is None or dtype == x.dtype:
         return operands(x).result("copy", unwrap(x)) if copy else x  # type: ignore[return-value]
     if copy is False:
@@ -209,12 +213,12 @@ def full(
     """A new array of `fill_value`, which is broadcast, and by default gives the dtype."""
     queue = queue_beside(device, fill_value)
     wanted = None if dtype is None else sized(dtype_for(queue, dtype))
-    if isinstance(fill_value, Traced):
-        return filled_in_kernel(queue, counts("shape", shape), asarray(fill_value, wanted))
-    if holds_arrays(fill_value) or np.ndim(fill_value):
-        value: Any = asarray(fill_value, wanted, device=queue)
-    else:
-        value = one_element(fill_value, wanted, queue)
+    return filled(queue, shape, fill_value_on(queue, fill_value, wanted), order)
+
+
+def filled(queue: Queue, shape: Shape, value: Any, order: str) -> ndarray:
+    if isinstance(value, Traced):
+        return filled_in_kernel(queue, counts("shape", shape), value)
     result = ndarray(queue, shape, value.dtype, order=order)
     assign(result, value, is_new=True)
     return result
@@ -225,17 +229,18 @@ def sized(dtype: DType) -> DType:
     return np.empty(0, dtype).dtype if dtype.kind in "SU" else dtype
 
 
-def one_element(value: Any, dtype: DType | None, queue: Queue) -> Any:
-    if dtype is None:
-        return on_host(value, None, queue)
-    if type(value) is int:  # which must fit, though np.full wraps it around before NumPy 2.1
+def fill_value_on(queue: Queue, value: Any, dtype: DType | None) -> Any:
+    """As an array, which stays on the host if it is one element from there."""
+    if isinstance(value, Traced) or holds_arrays(value) or np.ndim(value):
+        return asarray(value, dtype, device=queue)
+    if dtype is None or type(value) is int:  # which must fit, though older NumPy wraps it around
         return on_host(value, dtype, queue)
-    return np.full((), in_range(unmasked(value), dtype), dtype)
+    return np.full((), unmasked(value), dtype)
 
 
 def filled_in_kernel(queue: Queue, shape: Sizes, value: Any) -> ndarray:
     """For a fused function, in which it takes no memory."""
-    item: Value = unwrap(value) if isinstance(value, Array | Traced) else value
+    item: Value = unwrap(value) if isinstance(value, Array | Traced) else value[()]
     c_type(item.dtype)  # which raises unless it is a number
     Layout.dense(shape_of(item), 1).broadcast(shape)  # which raises unless it fits
     return Traced(queue, Node("x", item.dtype, item, Indices.flat(shape)))  # type: ignore[return-value]
@@ -244,23 +249,22 @@ def filled_in_kernel(queue: Queue, shape: Sizes, value: Any) -> ndarray:
 def like(
     x: ArrayLike, value: Any, dtype: DTypeLike | None, order: str, shape: Any, device: DeviceLike
 ) -> ndarray:
-    """`value` is the fill value; or `empty` or `zeros`, which makes the array."""
+    """`value` is the fill value; or `empty` or `zeros`, for what those make."""
     queue = queue_beside(device, x)
     if not isinstance(x, Array | Traced):
         x = wrap(data_of(x)) if holds_arrays(x) else on_host(x, None, queue)
     shape = x.shape if shape is None else counts("shape", shape)
-    wanted = dtype_for(queue, x.dtype if dtype is None else dtype)
-    own_order, is_made = order_for(order, x) or "C", value is empty or value is zeros
+    wanted = plain_dtype(x.dtype) if dtype is None else sized(dtype_for(queue, dtype))
+    order = order_for(order, x) or "C"
     if isinstance(x, Traced):
-        as_traced(x, queue, None, None)  # which raises for another device
-        if isinstance(value, Traced) or holds_arrays(value) or np.ndim(value):
-            return filled_in_kernel(queue, shape, asarray(value, wanted, device=queue))
-        return filled_in_kernel(
-            queue, shape, one_element(0 if is_made else value, wanted, queue)[()]
-        )
-    if is_made:
-        return (empty if value is empty else zeros)(shape, wanted, own_order, device=queue)
-    return full(shape, value, wanted, own_order, device=queue)
+        refuse_to_move(x, queue)
+        value = 0 if value is empty or value is zeros else value
+        return filled_in_kernel(queue, shape, fill_value_on(queue, value, wanted))
+    if value is empty:
+        return ndarray(queue, shape, wanted, order=order)
+    if value is zeros:
+        return wrap(unwrap(creation.zeros(queue, shape, wanted, order=order)))
+    return filled(queue, shape, fill_value_on(queue, value, wanted), order)
 
 
 def empty_like(

@@ -11,9 +11,10 @@ import numpy as np
 from .._arrays.array import Array
 from .._base.checks import Shape, kind_of
 from .._base.dtypes import DTypeLike
+from .._base.wrapper import unwrap
 from ._creation import common_dtype, dtype_for, store
 from ._ndarray import ndarray, wrap
-from ._operands import ArrayLike, Axes, check_out, data_of, one_axis, queue_of
+from ._operands import ArrayLike, Axes, check_out, data_of, delivered, one_axis, queue_of
 from ._views import along, array_of, arrays_of, expand_dims, integers, with_dimensions
 
 
@@ -67,10 +68,7 @@ def concatenate(
     result, start = ndarray(queue, shape, wanted), 0  # not `out`, which a later part may overlap
     for part in parts:
         store(along(result, axis, slice(start, start := start + part.shape[axis])), part)
-    if out is None:
-        return result
-    store(out, result)
-    return out
+    return delivered("concatenate", unwrap(result), out)
 
 
 concat = concatenate

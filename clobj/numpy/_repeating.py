@@ -24,6 +24,7 @@ from .._compute.scan import scan
 from .._queues.queue import Queue
 from ._creation import store
 from ._ndarray import assignable, ndarray, wrap
+from ._nesting import holds_arrays
 from ._operands import ArrayLike, data_of, one_axis, queue_of
 from ._views import along, array_of, with_dimensions
 
@@ -67,7 +68,9 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndar
     if axis is None or not array.ndim:
         array = array.reshape(array.size)
     axis = one_axis(0 if axis is None else axis, array.ndim)
-    if not isinstance(repeats, Array):
+    if holds_arrays(repeats):
+        repeats = array_of(repeats)
+    else:
         repeats = np.asarray(unmasked(repeats), None if np.size(repeats) else INT64)
     if repeats.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {repeats.dtype}")
@@ -83,7 +86,7 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndar
     find_ends = ends_on_device if isinstance(repeats, Array) else ends_on_host
     ends, total = find_ends(repeats, array.queue)
     places = (Indices.flat((total,)), Pointer(ends), np.int64(length))
-    indices = evaluate(array.queue, "repeat", Node("count_up_to_T(array, y, z)", INT64, *places))
+    indices = evaluate(array.queue, "repeat", Node("count_up_to_T(x, y, z)", INT64, *places))
     return wrap(
         gather(Selection(arrays.on_queue(unwrap(array), array.queue), (axis,), [indices], axis))
     )
@@ -140,8 +143,8 @@ def pad(
     indices = []
     for axis, (length, (before, _)) in enumerate(zip(array.shape, widths, strict=True)):
         along_axis = Indices.flat((shape[axis], *[1] * (array.ndim - axis - 1)))
-        place = Node("array - y", INT64, along_axis, np.int64(before))
-        phase = Node("(array % y + y) % y", INT64, place, np.int64(period_of(mode, length)))
+        place = Node("x - y", INT64, along_axis, np.int64(before))
+        phase = Node("(x % y + y) % y", INT64, place, np.int64(period_of(mode, length)))
         indices.append(
             evaluate(array.queue, "pad", Node(code, INT64, place, np.int64(length), phase))
         )

@@ -14,7 +14,7 @@ from .._arrays.layout import Layout, Sizes
 from .._base.checks import Shape, count, counts
 from .._base.wrapper import unwrap
 from .._compute import expression
-from ._creation import asarray, order_for, store, zeros
+from ._creation import asarray, order_for, store, zeros_like
 from ._ndarray import ndarray, wrap
 from ._nesting import holds_arrays
 from ._operands import ArrayLike, Axes, data_of, one_axis, queue_of, some_axes
@@ -242,7 +242,7 @@ def diag(x: ArrayLike, /, k: int = 0) -> ndarray:
         return diagonal(x, k)
     if x.ndim != 1:
         raise ValueError("Input must be 1- or 2-d.")
-    result = zeros((x.size + abs(k),) * 2, x.dtype, device=x.queue)
+    result = zeros_like(x, shape=(x.size + abs(k),) * 2)
     store(wrap(unwrap(result).view(diagonal_of(result, k))), x)
     return result
 
