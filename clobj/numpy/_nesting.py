@@ -1,6 +1,7 @@
 """Finds the device's arrays in nested lists, which NumPy would copy to the host one by one."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from .._arrays.array import Array
 
@@ -14,8 +15,11 @@ def arrays_in(value: object, depth: int = 0) -> Iterator[Array]:
     elif isinstance(value, list | tuple):
         if depth == MOST_DIMENSIONS:
             raise ValueError(f"the lists are nested more than {MOST_DIMENSIONS} deep")
-        # By the types, since a list of numbers may be long.
-        if any(issubclass(kind, MAY_HOLD_ARRAYS) for kind in set(map(type, value))):
+        # By the types, since a list of numbers, or of rows of them, may be long.
+        kinds = set(map(type, value))
+        if kinds <= {list, tuple}:
+            kinds = set(map(type, chain.from_iterable(value)))
+        if any(issubclass(kind, MAY_HOLD_ARRAYS) for kind in kinds):
             for item in value:
                 yield from arrays_in(item, depth + 1)
 

@@ -71,7 +71,7 @@ def queue_of(*objects: object) -> Queue:
         if isinstance(each, Traced):
             return each.device
     found = arrays.common_queue(peek(each) for each in objects if isinstance(each, Array))
-    found = found or arrays.common_queue(map(peek, arrays_in(objects)))
+    found = found or arrays.common_queue(peek(x) for each in objects for x in arrays_in(each))
     return found or queue_for(None)
 
 

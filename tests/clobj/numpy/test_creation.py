@@ -192,6 +192,7 @@ def test_linspace(queue, data):
     compare(lambda xp: xp.linspace(start, stop, num, endpoint, True), rtol=error, atol=error)
 
 
+@pytest.mark.sample
 def test_linspace_of_other_kinds(queue):
     ends = xp.asarray([0, 8], "f4")
     assert_same(xp.linspace(ends, 4, 5, axis=1), np.float32([[0, 1, 2, 3, 4], [8, 7, 6, 5, 4]]))

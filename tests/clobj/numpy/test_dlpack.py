@@ -11,7 +11,11 @@ HOST = np.arange(6, dtype="f4").reshape(2, 3)
 
 def test_a_hosts_exporter_is_copied(queue):
     class Exporter:
-        __dlpack__, __dlpack_device__ = HOST.T.__dlpack__, HOST.T.__dlpack_device__
+        def __dlpack__(self, **options):
+            return HOST.T.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return 1, 0
 
     assert_same(xp.from_dlpack(Exporter()), HOST.T)
     with pytest.raises(BufferError, match="copy"):

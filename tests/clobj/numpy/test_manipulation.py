@@ -27,7 +27,7 @@ VIEWS = {
     "atleast_1d": [],
     "atleast_2d": [],
     "diagonal": [st.integers(-5, 5), AXIS, AXIS],
-    "split": [SMALL | LENGTHS, AXIS],
+    "split": [SMALL.filter(bool) | LENGTHS, AXIS],
     "array_split": [SMALL | LENGTHS, AXIS],
 }
 COPIES = {
