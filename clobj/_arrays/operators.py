@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .._base.process import state
-from .._base.wrapper import Wrapper
 
 Operator = Callable[[Any, Any], Any]
 
@@ -54,7 +53,7 @@ class Operators:
 
     def _computes_with(self, other: object) -> bool:
         """With a NumPy array or scalar, it is NumPy that computes, on the host."""
-        kinds = (Wrapper, int, float, complex, list, tuple, range)
+        kinds = (Operators, int, float, complex, list, tuple, range)
         return isinstance(other, kinds) and not isinstance(other, np.generic)
 
     __add__, __radd__, __iadd__ = arithmetic("add")

@@ -10,17 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays.data import ArrayData
 from .._compute import arrays, folds
 from .._compute.dtypes import BOOL
-from .._compute.expression import Node, Value
+from .._compute.expression import Node, Value, broadcast_shapes, shape_of
 from .._compute.reduction import reduce
 from ._operands import Operands, as_dtype, is_number, promoted, strong
 from ._traced import cannot_fuse
-from ._ufunc import Binary, Unary, binary, unary
+from ._ufunc import Binary, Options, Unary, binary, unary
 
 
-def compare_exactly(call: Operands) -> None:
+def compare_exactly(call: Operands, _: Options) -> None:
     """An integer array may be compared with a Python integer that its dtype cannot hold."""
     items: Any = call.items
     if all(map(is_number, items)):
@@ -33,39 +32,41 @@ def compare_exactly(call: Operands) -> None:
             items[own] = dtype.type(items[own]) if fits else beyond
 
 
-def as_truth(call: Operands) -> None:
+def as_truth(call: Operands, _: Options) -> None:
     call.items[:] = [np.bool_(x) if is_number(x) else as_dtype(x, BOOL) for x in call.items]
 
 
-def keep_integers(call: Operands) -> Value | None:
+def keep_integers(call: Operands, options: Options) -> Value | None:
     """Before NumPy 2.1 they became floats."""
     value = strong(call.items[0], call.queue)
-    return value if value.dtype.kind in "biu" else None
+    dtype = value.dtype if options.dtype is None else options.dtype
+    is_whole = dtype.kind in "biu" and np.can_cast(value.dtype, dtype, "same_kind")
+    return as_dtype(value, dtype) if is_whole else None
 
 
-def refuse_negative_powers(call: Operands) -> None:
+def refuse_negative_powers(call: Operands, options: Options) -> None:
     """For integers. If the exponents are signed and on the device, this waits."""
-    exponent = call.items[1]
-    if promoted(call.items, call.queue).kind != "i":
+    exponent: Any = call.items[1]
+    is_scalar = isinstance(exponent, int | np.integer)
+    if exponent >= 0 if is_scalar else is_number(exponent) or exponent.dtype.kind != "i":
         return
-    if isinstance(exponent, int | np.integer):
-        lowest = int(exponent)
-    elif not isinstance(exponent, ArrayData | Node) or exponent.dtype.kind != "i":
+    dtype = promoted(call.items, call.queue) if options.dtype is None else options.dtype
+    shapes = [shape_of(item) for item in call.items if not is_number(item)]  # type: ignore[arg-type]
+    if dtype.kind != "i" or 0 in broadcast_shapes(shapes):
         return
-    elif isinstance(exponent, ArrayData):
-        every, least = (
-            tuple(range(len(exponent.layout.shape))),
-            folds.extreme(exponent.dtype, False),
-        )
-        lowest = int(arrays.download(reduce(call.queue, "min", exponent, every, least, exponent)))
-    else:
+    if isinstance(exponent, Node):
         raise cannot_fuse("an integer power whose exponent it computes, and so cannot check")
-    if lowest < 0:
-        raise ValueError("Integers to negative integer powers are not allowed.")
+    if not is_scalar or options.mask is not None:
+        mask = np.True_ if options.mask is None else options.mask
+        is_bad = Node("x < 0 && y", BOOL, np.int8(-1) if is_scalar else exponent, mask)
+        axes = tuple(range(len(is_bad.shape)))
+        if not arrays.download(reduce(call.queue, "any", is_bad, axes, folds.adding(BOOL), None)):
+            return
+    raise ValueError("Integers to negative integer powers are not allowed.")
 
 
 def math_function(like: np.ufunc, summary: str, name: str) -> Unary:
-    """OpenCL has it for real numbers, and `complex.cl` for complex ones."""
+    """OpenCL has it for real numbers, and `functions/` for complex ones."""
     return unary(like, summary, vectors=True, f=f"{name}(x)", c=f"{name}_T(x)")
 
 
@@ -105,13 +106,23 @@ fmod = binary(
     u="y ? x % y : 0",
     f="fmod(x, y)",
 )
+# A square is exact. Where all lanes are squared, pow is skipped: all() reads only the top bit,
+# which a true comparison sets for a vector but not for a scalar.
+REAL_POWER = "all((y == 2) | -(y == 2)) ? x * x : y == 2 ? x * x : pow(x, y)"
 power = binary(
     np.power,
     "x1 ** x2. Integers with an array of signed exponents make it wait, to check their signs.",
     vectors=True,
     prepare=refuse_negative_powers,
     iu="integer_power_T(x, y)",
-    f="y == 2 ? x * x : pow(x, y)",
+    f=REAL_POWER,
+    c="pow_T(x, y)",
+)
+float_power = binary(
+    np.float_power,
+    "x1 ** x2, in the device's highest precision.",
+    vectors=True,
+    f=REAL_POWER,
     c="pow_T(x, y)",
 )
 negative = unary(np.negative, "-x.", iu="0 - (U)x", fc="-x")
@@ -131,6 +142,11 @@ sign = unary(
     iu="(x > 0) - (x < 0)",
     f="isnan(x) ? x : (x > 0) - (x < 0)",
     c="sign_T(x)",
+)
+heaviside = binary(
+    np.heaviside,
+    "0 where x1 < 0, x2 where it is 0, and else 1.",
+    f="isnan(x) ? x : x == 0 ? y : x > 0",
 )
 
 # Roots, exponentials and logarithms
@@ -162,6 +178,8 @@ arccosh = math_function(np.arccosh, "The inverse hyperbolic cosine.", "acosh")
 arctanh = math_function(np.arctanh, "The inverse hyperbolic tangent.", "atanh")
 deg2rad = unary(np.deg2rad, "From degrees to radians.", f="x * (M_PI_T / 180)")
 rad2deg = unary(np.rad2deg, "From radians to degrees.", f="x * (180 / M_PI_T)")
+radians = unary(np.radians, "From degrees to radians.", f="x * (M_PI_T / 180)")
+degrees = unary(np.degrees, "From radians to degrees.", f="x * (180 / M_PI_T)")
 
 # Rounding, and the parts of a float
 ceil = rounding(np.ceil, "The least whole number that is not below x.")

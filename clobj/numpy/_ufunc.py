@@ -8,16 +8,24 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from .._base.dtypes import DTypeLike
+from .._base.wrapper import unwrap
 from .._compute.device import device_of
 from .._compute.dtypes import BOOL, FLOAT16, DType, c_type
 from .._compute.expression import Node, Value, cast, computed
 from ._ndarray import ndarray
-from ._operands import ArrayLike, Operands, as_dtype, check_out, is_number, operands
+from ._operands import ArrayLike, Operands, as_dtype, check_out, is_number, operands, promoted
+from ._traced import Traced
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+class Options(NamedTuple):
+    dtype: DType | None
+    mask: Value | None  # from `where`
+
+
 # Changes a call's operands before their dtypes are resolved, or gives its whole value instead.
-Prepare = Callable[[Operands], Value | None]
+Prepare = Callable[[Operands, Options], Value | None]
 
 
 class Unary(Protocol):
@@ -69,25 +77,19 @@ class Ufunc:
         self, objects: tuple[ArrayLike, ...], out: Any, where: ArrayLike, dtype: DTypeLike | None
     ) -> ndarray:
         if isinstance(out, tuple):
+            if len(out) != 1:
+                raise ValueError(f"{self.name} has one result, but out has {len(out)} arrays")
             (out,) = out
-        if where is True:
-            call = operands(*objects, out=out)
-            return call.result(self.name, self.value(call, dtype), out)
-        call = operands(*objects, where, out=out)
-        mask, value = as_dtype(call.items.pop(), BOOL), self.value(call, dtype)
-        if out is None:  # NumPy leaves the other elements uninitialised
-            otherwise: Any = np.zeros((), value.dtype)[()]
-        else:
-            check_out(self.name, out, value.dtype)
-            value, otherwise = cast(value, out.dtype), operands(out).items[0]
-        return call.result(self.name, Node("x ? y : z", value.dtype, mask, value, otherwise), out)
+        call, mask = with_mask(objects, where, out)
+        value = self.value(call, Options(None if dtype is None else np.dtype(dtype), mask))
+        return call.result(self.name, masked(self.name, value, mask, out), out)
 
-    def value(self, call: Operands, dtype: DTypeLike | None = None) -> Value:
-        if self.prepare and dtype is None and (whole := self.prepare(call)) is not None:
+    def value(self, call: Operands, options: Options) -> Value:
+        if self.prepare and (whole := self.prepare(call, options)) is not None:
             return whole
         given: Any = call.items
         types = tuple(type(item) if is_number(item) else item.dtype for item in given)
-        device, wanted = device_of(call.queue), None if dtype is None else np.dtype(dtype)
+        device, wanted = device_of(call.queue), options.dtype
         # Not the dtype itself, which would equal None if it is float64, and int if it is int64.
         key = (*(getattr(each, "str", each) for each in (*types, wanted)), device.has_fp64)
         if (signature := self.signatures.get(key)) is None:
@@ -116,6 +118,44 @@ class Ufunc:
         if kind not in self.codes:
             raise TypeError(f"{self.name} does not take {', '.join(map(str, inputs))}")
         return Signature(tuple(inputs), output, self.codes[kind])
+
+
+def with_mask(
+    objects: tuple[ArrayLike, ...], where: ArrayLike, out: Any
+) -> tuple[Operands, Value | None]:
+    if where is True:
+        return operands(*objects, out=out), None
+    call = operands(*objects, where, out=out)
+    mask: Any = call.items.pop()
+    if getattr(where, "ndim", 0) and mask.dtype != BOOL:
+        raise TypeError(f"where must be an array of bools, not of {mask.dtype}")
+    return call, as_dtype(mask, BOOL)
+
+
+def masked(name: str, value: Value, mask: Value | None, out: Any) -> Value:
+    """Where the mask is false, it has what `out` has; or zeros, where NumPy leaves any bytes."""
+    if mask is None:
+        return value
+    if out is None:
+        return Node("x ? y : z", value.dtype, mask, value, as_dtype(0, value.dtype))
+    check_out(name, out, value.dtype)
+    return Node("x ? y : z", out.dtype, mask, cast(value, out.dtype), unwrap(out))
+
+
+def stand_ins(call: Operands) -> list[Any]:
+    """Its operands as a fused function has them, so that the work on them becomes one expression.
+
+    Python's numbers stay as they are, unless there is nothing else.
+    """
+    items: list[Any] = [*call.items]
+    if all(map(is_number, items)):
+        items[0] = as_dtype(items[0], promoted(items, call.queue))
+    return [item if is_number(item) else Traced(call.queue, item) for item in items]
+
+
+def expression_of(stand_in: Any) -> Value:
+    value: Value = unwrap(stand_in)
+    return value
 
 
 # clobj.numpy's function for each of NumPy's ufuncs, for `__array_ufunc__`.

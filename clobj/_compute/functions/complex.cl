@@ -23,3 +23,22 @@ static bool has_nan_T(T x) {
 static bool is_less_T(T x, T y) {
     return !has_nan_T(x) && !has_nan_T(y) && (x.x < y.x || (x.x == y.x && x.y < y.y));
 }
+
+static bool has_infinity_T(T x) {
+    return isinf(x.x) || isinf(x.y);
+}
+
+// The larger magnitude of its two parts, passing over a NaN.
+static R larger_part_T(T x) {
+    return fmax(fabs(x.x), fabs(x.y));
+}
+
+// x / abs(x). It is scaled first, since abs(x) may overflow or have few digits.
+static T sign_T(T x) {
+    if (has_nan_T(x) || (isinf(x.x) && isinf(x.y))) return (T)(NAN, NAN);
+    if (has_infinity_T(x)) return isinf(x.x) ? (T)(sign(x.x), 0) : (T)(0, sign(x.y));
+    R larger = larger_part_T(x);
+    if (larger == 0) return (T)(0, 0);
+    x *= larger > 0x1p60f ? 0x1p-60f : larger < 0x1p-60f ? 0x1p60f : 1;
+    return x / hypot(x.x, x.y);
+}

@@ -30,3 +30,11 @@ static T shift_left_T(T x, T y) {
 static T shift_right_T(T x, T y) {
     return (U)y < 8 * sizeof(T) ? x >> y : x > 0 || x == 0 ? 0 : (T)-1;
 }
+
+// The nearest multiple of step, with ties to the even one. A step of 0 is one too large to hold.
+static T nearest_multiple_T(T x, ulong step) {
+    if (step == 0) return 0;
+    ulong size = abs(x), count = size / step, rest = size % step;
+    count += rest > step - rest || (rest == step - rest && count % 2);
+    return x > 0 ? count * step : 0 - count * step;
+}
