@@ -27,7 +27,7 @@ from numpy import bool_ as bool
 
 from . import lib
 from ._closeness import allclose, array_equal, isclose
-from ._complex import angle, imag, iscomplexobj, isrealobj, real
+from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
 from ._creation import (
     array,

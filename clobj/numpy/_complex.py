@@ -70,13 +70,3 @@ def angle(z: ArrayLike, deg: bool = False) -> ndarray:
     (z,) = stand_ins(call)
     radians = arctan2(imag(z) if z.dtype.kind == "c" else 0, real(z))
     return call.result("angle", expression_of(radians * (180 / math.pi) if deg else radians))
-
-
-def iscomplexobj(x: ArrayLike) -> bool:
-    """Whether its dtype is complex, whatever its values are."""
-    return bool(np.dtype(x.dtype).kind == "c" if hasattr(x, "dtype") else np.iscomplexobj(x))
-
-
-def isrealobj(x: ArrayLike) -> bool:
-    """Whether its dtype is not complex."""
-    return not iscomplexobj(x)

@@ -60,11 +60,12 @@ static T exact_sum_T(T x) {
     return (T)(sum, (x.x - (sum - second)) + (x.y - second));
 }
 
-// abs(x)^2 + term, in twice the precision, since it is for terms that cancel.
+// abs(x)^2 + term, with every rounding error carried along, since it is for terms that cancel.
 static R squares_plus_T(T x, R term) {
-    T squares = x * x, lost = fma(x, x, -squares);
+    T squares = x * x, lost = exact_sum_T(fma(x, x, -squares));
     T first = exact_sum_T((T)(squares.x, term)), second = exact_sum_T((T)(first.x, squares.y));
-    return second.x + ((first.y + second.y) + (lost.x + lost.y));
+    T dropped = exact_sum_T((T)(first.y, second.y)), errors = exact_sum_T((T)(lost.x, dropped.x));
+    return (second.x + errors.x) + (errors.y + lost.y + dropped.y);
 }
 
 // Whether log(abs(x)) may be so near 0 that the rounding of abs(x) would spoil it.

@@ -73,7 +73,9 @@ def checked(queue, likes, x, y, find_wrong):
     assert not found, "\n".join(found)
 
 
-@pytest.mark.parametrize("dtype", [each for each in DTYPES if each.kind in "biu"], ids=str)
+@pytest.mark.parametrize(
+    "dtype", some_dtypes("?", "i1", "i4", "i8", "u2", "u8", kinds="biu"), ids=str
+)
 def test_functions_of_integers_are_exact(queue, dtype):
     def find_wrong(like, ours, x, *rest):
         theirs = like(x, *rest)
@@ -158,7 +160,9 @@ def precisely(name, z):
     return plain
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs a long double to compare with")
+@pytest.mark.skipif(
+    np.finfo(np.longdouble).nmant < 63, reason="needs a long double to compare with"
+)
 @pytest.mark.parametrize("dtype", some_dtypes("c8", "c16", kinds="c"), ids=str)
 def test_complex_functions_are_accurate_in_each_part_and_have_c99s_special_values(queue, dtype):
     def find_wrong(like, ours, z):
@@ -169,6 +173,8 @@ def test_complex_functions_are_accurate_in_each_part_and_have_c99s_special_value
         size = np.nan_to_num(abs(theirs), posinf=0)
         if name == "expm1":  # whose real part cancels along a curve
             floor = np.maximum(floor, 8 * info.eps * size)
+        if name == "log1p":  # where it is the long double that cancels
+            floor = np.maximum(floor, 4 * np.finfo(np.longdouble).eps * size)
         if name == "exp2":  # whose angle is rounded
             floor = np.maximum(floor, 2 * info.eps * size * (1 + abs(z.imag)))
         mask = wrong(ours, theirs, 12, floor)
@@ -200,7 +206,7 @@ def test_complex_powers(queue, dtype):
 @pytest.mark.parametrize("source", DTYPES, ids=str)
 def test_casts_between_all_dtypes(queue, source):
     require(queue, source)
-    x, targets = np.append(special(queue, source), scattered(source, COUNT, 0)), DTYPES
+    x = np.append(special(queue, source), scattered(source, COUNT, 0))
     if source.kind in "fc":  # ties, and numbers that a second rounding would take for ties
         ties = np.array([2049, 2049 + 2.0**-30, 65519.99, 65520, 2.0**-25, 2**24 + 1, 2.0**63])
         x = np.append(x, ties.astype(source))

@@ -73,7 +73,8 @@ def wrong(ours, theirs, ulps=0, floor=0, signed_zeros=True):
     """A mask. `theirs` may be more precise. An error below `floor` is none."""
     if ours.dtype.kind == "c":
         real, imag = (
-            wrong(part(ours), part(theirs), ulps, floor, signed_zeros) for part in (np.real, np.imag)
+            wrong(part(ours), part(theirs), ulps, floor, signed_zeros)
+            for part in (np.real, np.imag)
         )
         return real | imag
     if ours.dtype.kind != "f":
