@@ -29,7 +29,7 @@ class TracedPart(Traced):
         self.device, self.is_reduced, self.whole, self.part = whole.device, False, whole, part
 
     @property
-    def _inner(self) -> Value:  # type: ignore[override]
+    def _inner(self) -> Value:
         return Node(f"x.s{self.part}", real_dtype(self.whole.dtype), unwrap(self.whole))
 
     def become(self, value: Value) -> None:

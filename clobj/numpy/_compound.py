@@ -142,7 +142,7 @@ def nan_to_num(
     if value.dtype.kind not in "fc":
         return call.result("nan_to_num", value) if out is None else out  # type: ignore[return-value]
     dtype, numbers = real_dtype(value.dtype), call.items[1:]
-    if promoted([np.zeros((), dtype)[()], *numbers], call.queue).kind == "c":
+    if promoted([dtype.type(0), *numbers], call.queue).kind == "c":
         raise TypeError("nan, posinf and neginf must be real; each stands in for one part")
     for place, given, default in (
         (1, posinf, np.finfo(dtype).max),

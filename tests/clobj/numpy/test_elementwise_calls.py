@@ -183,7 +183,7 @@ def test_host_operands_go_on_either_side(queue, other):
     ours, theirs = both(queue, [4, 8], "f4")
     assert_same(ours - other, theirs - other)
     assert_same(xp.subtract(other, ours), other - theirs)
-    assert_same(ours.__rsub__(other), other - theirs)
+    assert_same(other - ours, other - theirs)
     assert (ours - other).queue is queue
 
 
