@@ -29,6 +29,7 @@ class ComputeDevice:
         # Whether kernels take the shape for CPUs, with one work-item a group and long loops.
         self.is_cpu = is_cpu and not queue.context.quirks.cuts_loops_short
         self.has_fp64 = "cl_khr_fp64" in device.extensions
+        self.vector_lanes_interfere = queue.context.quirks.vector_lanes_interfere
         self.compute_units: int = device.max_compute_units
         self.local_bytes: int = device.local_mem_size
         self.parameter_bytes: int = device.max_parameter_size

@@ -52,6 +52,9 @@ class Quirks:
     understates_groups = False  # a kernel may take larger work-groups than it reports
     failures_spread = False  # after a launch fails on the device, every later one does
     cuts_loops_short = False  # after 65,535 turns in all, a work-item's loops end in silence
+    # In sin, cos and tan of floats, a lane of 2^23 or more spoils the small ones. In pow of
+    # doubles, a lane with an extreme operand spoils others.
+    vector_lanes_interfere = False
     replays_faster = False  # from a command buffer than from a loop; Intel's does not
 
     # Waiting
@@ -89,6 +92,7 @@ class PoCL(Quirks):
     cache_off = MappingProxyType({"POCL_KERNEL_CACHE": "0"})
     samplers_by_name = True
     most_work_groups = 2**32 - 1
+    vector_lanes_interfere = True  # seen in 3.1
     replays_faster = True
     copies_sub_buffers = False  # it crashes
 

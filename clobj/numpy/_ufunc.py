@@ -9,8 +9,8 @@ import numpy as np
 
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
-from .._compute.device import device_of
-from .._compute.dtypes import BOOL, FLOAT16, DType, c_type
+from .._compute.device import ComputeDevice, device_of
+from .._compute.dtypes import BOOL, FLOAT16, FLOAT64, DType, c_type
 from .._compute.expression import Node, Value, cast, computed
 from ._ndarray import ndarray
 from ._operands import ArrayLike, Operands, as_dtype, check_out, is_number, operands, promoted
@@ -57,6 +57,7 @@ class Signature(NamedTuple):
     inputs: tuple[DType, ...]
     output: DType
     code: str
+    takes_vectors: bool
 
 
 class Ufunc:
@@ -90,17 +91,19 @@ class Ufunc:
         given: Any = call.items
         types = tuple(type(item) if is_number(item) else item.dtype for item in given)
         device, wanted = device_of(call.queue), options.dtype
+        traits = device.has_fp64, device.vector_lanes_interfere
         # Not the dtype itself, which would equal None if it is float64, and int if it is int64.
-        key = (*(getattr(each, "str", each) for each in (*types, wanted)), device.has_fp64)
+        key = (*(getattr(each, "str", each) for each in (*types, wanted)), *traits)
         if (signature := self.signatures.get(key)) is None:
-            signature = self.signatures[key] = self.resolve(types, wanted, device.default)
+            signature = self.signatures[key] = self.resolve(types, wanted, device)
         inputs = map(as_dtype, call.items, signature.inputs)
-        takes_vectors = self.takes_vectors and signature.inputs[0].kind == "f"
-        return computed(signature.code, signature.output, *inputs, takes_vectors=takes_vectors)
+        code, takes_vectors = signature.code, signature.takes_vectors
+        return computed(code, signature.output, *inputs, takes_vectors=takes_vectors)
 
     def resolve(
-        self, types: tuple[Any, ...], wanted: DType | None, default: Callable[[DType], DType]
+        self, types: tuple[Any, ...], wanted: DType | None, device: ComputeDevice
     ) -> Signature:
+        default = device.default
         own = [each for each in (*types, wanted) if isinstance(each, np.dtype)]
         for each in own:
             c_type(each)  # which raises unless it is a number
@@ -117,7 +120,22 @@ class Ufunc:
         kind = "h" if inputs[0] == FLOAT16 and "h" in self.codes else kind
         if kind not in self.codes:
             raise TypeError(f"{self.name} does not take {', '.join(map(str, inputs))}")
-        return Signature(tuple(inputs), output, self.codes[kind])
+        code, takes_vectors = self.codes[kind], self.takes_vectors and inputs[0].kind == "f"
+        if takes_vectors and device.vector_lanes_interfere:
+            code, takes_vectors = with_lanes_apart(code, inputs[0])
+        return Signature(tuple(inputs), output, code, takes_vectors)
+
+
+def with_lanes_apart(code: str, dtype: DType) -> tuple[str, bool]:
+    """For the quirk `vector_lanes_interfere`: the code, and whether it may still take vectors."""
+    if dtype == FLOAT64:
+        return code, "pow(" not in code
+    if code in ("sin(x)", "cos(x)", "tan(x)"):  # as scalars, these are many times slower
+        large = "fabs(x) >= 0x1p23f"
+        small = f"{code[:3]}({large} ? 0 : x)"
+        # For a scalar, any() of a comparison is false.
+        return f"any({large}) ? ({large} ? {code} : {small}) : {code}", True
+    return code, True
 
 
 def with_mask(

@@ -61,7 +61,10 @@ def operands_for(queue, dtype):
     values = special(queue, dtype)
     if dtype.kind == "c":
         values = joined(*pairs_of(np.array([0, -0.0, 1, -2.5, np.inf, np.nan], values.real.dtype)))
-    return [np.append(each, scattered(dtype, COUNT, n)) for n, each in enumerate(pairs_of(values))]
+    both = [np.append(each, scattered(dtype, COUNT, n)) for n, each in enumerate(pairs_of(values))]
+    # So that the lanes of a vector are unlike each other.
+    order = np.random.default_rng(0).permutation(len(both[0]))
+    return [each[order] for each in both]
 
 
 def checked(queue, likes, x, y, find_wrong):
