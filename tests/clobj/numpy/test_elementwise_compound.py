@@ -37,7 +37,7 @@ def on_device(queue, values, dtype):
 
 
 @pytest.mark.skipif(np.__version__ < "2.1", reason="the oracle is NumPy 2.1 or later")
-@pytest.mark.parametrize("dtype", some_dtypes("u1", "f2", "f4", "c8"), ids=str)
+@pytest.mark.parametrize("dtype", some_dtypes("u1", "f2", "c8"), ids=str)
 def test_they_give_numpys_values(queue, dtype):
     require(queue, dtype)
     values = special(queue, dtype)

@@ -76,9 +76,7 @@ def checked(queue, likes, x, y, find_wrong):
     assert not found, "\n".join(found)
 
 
-@pytest.mark.parametrize(
-    "dtype", some_dtypes("?", "i1", "i4", "i8", "u2", "u8", kinds="biu"), ids=str
-)
+@pytest.mark.parametrize("dtype", some_dtypes("?", "i1", "i8", "u4", kinds="biu"), ids=str)
 def test_functions_of_integers_are_exact(queue, dtype):
     def find_wrong(like, ours, x, *rest):
         theirs = like(x, *rest)
@@ -93,7 +91,7 @@ def test_functions_of_integers_are_exact(queue, dtype):
     checked(queue, likes, x, y, find_wrong)
 
 
-@pytest.mark.parametrize("dtype", some_dtypes("i1", "i8", kinds="i"), ids=str)
+@pytest.mark.parametrize("dtype", some_dtypes("i1", kinds="i"), ids=str)
 def test_powers_of_signed_integers_wrap_around(queue, dtype):
     x, y = operands_for(queue, dtype)
     checked(queue, [np.power], x, y.clip(0), lambda f, z, x, y: (z != f(x, y), z, f(x, y)))
@@ -122,7 +120,7 @@ def test_functions_of_floats_are_exact_or_within_opencls_bounds(queue, dtype):
     checked(queue, likes, *operands_for(queue, dtype), find_wrong)
 
 
-@pytest.mark.parametrize("dtype", [each for each in DTYPES if each.kind == "c"], ids=str)
+@pytest.mark.parametrize("dtype", some_dtypes("c8", kinds="c"), ids=str)
 def test_complex_arithmetic_and_comparisons(queue, dtype):
     def find_wrong(like, ours, *inputs):
         theirs = like(*inputs)

@@ -4,6 +4,7 @@ import numpy as np
 
 import clobj.numpy as xp
 import clraw as cl
+from clobj._compute.device import device_of
 
 
 def fp_config(queue, dtype):
@@ -64,9 +65,12 @@ def pairs_of(values):
 
 
 def all_at_once(queue, calls, *hosts):
-    """What each `call(xp, *arrays)` gives, on the host. One kernel is far quicker to build."""
-    fused = xp.fuse(lambda *arrays: [call(xp, *arrays) for call in calls])
-    return [each.numpy() for each in fused(*(xp.asarray(host, device=queue) for host in hosts))]
+    """What each `call(xp, *arrays)` gives, on the host. A few kernels are the quickest to build."""
+    fused = xp.fuse(lambda some, *arrays: [call(xp, *arrays) for call in some])
+    arrays = [xp.asarray(host, device=queue) for host in hosts]
+    count = 40 if device_of(queue).is_cpu else 12  # rusticl takes minutes over a longer one
+    parts = [fused(calls[at : at + count], *arrays) for at in range(0, len(calls), count)]
+    return [each.numpy() for part in parts for each in part]
 
 
 def wrong(ours, theirs, ulps=0, floor=0, signed_zeros=True):
