@@ -6,6 +6,7 @@ import threading
 class Fusing(threading.local):
     is_on = False
     has_reduced = False
+    call: object = None  # a new object for each call, which its stand-ins for arrays hold
 
 
 fusing = Fusing()

@@ -48,6 +48,10 @@ def evaluate_all(
         else arrays.new(queue, shape, dtype)
         for out, dtype in zip(outs, operation.outputs, strict=True)
     ]
+    for place in range(1, len(outs)):  # where outputs overlap, the later is copied in afterwards
+        target = targets[place]
+        if target is outs[place] and any(x and arrays.overlap(x, target) for x in outs[:place]):
+            targets[place] = arrays.new(queue, shape, target.dtype)
     leaves = made_readable(leaves, queue)
     for out in given:
         leaves = [clear_of(leaf, out) for leaf in leaves]

@@ -42,13 +42,14 @@ class Node:
     """One C expression, in which the operands are called x, y, z, w, x4, x5 and so on.
 
     T, R and U in it stand for the first operand's type, as in `functions/`. With no `dtype` it is
-    a statement, such as a write through a Pointer.
+    a statement, such as a write through a Pointer. A str names a C type of the operation's own
+    sources, for a value that only other Nodes use.
     """
 
     __slots__ = ("code", "dtype", "operands", "shape", "takes_vectors")
 
     def __init__(
-        self, code: str, dtype: DType | None, *operands: Value, takes_vectors: bool = False
+        self, code: str, dtype: DType | str | None, *operands: Value, takes_vectors: bool = False
     ) -> None:
         self.code, self.operands = code, operands
         self.dtype: Any = dtype

@@ -1,5 +1,6 @@
 """The ways in which reductions and scans combine two values."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,25 @@ def choosing(dtype: DType, is_largest: bool) -> Choice:
 def extreme(dtype: DType, is_largest: bool) -> Fold:
     choice = choosing(dtype, is_largest)
     return Fold(choice.worst, f"{choice.is_better} ? a : b")
+
+
+def extreme_of_numbers(dtype: DType, is_largest: bool) -> Fold:
+    """It passes over NaNs, and so gives one only if there is nothing else."""
+    if dtype.kind not in "fc":
+        return extreme(dtype, is_largest)
+    is_nan, is_better = nan_test(dtype), choosing(dtype, is_largest).is_better
+    code = f"{is_nan}(b) || (!{is_nan}(a) && ({is_better})) ? a : b"
+    return Fold(specialised("(T)(NAN)", c_type(dtype)), code)
+
+
+def nan_test(dtype: DType) -> str:
+    """The name of a function."""
+    return f"has_nan_{c_type(dtype)}" if dtype.kind == "c" else "isnan"
+
+
+def in_x_and_y(fold: Fold) -> str:
+    """What combines two values, as the code of a Node."""
+    return re.sub(r"\bb\b", "y", re.sub(r"\ba\b", "x", fold.combine))
 
 
 def definitions(fold: Fold, dtype: DType, prefix: str = "") -> str:

@@ -1,11 +1,12 @@
 """NumPy's rules for indexing by masks and by arrays of integers."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from .._arrays.data import ArrayData
-from .._arrays.layout import Layout
+from .._arrays.layout import Layout, Sizes
 from .._base.host import HostArray, unmasked
 from .._base.wrapper import Wrapper, unwrap_as
 from .._queues.queue import Queue
@@ -70,6 +71,8 @@ def items_of(index: Any, queue: Queue) -> list[Item]:
         if isinstance(item, Wrapper):
             item = arrays.on_queue(unwrap_as("an index", item, ArrayData, VALID), queue)
         elif not (item is None or item is ... or isinstance(item, slice)):
+            if hasattr(item, "__index__") and not isinstance(item, bool | np.ndarray | np.generic):
+                item = operator.index(item)
             is_empty_list = isinstance(item, list | tuple) and not np.size(item)
             item = np.asarray(unmasked(item), INT64 if is_empty_list else None)
         if isinstance(item, ArrayData | np.ndarray) and item.dtype.kind not in "biu":
@@ -118,10 +121,16 @@ def selection_of(data: ArrayData, items: list[Item]) -> Selection:
             basic += [slice(None)] * count if item is ... else [item]
         axis += count
     check_indices(queue, [*found.values()], unchecked)
-    indices = [x if isinstance(x, ArrayData) else arrays.upload(queue, x) for x in found.values()]
+    indices = [on_device(each, queue) for each in found.values()]
     are_together = places[-1] - places[0] == len(places) - 1
     view = data.view(data.layout.indexed(tuple(basic)))
     return Selection(view, tuple(found), indices, min(found) * are_together, not unchecked)
+
+
+def on_device(indices: ArrayData | HostArray, queue: Queue) -> ArrayData:
+    if isinstance(indices, ArrayData):
+        return indices
+    return arrays.upload(queue, indices.astype(INT64, copy=False))  # so that one kernel serves all
 
 
 def check_mask(own: tuple[int, ...], wanted: tuple[int, ...], first_axis: int) -> None:
@@ -166,10 +175,15 @@ def flat_nonzero(data: ArrayData) -> ArrayData:
 def nonzero(data: ArrayData) -> list[ArrayData]:
     """The indices along each axis. This waits."""
     flat, shape = flat_nonzero(data), data.layout.shape
-    if len(shape) == 1:
-        return [flat]
+    return [flat] if len(shape) == 1 else unravelled(flat, shape)
+
+
+def unravelled(flat: ArrayData, shape: Sizes) -> list[ArrayData]:
+    """The indices along each axis, for flat ones that are in range. Those may be negative."""
+    layout = Layout.dense(shape, 1)
+    place = Node("x < 0 ? x + y : x", INT64, cast(flat, INT64), np.int64(layout.size))
     values: list[Value] = [
-        Node("x / y % z", INT64, flat, np.int64(stride), np.int64(length))
-        for stride, length in zip(Layout.dense(shape, 1).strides, shape, strict=True)
+        Node("x / y % z", INT64, place, np.int64(stride), np.int64(length))
+        for stride, length in zip(layout.strides, shape, strict=True)
     ]
-    return evaluate_all(data.own_queue(), "unravel", values, [None] * len(shape))
+    return evaluate_all(flat.own_queue(), "unravel", values, [None] * len(shape)) if shape else []

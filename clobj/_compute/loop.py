@@ -27,7 +27,7 @@ CPU_LANES, CPU_RUN = 16, 16384
 # Users' code comes first, and may have taken these names.
 OWN_NAMES = """
     Axis Index Plan Position Total Values Walk advance combine compute identity load_lanes locate
-    quotient reduce_row rest_of_row store_lanes store_total total_in
+    quotient reduce_row rest_of_row store_lanes store_total total_in value_combine value_identity
 """.split()  # noqa: SIM905
 
 

@@ -20,7 +20,7 @@ class Step(NamedTuple):
     """A Node, with each operand as a place among the inputs and then the steps."""
 
     code: str
-    dtype: DType | None
+    dtype: DType | str | None
     operands: tuple[int, ...]
     takes_vectors: bool
 
@@ -136,7 +136,7 @@ class Text:
 
     def step(self, place: int, step: Step) -> str:
         types = [self.type_of(each) for each in step.operands]
-        own = c_type(self.dtypes[step.operands[0]])
+        own = type_named(self.dtypes[step.operands[0]])
         if step.takes_vectors and self.uses_vectors:  # a CPU's math library is written for those
             operands = [self.as_vector(each) for each in step.operands]
             code = specialised(step.code, own)
@@ -146,7 +146,9 @@ class Text:
             given = declared(types, [self.in_lane(each) for each in step.operands])
             result = "" if step.dtype is None else f"step{place}[lane] = "
             work = f"EACH_LANE {{ {given} {result}{specialised(step.code, own)}; }}"
-        return work if step.dtype is None else f"{c_type(step.dtype)} step{place}[LANES]; {work}"
+        return (
+            work if step.dtype is None else f"{type_named(step.dtype)} step{place}[LANES]; {work}"
+        )
 
     def kind_at(self, place: int) -> str:
         inputs = self.operation.inputs
@@ -156,7 +158,7 @@ class Text:
         kind, dtype = self.kind_at(place), self.dtypes[place]
         if kind.endswith("pointer"):
             return f"global {'const ' * (kind == 'pointer')}{stored_type(dtype)} *"
-        return c_type(dtype)
+        return type_named(dtype)
 
     def name_of(self, place: int) -> str:
         if place in self.numbers:
@@ -170,6 +172,10 @@ class Text:
     def as_vector(self, place: int) -> str:
         name = self.name_of(place)
         return name if self.kind_at(place) == "scalar" else f"vload{self.lanes}(0, {name})"
+
+
+def type_named(dtype: DType | str) -> str:
+    return dtype if isinstance(dtype, str) else c_type(dtype)
 
 
 def way_of(dtype: DType) -> str:

@@ -1,6 +1,7 @@
 """NumPy on any OpenCL device, held to the Python array API standard."""
 
 from ._creation import asarray
+from ._cumulative import cumprod, cumsum, cumulative_prod, cumulative_sum
 from ._elementwise import (
     abs,
     absolute,
@@ -91,24 +92,24 @@ from ._elementwise import (
     trunc,
 )
 from ._fuse import fuse
+from ._indexing import put_along_axis, take, take_along_axis, unravel_index
+from ._nan_functions import (
+    nanargmax,
+    nanargmin,
+    nancumprod,
+    nancumsum,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanprod,
+    nanstd,
+    nansum,
+    nanvar,
+)
 from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
-from ._searching import argmax, argmin, count_nonzero, flatnonzero, nonzero, where
-from ._statistics import (
-    amax,
-    amin,
-    cumprod,
-    cumsum,
-    cumulative_prod,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    std,
-    sum,
-    var,
-)
+from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
+from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
 from ._utilities import all, any
 
@@ -133,12 +134,14 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argwhere",
     "asarray",
     "asin",
     "asinh",
     "atan",
     "atan2",
     "atanh",
+    "average",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -198,6 +201,17 @@ __all__ = [
     "minimum",
     "mod",
     "multiply",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "ndarray",
     "negative",
     "nextafter",
@@ -207,6 +221,8 @@ __all__ = [
     "pow",
     "power",
     "prod",
+    "ptp",
+    "put_along_axis",
     "rad2deg",
     "reciprocal",
     "reduction",
@@ -223,10 +239,13 @@ __all__ = [
     "std",
     "subtract",
     "sum",
+    "take",
+    "take_along_axis",
     "tan",
     "tanh",
     "true_divide",
     "trunc",
+    "unravel_index",
     "var",
     "where",
 ]

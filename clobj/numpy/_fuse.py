@@ -12,12 +12,16 @@ import numpy as np
 from .._arrays.array import Array
 from .._arrays.data import ArrayData
 from .._arrays.fusing import fusing
+from .._arrays.layout import Sizes
 from .._base.checks import function as checked_function
+from .._base.checks import kind_of
 from .._base.wrapper import peek, unwrap
+from .._compute import arrays
 from .._compute.elementwise import evaluate_all
+from .._compute.expression import Node, broadcast_shapes, shape_of
 from .._queues.queue import Queue
 from ._ndarray import wrap
-from ._operands import check_out, data_of, delivered, operands, queue_of, strong
+from ._operands import check_out, data_of, operand, operands, queue_of, strong
 from ._traced import Traced
 
 R = TypeVar("R")
@@ -49,14 +53,19 @@ def fuse(function: Callable[..., R]) -> Callable[..., R]:
             result = function(*arguments, **options)
             return result if out is None else assigned(name, result, out)
         queue = queue_of(*listed(out), *arguments, *options.values())
-        arguments = tuple(traced(each, queue) for each in arguments)
-        options = {key: traced(each, queue) for key, each in options.items()}
         try:
-            fusing.is_on, fusing.has_reduced = True, False
-            result = function(*arguments, **options)
+            fusing.is_on, fusing.has_reduced, fusing.call = True, False, object()
+            result = function(
+                *(traced(each, queue) for each in arguments),
+                **{key: traced(each, queue) for key, each in options.items()},
+            )
+            values = [value_of(each) for each in listed(result)]
         finally:
-            fusing.is_on = fusing.has_reduced = False
-        found = finished(name, queue, listed(result), out)
+            fusing.is_on, fusing.has_reduced, fusing.call = False, False, None
+        if out is None:
+            found = computed(name, queue, listed(result), values)
+        else:
+            write(name, queue, values, found := outs_for(name, result, out))
         if not isinstance(result, tuple | list):
             return found[0]
         return getattr(result, "_make", type(result))(found)
@@ -73,36 +82,69 @@ def traced(value: Any, queue: Queue) -> Any:
     return Traced(queue, data_of(value, queue)) if is_array else value
 
 
+def value_of(result: Any) -> Any:
+    if isinstance(result, Traced):
+        result.refuse_if_escaped()
+        return peek(result)
+    if not (result is None or isinstance(result, Array | np.ndarray) or np.isscalar(result)):
+        raise TypeError(
+            "a fused function returns an array, or one tuple or list of them, which cannot be or"
+            f" hold {kind_of(result)}"
+        )
+    return result
+
+
+def outs_for(name: str, result: Any, out: Any) -> list[Any]:
+    count, outs = len(listed(result)), listed(out)
+    if len(outs) != count:
+        raise ValueError(f"{name} has {count} results, but out has {len(outs)} arrays")
+    return outs
+
+
 def assigned(name: str, result: Any, out: Any) -> Any:
-    """For `out=` inside another fused function."""
-    for each, target in zip(listed(result), listed(out), strict=True):
-        call = operands(each, out=target)
+    """For `out=` inside another fused function. A result may itself be one of `out`."""
+    outs = outs_for(name, result, out)
+    calls = [operands(each, out=target) for each, target in zip(listed(result), outs, strict=True)]
+    for call, target in zip(calls, outs, strict=True):
         call.result(name, strong(call.items[0], call.queue), target)
     return out
 
 
-def finished(name: str, queue: Queue, results: list[Any], out: Any) -> list[Any]:
-    outs: list[Any] = [None] * len(results) if out is None else listed(out)
-    if len(outs) != len(results):
-        raise ValueError(f"{name} has {len(results)} results, but out has {len(outs)} arrays")
-    by_shape: dict[Any, list[int]] = {}
-    for place, (result, target) in enumerate(zip(results, outs, strict=True)):
-        if target is not None:
-            check_out(name, target, np.result_type(getattr(result, "dtype", result)))
-        if isinstance(result, Traced) and not result.is_reduced:
-            by_shape.setdefault((result if target is None else target).shape, []).append(place)
-    # With several kernels, one could overwrite what the next reads.
-    is_direct = len(by_shape) == 1 and len(next(iter(by_shape.values()))) == len(results)
-    found: list[Any] = [peek(each) if isinstance(each, Traced) else each for each in results]
-    for places in by_shape.values():
-        targets = [unwrap(outs[i]) if is_direct and outs[i] is not None else None for i in places]
-        values = [found[place] for place in places]
-        for place, data in zip(places, evaluate_all(queue, name, values, targets), strict=True):
-            found[place] = data
-    for place, (value, target) in enumerate(zip(found, outs, strict=True)):
-        if target is None:
-            found[place] = wrap(value) if isinstance(value, ArrayData) else value
-        else:
-            data = value if isinstance(value, ArrayData) else data_of(value, queue)
-            found[place] = target if is_direct else delivered(name, data, target)
+def by_shape(shapes: dict[int, Sizes]) -> list[list[int]]:
+    """The places of the results that each kernel gives."""
+    return [[i for i in shapes if shapes[i] == each] for each in dict.fromkeys(shapes.values())]
+
+
+def computed(name: str, queue: Queue, results: list[Any], values: list[Any]) -> list[Any]:
+    """With a new array for each stand-in."""
+    found, shapes = [*results], {}
+    for place, result in enumerate(results):
+        if isinstance(result, Traced) and result.is_reduced:
+            found[place] = wrap(values[place])
+        elif isinstance(result, Traced):
+            shapes[place] = result.shape
+    for places in by_shape(shapes):
+        made = evaluate_all(queue, name, [values[i] for i in places], [None] * len(places))
+        for place, data in zip(places, made, strict=True):
+            found[place] = wrap(data)
     return found
+
+
+def write(name: str, queue: Queue, results: list[Any], outs: list[Any]) -> None:
+    """Each result is cast and broadcast. Nothing is written unless all can be."""
+    values = [
+        x if isinstance(x, Node | ArrayData) else strong(operand(x, queue), queue) for x in results
+    ]
+    for value, out in zip(values, outs, strict=True):
+        check_out(name, out, value.dtype)
+        check_out(name, out, value.dtype, broadcast_shapes([shape_of(value), out.shape]))
+        arrays.check_writable(unwrap(out))
+    targets = [unwrap(out) for out in outs]
+    kernels = by_shape({place: out.shape for place, out in enumerate(outs)})
+    # With several kernels, one could overwrite what the next reads.
+    written = targets if len(kernels) == 1 else [arrays.new(queue, x.shape, x.dtype) for x in outs]
+    for places in kernels:
+        evaluate_all(queue, name, [values[i] for i in places], [written[i] for i in places])
+    if written is not targets:
+        for target, data in zip(targets, written, strict=True):
+            arrays.copy_into(target, data)

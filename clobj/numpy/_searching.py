@@ -5,8 +5,12 @@ from __future__ import annotations
 import operator
 from typing import Any, overload
 
-from .._compute import folds, indexing
+import numpy as np
+
+from .._arrays.layout import Layout
+from .._compute import arrays, folds, indexing
 from .._compute.dtypes import BOOL, INT64
+from .._compute.elementwise import evaluate
 from .._compute.expression import Node, cast
 from ._ndarray import ndarray, wrap
 from ._operands import ArrayLike, Axes, as_dtype, data_of, operands, promoted, strong
@@ -19,23 +23,24 @@ def argmax(
     x: ArrayLike, /, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The index of the first largest element, or of the first NaN. With no `axis`, it is flat."""
-    return index_of_extreme("argmax", x, axis, out, keepdims)
+    return index_of_extreme(Reducing("argmax", x, single(axis), keepdims, out), is_largest=True)
 
 
 def argmin(
     x: ArrayLike, /, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
     """The index of the first smallest element, or of the first NaN. With no `axis`, it is flat."""
-    return index_of_extreme("argmin", x, axis, out, keepdims)
+    return index_of_extreme(Reducing("argmin", x, single(axis), keepdims, out), is_largest=False)
 
 
-def index_of_extreme(
-    name: str, x: ArrayLike, axis: int | None, out: ndarray | None, keepdims: bool
-) -> ndarray:
-    call = Reducing(name, x, None if axis is None else operator.index(axis), keepdims, out)
+def single(axis: int | None) -> int | None:
+    return None if axis is None else operator.index(axis)
+
+
+def index_of_extreme(call: Reducing, is_largest: bool) -> ndarray:
     if not call.count:
-        raise ValueError(f"attempt to get {name} of an empty sequence")
-    return call.result(call.choose(call.value, folds.choosing(call.dtype, name == "argmax")), INT64)
+        raise ValueError(f"attempt to get {call.name} of an empty sequence")
+    return call.result(call.choose(call.value, folds.choosing(call.dtype, is_largest)), INT64)
 
 
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
@@ -55,6 +60,18 @@ def nonzero(x: ArrayLike, /) -> tuple[ndarray, ...]:
 def flatnonzero(x: ArrayLike, /) -> ndarray:
     """The flat indices of the true elements. This waits for their count."""
     return wrap(indexing.flat_nonzero(data_of(x)))
+
+
+def argwhere(x: ArrayLike, /) -> ndarray:
+    """The indices of the true elements, with a row for each element. This waits for their count."""
+    data = data_of(x)
+    queue, shape, flat = data.own_queue(), data.layout.shape, indexing.flat_nonzero(data)
+    column = flat.view(flat.layout.indexed((..., None)))
+    axes = [
+        arrays.upload(queue, np.array(each, INT64))
+        for each in (Layout.dense(shape, 1).strides, shape)
+    ]
+    return wrap(evaluate(queue, "argwhere", Node("x / y % z", INT64, column, *axes)))
 
 
 @overload

@@ -1,22 +1,22 @@
-"""Sums, products, extremes, means and running totals."""
+"""Sums, products, extremes, means and variances."""
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from .._arrays.data import ArrayData
+from .._arrays.layout import Sizes
 from .._base.dtypes import DTypeLike
 from .._compute import arrays, folds
-from .._compute.dtypes import FLOAT64, INT64, UINT64, DType, c_type, real_dtype, widened
+from .._compute.dtypes import FLOAT64, INT64, UINT64, DType, real_dtype, widened
 from .._compute.elementwise import evaluate
 from .._compute.expression import Node, Value, cast
 from .._compute.folds import Fold
-from .._compute.scan import scan
+from ._elementwise import divide, equal
 from ._ndarray import cast_or_warn, ndarray, wrap
-from ._operands import ArrayLike, Axes, data_of, delivered, one_axis
+from ._operands import ArrayLike, Axes, data_of, queue_of, some_axes
 from ._reducing import Reducing
 
 
@@ -36,11 +36,11 @@ def sum(
     dtype: DTypeLike | None = None,
     out: ndarray | None = None,
     keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The sum along `axis`, by default of all. Bools and integers are added up in 64 bits."""
-    call = Reducing("sum", x, axis, keepdims, out)
-    own = total_dtype(call.dtype, dtype, out)
-    return call.result(call.fold(cast_or_warn(call.value, own), folds.adding(own)), own)
+    return total(Reducing("sum", x, axis, keepdims, out, where), folds.adding, dtype, initial)
 
 
 def prod(
@@ -50,42 +50,65 @@ def prod(
     dtype: DTypeLike | None = None,
     out: ndarray | None = None,
     keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The product along `axis`, by default of all. Bools and integers give 64 bits."""
-    call = Reducing("prod", x, axis, keepdims, out)
-    own = total_dtype(call.dtype, dtype, out)
-    return call.result(call.fold(cast_or_warn(call.value, own), folds.multiplying(own)), own)
+    return total(Reducing("prod", x, axis, keepdims, out, where), folds.multiplying, dtype, initial)
+
+
+def total(
+    call: Reducing, fold_for: Callable[[DType], Fold], dtype: DTypeLike | None, initial: ArrayLike
+) -> ndarray:
+    own = total_dtype(call.dtype, dtype, call.out)
+    return call.total(cast_or_warn(call.value, own), fold_for(own), initial)
 
 
 def max(
-    x: ArrayLike, /, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The largest element along `axis`, or NaN if there is one."""
-    return extreme(Reducing("max", x, axis, keepdims, out), is_largest=True)
+    call = Reducing("max", x, axis, keepdims, out, where)
+    return extreme(call, folds.extreme(call.dtype, is_largest=True), initial)
 
 
 def min(
-    x: ArrayLike, /, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike = None,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The smallest element along `axis`, or NaN if there is one."""
-    return extreme(Reducing("min", x, axis, keepdims, out), is_largest=False)
+    call = Reducing("min", x, axis, keepdims, out, where)
+    return extreme(call, folds.extreme(call.dtype, is_largest=False), initial)
 
 
-def extreme(call: Reducing, is_largest: bool) -> ndarray:
+def extreme(call: Reducing, fold: Fold, initial: ArrayLike) -> ndarray:
+    if initial is None:
+        call.refuse_if_empty()
+    return call.total(call.value, fold, initial)
+
+
+def ptp(
+    x: ArrayLike, /, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
+) -> ndarray:
+    """The largest element along `axis` less the smallest. Integers wrap around."""
+    call = Reducing("ptp", x, axis, keepdims, out)
     call.refuse_if_empty()
-    return call.result(call.fold(call.value, folds.extreme(call.dtype, is_largest)), call.dtype)
-
-
-def mean_dtype(call: Reducing, dtype: DTypeLike | None) -> DType:
-    if dtype is not None:
-        return np.dtype(dtype)
-    return call.default(FLOAT64) if call.dtype.kind in "biu" else call.dtype
-
-
-def divided(call: Reducing, total: Value, count: float) -> Value:
-    """In floats, whatever the total is."""
-    dtype = call.default(FLOAT64) if total.dtype.kind in "biu" else total.dtype
-    return Node("x / y", dtype, cast(total, dtype), real_dtype(dtype).type(count))
+    if call.dtype.kind == "b":
+        raise TypeError("ptp cannot subtract bools; use astype")
+    ends = [call.fold(call.value, folds.extreme(call.dtype, each)) for each in (True, False)]
+    code = "(U)x - (U)y" if call.dtype.kind in "iu" else "x - y"
+    return call.result(Node(code, ends[0].dtype, *ends), call.dtype)
 
 
 def mean(
@@ -95,12 +118,90 @@ def mean(
     dtype: DTypeLike | None = None,
     out: ndarray | None = None,
     keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> ndarray:
     """The arithmetic mean along `axis`. That of no elements is NaN."""
-    call = Reducing("mean", x, axis, keepdims, out)
+    return mean_of(Reducing("mean", x, axis, keepdims, out, where), dtype)
+
+
+def mean_of(call: Reducing, dtype: DTypeLike | None) -> ndarray:
     own = mean_dtype(call, dtype)
-    total = call.fold(cast_or_warn(call.value, widened(own)), folds.adding(own))
-    return call.result(divided(call, total, call.count), own)
+    added = call.fold(cast_or_warn(call.value, widened(own)), folds.adding(own))
+    return call.result(divided(call, added, count_of(call)), own)
+
+
+def mean_dtype(call: Reducing, dtype: DTypeLike | None) -> DType:
+    if dtype is not None:
+        return np.dtype(dtype)
+    return call.default(FLOAT64) if call.dtype.kind in "biu" else call.dtype
+
+
+def count_of(call: Reducing) -> Value:
+    return np.int64(call.count) if call.mask is None else call.counted()
+
+
+def divided(call: Reducing, added: Value, count: Value) -> Value:
+    """In floats, whatever was added."""
+    dtype = call.default(FLOAT64) if added.dtype.kind in "biu" else added.dtype
+    return Node("x / y", dtype, cast(added, dtype), cast(count, real_dtype(dtype)))
+
+
+def average(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    weights: ArrayLike = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Any:
+    """The weighted mean; and if `returned`, the sum of the weights too.
+
+    With `weights` it waits, since a sum of them that is 0 is a ZeroDivisionError.
+    """
+    if weights is None and not returned:
+        return mean(x, axis, keepdims=keepdims)
+    queue = queue_of(x, weights)
+    data = data_of(x, queue)
+    call = Reducing("average", wrap(data), axis, keepdims, None)
+    if weights is None:
+        result = mean_of(call, None)
+        scale: Value = np.int64(call.count)
+    else:
+        spread = spread_weights(wrap(data_of(weights, queue)), call.shape, axis)
+        dtype = np.result_type(data.dtype, spread.dtype)
+        if data.dtype.kind in "biu":
+            dtype = call.default(np.result_type(dtype, FLOAT64))
+        wide, factor = widened(dtype), data_of(spread)
+        code = "multiply_T(x, y)" if dtype.kind == "c" else "x * y"
+        added = call.fold(
+            Node(code, wide, cast(data, wide), cast(factor, wide)), folds.adding(wide)
+        )
+        sums = sum(spread, axis, wide, keepdims=keepdims)
+        if equal(sums, 0).any():
+            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        ratio = data_of(divide(call.result(added, wide), sums))
+        result = wrap(ratio if dtype == wide else evaluate(queue, "astype", cast(ratio, dtype)))
+        scale = data_of(sums)
+    if not returned:
+        return result
+    return result, wrap(
+        evaluate(queue, "astype", scale, arrays.new(queue, result.shape, result.dtype))
+    )
+
+
+def spread_weights(weights: ndarray, shape: Sizes, axis: Axes) -> ndarray:
+    """So that they broadcast to `shape`."""
+    if weights.shape == shape:
+        return weights
+    if axis is None:
+        raise TypeError("Axis must be specified when shapes of x and weights differ.")
+    axes = some_axes(axis, len(shape))
+    if weights.shape != tuple(shape[each] for each in axes):
+        raise ValueError("Shape of weights must be consistent with shape of x along the axis.")
+    in_order = weights.transpose([axes.index(each) for each in sorted(axes)])
+    return in_order[tuple(slice(None) if each in axes else None for each in range(len(shape)))]
 
 
 def var(
@@ -112,12 +213,12 @@ def var(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> ndarray:
     """The variance along `axis`, over the count less `correction`, which NumPy calls `ddof`."""
-    call = Reducing("var", x, axis, keepdims, out)
-    own = mean_dtype(call, dtype)
-    return call.result(variance(call, own, one_correction(ddof, correction)), real_dtype(own))
+    call = Reducing("var", x, axis, keepdims, out, where)
+    return variance(call, dtype, one_correction(ddof, correction), is_root=False)
 
 
 def std(
@@ -129,127 +230,39 @@ def std(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> ndarray:
     """The standard deviation: the square root of `var`."""
-    call = Reducing("std", x, axis, keepdims, out)
-    own = mean_dtype(call, dtype)
-    squared = variance(call, own, one_correction(ddof, correction))
-    return call.result(Node("sqrt(x)", squared.dtype, squared), real_dtype(own))
+    call = Reducing("std", x, axis, keepdims, out, where)
+    return variance(call, dtype, one_correction(ddof, correction), is_root=True)
 
 
 def one_correction(ddof: float, correction: float | None) -> float:
     if ddof and correction is not None:
         raise ValueError("ddof and correction can't be provided simultaneously")
-    return ddof if correction is None else correction
+    return float(ddof if correction is None else correction)
 
 
-def variance(call: Reducing, dtype: DType, correction: float) -> Value:
-    """In two passes, since one would lose a small spread around a large mean."""
-    dtype = call.default(FLOAT64) if dtype.kind in "biu" else widened(dtype)
-    value = cast(call.value, dtype if call.dtype.kind != "c" else np.result_type(dtype, "c8"))
-    centre = divided(call, call.fold(value, folds.adding(value.dtype)), call.count)
+def variance(
+    call: Reducing, dtype: DTypeLike | None, correction: float, is_root: bool, too_few: float = 0
+) -> ndarray:
+    """In two passes, since one would lose a small spread around a large mean.
+
+    `too_few` is what to divide by where the count is no more than `correction`.
+    """
+    own = mean_dtype(call, dtype)
+    wide = call.default(FLOAT64) if own.kind in "biu" else widened(own)
+    value = cast(call.value, wide if call.dtype.kind != "c" else np.result_type(wide, "c8"))
+    count, real = count_of(call), real_dtype(value.dtype)
+    centre = divided(call, call.fold(value, folds.adding(value.dtype)), count)
     gap = Node("x - y", value.dtype, value, evaluate(call.queue, "mean", centre))
-    code = "x.x * x.x + x.y * x.y" if value.dtype.kind == "c" else "x * x"
-    squares = Node(code, real_dtype(value.dtype), gap)
-    total = call.fold(squares, folds.adding(squares.dtype))
-    return divided(call, total, builtins.max(call.count - correction, 0))
-
-
-def running(
-    name: str,
-    x: ArrayLike,
-    axis: int | None,
-    dtype: DTypeLike | None,
-    out: ndarray | None,
-    fold_for: Callable[[DType], Fold],
-    initial: int | None = None,
-) -> ndarray:
-    """With no `axis` it goes over the flattened array. It starts with any `initial`."""
-    data = data_of(x)
-    if axis is None or not data.layout.shape:
-        data = data_of(wrap(data).reshape(-1))
-    axis, queue = one_axis(axis or 0, len(data.layout.shape)), data.own_queue()
-    c_type(data.dtype)  # which raises unless it is a number
-    own = total_dtype(data.dtype, dtype, out)
-    totals = scan(queue, name, cast_or_warn(data, own), (axis,), fold_for(own))
-    if initial is not None:
-        totals = with_initial(totals, axis, own, initial)
-    return delivered(
-        name, totals if totals.dtype == own else evaluate(queue, name, cast(totals, own)), out
+    squares = Node("x.x * x.x + x.y * x.y" if value.dtype.kind == "c" else "x * x", real, gap)
+    numbers = (cast(count, real), real.type(correction), real.type(too_few))
+    result = divided(
+        call, call.fold(squares, folds.adding(real)), Node("x > y ? x - y : z", real, *numbers)
     )
-
-
-def with_initial(totals: ArrayData, axis: int, dtype: DType, initial: int) -> ArrayData:
-    shape = tuple(n + (index == axis) for index, n in enumerate(totals.layout.shape))
-    result, before = arrays.new(totals.own_queue(), shape, dtype), (slice(None),) * axis
-    wrap(result)[(*before, 0)] = initial
-    wrap(result)[(*before, slice(1, None))] = wrap(totals)
-    return result
-
-
-def adding_from_the_first(dtype: DType) -> Fold:
-    """Unlike 0.0, -0.0 changes nothing that it is added to."""
-    return folds.adding(dtype, "-0.0f" if dtype.kind in "fc" else "0")
-
-
-def cumsum(
-    x: ArrayLike,
-    /,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: ndarray | None = None,
-) -> ndarray:
-    """The running sum along `axis`, by default of the flattened array."""
-    return running("cumsum", x, axis, dtype, out, adding_from_the_first)
-
-
-def cumprod(
-    x: ArrayLike,
-    /,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: ndarray | None = None,
-) -> ndarray:
-    """The running product along `axis`, by default of the flattened array."""
-    return running("cumprod", x, axis, dtype, out, folds.multiplying)
-
-
-def cumulative_sum(
-    x: ArrayLike,
-    /,
-    *,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: ndarray | None = None,
-    include_initial: bool = False,
-) -> ndarray:
-    """The running sum. `include_initial` starts it with 0. Several dimensions need `axis`."""
-    initial = 0 if include_initial else None
-    return running("cumsum", with_axis(x, axis), axis, dtype, out, adding_from_the_first, initial)
-
-
-def cumulative_prod(
-    x: ArrayLike,
-    /,
-    *,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: ndarray | None = None,
-    include_initial: bool = False,
-) -> ndarray:
-    """The running product. `include_initial` starts it with 1. Several dimensions need `axis`."""
-    initial = 1 if include_initial else None
-    return running("cumprod", with_axis(x, axis), axis, dtype, out, folds.multiplying, initial)
-
-
-def with_axis(x: ArrayLike, axis: int | None) -> ndarray:
-    array = wrap(data_of(x))
-    if axis is None and array.ndim > 1:
-        raise ValueError(
-            "For arrays which have more than one dimension ``axis`` argument is required."
-        )
-    return array
+    return call.result(Node("sqrt(x)", real, result) if is_root else result, real_dtype(own))
 
 
 amax, amin = max, min

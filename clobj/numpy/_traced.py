@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NoReturn
 
+from .._arrays.fusing import fusing
 from .._arrays.layout import Sizes
 from .._base.process import state
 from .._base.wrapper import Wrapper
@@ -24,16 +25,26 @@ def cannot_fuse(what: str) -> TypeError:
 class Traced(Methods, Wrapper[Value]):
     """It has a shape and a dtype, and an expression in the place of values."""
 
-    __slots__ = ("device", "is_reduced")
+    __slots__ = ("call", "device", "is_reduced")
 
     def __init__(self, queue: Queue, value: Value, is_reduced: bool = False) -> None:
         self.device, self._inner, self.is_reduced = queue, value, is_reduced
+        self.call = fusing.call
 
     def _unwrap(self) -> Value:
+        self.refuse_if_escaped()
         if self.is_reduced:
             raise cannot_fuse("work on the result of a reduction")
         value: Value = self._inner
         return value
+
+    def refuse_if_escaped(self) -> None:
+        """The arrays that its expression reads may have changed since."""
+        if self.call is not fusing.call:
+            raise TypeError(
+                "this stood for an array in one call of a fused function, and cannot be used after"
+                " that call or on another thread; return it from the function"
+            )
 
     def become(self, value: Value) -> None:
         """For an operator such as `+=`."""

@@ -2,156 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._base.checks import instance
-from .._base.dtypes import SCALARS
 from .._base.wrapper import unwrap
-from .._compiler.source import Source, normalised
-from .._compute import scan as scans
-from .._compute.dtypes import C_TYPES, FLOAT16, DType, c_type, widened
+from .._compiler.source import Source
+from .._compute.dtypes import FLOAT16, c_type, widened
 from .._compute.elementwise import evaluate, evaluate_all
-from .._compute.expression import Node, Value, cast, computed, shape_of
+from .._compute.expression import Node, Value, cast, computed
 from .._compute.folds import Fold
-from .._compute.operation import operand_name
+from ._cumulative import scanned
+from ._declarations import Bound, Declaration, confined, generated, operand_names, source
 from ._ndarray import ndarray, wrap
 from ._operands import (
     ArrayLike,
     Axes,
     Operands,
     as_dtype,
-    check_out,
     delivered,
-    is_number,
-    one_axis,
-    operands,
-    promoted,
 )
 from ._reducing import Reducing
-from ._traced import Traced, cannot_fuse
-
-DTYPES: dict[str, DType] = {
-    **{dtype.name: dtype for dtype in C_TYPES},
-    **{name: np.dtype(code) for name, code in SCALARS.items()},
-    "float2": np.dtype("complex64"),
-    "double2": np.dtype("complex128"),
-}
-
-
-class Parameter(NamedTuple):
-    type: str  # a key of DTYPES, or a capital letter that stands for the arguments' dtype
-    name: str
-
-
-def parameters_in(what: str, text: str) -> list[Parameter]:
-    found = []
-    for each in instance(what, text, str).split(","):
-        words = each.replace("unsigned ", "u").split()
-        words = [word for word in words if word != "const"]
-        if len(words) != 2 or not all(word.isidentifier() and word.isascii() for word in words):
-            raise ValueError(f'{what} must be like "T x, float y", but has {each.strip()!r}')
-        if not (words[0] in DTYPES or re.fullmatch("[A-Z]", words[0])):
-            raise ValueError(
-                f"{what} has the type {words[0]!r}; use a scalar of OpenCL C, the name of a dtype,"
-                " or a capital letter for whatever dtype the arguments have"
-            )
-        found.append(Parameter(*words))
-    return found
-
-
-def source(what: str, text: str) -> Source:
-    """Apart from the generated code around it, so that the compiler's messages point into it."""
-    return Source(f"<{what}>", normalised(what, instance(what, text, str)))
-
-
-def generated(text: str) -> Source:
-    return Source("<generated>", text)
-
-
-class Declaration:
-    """The inputs and outputs of an operation, and the code that comes before its own."""
-
-    def __init__(self, name: str, inputs: str, outputs: str, preamble: str) -> None:
-        self.name, self.preamble = instance("name", name, str), source("preamble", preamble)
-        self.inputs, self.outputs = (
-            parameters_in("inputs", inputs),
-            parameters_in("outputs", outputs),
-        )
-        names = [each.name for each in (*self.inputs, *self.outputs)]
-        if len(set(names)) < len(names):
-            raise ValueError(f"each parameter needs a name of its own, but they are {names}")
-
-    def bind(self, arguments: Sequence[ArrayLike], outs: Sequence[Any]) -> Bound:
-        if len(arguments) != len(self.inputs):
-            names = ", ".join(each.name for each in self.inputs)
-            raise TypeError(
-                f"{self.name}({names}) takes {len(self.inputs)} arguments, not {len(arguments)}"
-            )
-        call = operands(*arguments, out=next((out for out in outs if out is not None), None))
-        if call.is_traced:
-            raise cannot_fuse("an operation that is written in OpenCL C")
-        letters = self.letters(call, outs)
-        dtypes = DTYPES | letters
-        for parameter, item in zip(self.inputs, call.items, strict=True):
-            given = np.result_type(item) if is_number(item) else item.dtype  # type: ignore[union-attr]
-            wanted = dtypes[parameter.type]
-            is_whole = given.kind in "biu" and wanted.kind in "iu"
-            if not (is_whole or np.can_cast(given, wanted, "same_kind")):
-                raise TypeError(
-                    f"{self.name}: `{' '.join(parameter)}` cannot take {given}; use astype"
-                )
-        values = [as_dtype(x, dtypes[p.type]) for p, x in zip(self.inputs, call.items, strict=True)]
-        for parameter, out in zip(self.outputs, outs, strict=True):
-            if out is not None:
-                check_out(self.name, out, dtypes[parameter.type])
-        typedefs = " ".join(
-            f"typedef {c_type(dtype)} {letter};" for letter, dtype in letters.items()
-        )
-        outputs = [dtypes[each.type] for each in self.outputs]
-        return Bound(call, values, outputs, (generated(typedefs), self.preamble))
-
-    def letters(self, call: Operands, outs: Sequence[Any]) -> dict[str, DType]:
-        """What each capital letter stands for: its inputs' common dtype, or else that of `out`."""
-        found: dict[str, DType] = {}
-        for letter in dict.fromkeys(
-            p.type for p in (*self.inputs, *self.outputs) if p.type not in DTYPES
-        ):
-            items = [x for p, x in zip(self.inputs, call.items, strict=True) if p.type == letter]
-            given = [x for p, x in zip(self.outputs, outs, strict=True) if p.type == letter]
-            if not items and not any(hasattr(out, "dtype") for out in given):
-                raise TypeError(f"{self.name}: no input says what {letter} is, so it needs out=")
-            found[letter] = promoted(items or [x for x in given if x is not None], call.queue)
-            if found[letter].kind == "c":
-                raise TypeError(
-                    f"{self.name}: {letter} cannot be complex, since OpenCL C multiplies such pairs"
-                    " part by part; declare it as float2 or double2"
-                )
-        return found
-
-
-class Bound(NamedTuple):
-    """One call of an operation."""
-
-    call: Operands
-    values: list[Value]
-    outputs: list[DType]
-    sources: tuple[Source, ...]  # the typedefs and the preamble
-
-    def declared(self, parameters: Sequence[Parameter]) -> str:
-        pairs = zip(self.values, parameters, strict=True)
-        return ", ".join(f"{c_type(value.dtype)} {parameter.name}" for value, parameter in pairs)
-
-
-def operand_names(count: int) -> str:
-    return ", ".join(map(operand_name, range(count)))
-
-
-def stored(code: str, dtype: DType, *values: Value) -> Value:
-    return computed(f"({code}) != 0" if dtype.kind == "b" else code, dtype, *values)
 
 
 def elementwise(
@@ -191,12 +63,9 @@ def elementwise(
             for out, dtype in zip(outs, bound.outputs, strict=True)
         ]
         given = [*bound.values, *starts]
-        names = operand_names(len(given))
-        values = [
-            stored(f"clobj_output{i}({names})", each, *given)
-            for i, each in enumerate(bound.outputs)
-        ]
-        sources = (*bound.sources, *elementwise_sources(bound, declaration, body))
+        whole = Node(f"clobj_operation({operand_names(len(given))})", "clobj_Outputs", *given)
+        values = [computed(f"x.of{i}", dtype, whole) for i, dtype in enumerate(bound.outputs)]
+        sources = confined([*bound.sources, *elementwise_sources(bound, declaration, body)])
         targets = [None if out is None else unwrap(out) for out in outs]
         found = evaluate_all(bound.call.queue, name, values, targets, sources)
         arrays = [wrap(data) if out is None else out for data, out in zip(found, outs, strict=True)]
@@ -207,25 +76,18 @@ def elementwise(
 
 
 def elementwise_sources(bound: Bound, declaration: Declaration, body: Source) -> list[Source]:
-    """A function for each output. The compiler inlines them, and does their shared work once."""
+    """One function, which gives all the outputs in a struct."""
+    fields = " ".join(f"{c_type(dtype)} of{i};" for i, dtype in enumerate(bound.outputs))
+    names = [each.name for each in declaration.outputs]
     # A bool is C's own here, so that any true value counts as 1.
     kinds = ["bool" if each.kind == "b" else c_type(each) for each in bound.outputs]
-    outputs = [*zip(kinds, (each.name for each in declaration.outputs), strict=True)]
-    inputs = bound.declared(declaration.inputs)
-    pointers = ", ".join(f"{kind} *clobj_{name}" for kind, name in outputs)
-    start = [f"inline static void clobj_operation({inputs}, {pointers}) {{"]
-    start += [f"#define {name} (*clobj_{name})" for _, name in outputs]
-    end = [";}", *(f"#undef {name}" for _, name in outputs)]
-    by_value = ", ".join(f"{kind} {name}" for kind, name in outputs)
-    passed = ", ".join(
-        [*(p.name for p in declaration.inputs), *(f"&{name}" for _, name in outputs)]
-    )
-    end += [
-        f"static {kind} clobj_output{index}({inputs}, {by_value})"
-        f" {{ clobj_operation({passed}); return {name}; }}"
-        for index, (kind, name) in enumerate(outputs)
-    ]
-    return [generated("\n".join(start)), body, generated("\n".join(end))]
+    outputs = ", ".join(f"{kind} {name}" for kind, name in zip(kinds, names, strict=True))
+    start = f"""typedef struct {{ {fields} }} clobj_Outputs;
+static inline clobj_Outputs clobj_operation({bound.declared(declaration.inputs)}, {outputs}) {{
+#define return goto clobj_end"""
+    end = f"""#undef return
+; clobj_end: return (clobj_Outputs){{{", ".join(names)}}}; }}"""
+    return [generated(start), body, generated(end)]
 
 
 class Combining:
@@ -257,7 +119,11 @@ class Combining:
                 generated(");}"),
             )
         value = Node(f"clobj_own_map({operand_names(len(bound.values))})", dtype, *bound.values)
-        return bound, value, Fold("clobj_own_identity()", "clobj_own_combine(a, b)", tuple(sources))
+        return (
+            bound,
+            value,
+            Fold("clobj_own_identity()", "clobj_own_combine(a, b)", confined(sources)),
+        )
 
 
 def reduction(
@@ -294,8 +160,7 @@ def reduction(
         *arguments: ArrayLike, axis: Axes = None, keepdims: bool = False, out: ndarray | None = None
     ) -> ndarray:
         bound, value, fold = combining.bind(arguments, out)
-        call = Reducing(name, Traced(bound.call.queue, value), axis, keepdims, out)
-        call.is_traced = False
+        call = Reducing(name, Operands(bound.call.queue, [value], False), axis, keepdims, out)
         return call.result(call.fold(value, fold), bound.outputs[0])
 
     function.__name__ = function.__qualname__ = name
@@ -337,12 +202,10 @@ def scan(
         *arguments: ArrayLike, axis: int | None = None, out: ndarray | None = None
     ) -> ndarray:
         bound, value, fold = combining.bind(arguments, out)
-        queue, ndim = bound.call.queue, len(shape_of(value))
-        axes = tuple(range(ndim)) if axis is None else (one_axis(axis, ndim),)
-        totals = scans.scan(queue, name, value, axes, fold)
+        totals = scanned(bound.call.queue, name, value, axis, fold)
         if bound.outputs[0] == FLOAT16:
-            totals = evaluate(queue, name, cast(totals, FLOAT16))
-        return delivered(name, unwrap(wrap(totals).reshape(-1)) if axis is None else totals, out)
+            totals = evaluate(bound.call.queue, name, cast(totals, FLOAT16))
+        return delivered(name, totals, out)
 
     function.__name__ = function.__qualname__ = name
     return function

@@ -3,6 +3,8 @@
 // The host defines Index as int, or as long if INDEX_IS_LONG. OPERANDS is how many operands have
 // strides, and AXES how many axes a Walk has room for, besides its outermost.
 
+// Every function is inlined: rusticl (22.3) passes a struct wrongly to one that is not.
+
 // An offset, or a stride, in each operand. It counts elements.
 typedef struct { Index of[OPERANDS]; } Position;
 
@@ -22,13 +24,13 @@ typedef struct {
     Position outer_stride;
 } Walk;
 
-static Position advance(Position at, Position stride, Index steps) {
+INLINE Position advance(Position at, Position stride, Index steps) {
 #pragma unroll
     for (int k = 0; k < OPERANDS; k++) at.of[k] += stride.of[k] * steps;
     return at;
 }
 
-static Index quotient(Index i, const Axis *axis) {
+INLINE Index quotient(Index i, const Axis *axis) {
 #if INDEX_IS_LONG
     return i / axis->length;
 #else
@@ -38,7 +40,7 @@ static Index quotient(Index i, const Axis *axis) {
 }
 
 // Where element `i` of a walk from `origin` lies.
-static Position locate(const Walk *walk, Position origin, Index i) {
+INLINE Position locate(const Walk *walk, Position origin, Index i) {
 #if FOR_CPU
     for (int n = 0; n < walk->inner_axes; n++) {
 #else
@@ -54,7 +56,7 @@ static Position locate(const Walk *walk, Position origin, Index i) {
 }
 
 // How many elements, from `i` on, are left in its row.
-static Index rest_of_row(const Walk *walk, Index i) {
+INLINE Index rest_of_row(const Walk *walk, Index i) {
     Index rows = walk->inner_axes ? quotient(i, &walk->inner[0]) : 0;
     return (rows + 1) * walk->row_length - i;
 }

@@ -1,0 +1,148 @@
+"""Functions that read and write the elements at arrays of indices."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from .._arrays.array import Array
+from .._arrays.data import ArrayData
+from .._arrays.fusing import refuse_while_fusing
+from .._base.checks import kind_of
+from .._base.host import HostArray
+from .._compute import arrays, indexing
+from .._compute.dtypes import INT64
+from .._compute.elementwise import evaluate
+from .._compute.expression import Indices, Node, cast
+from .._compute.gather import Selection, gather, scatter
+from .._queues.queue import Queue
+from ._ndarray import assignable, ndarray, wrap
+from ._operands import ArrayLike, data_of, delivered, on_host, one_axis, queue_of
+from ._traced import Traced
+
+# What each mode makes of an index x, on an axis of length y.
+MODES = {"wrap": "x % y + (x % y < 0 ? y : 0)", "clip": "clamp(x, 0L, y - 1)"}
+
+
+def take(
+    x: ArrayLike,
+    indices: ArrayLike,
+    /,
+    axis: int | None = None,
+    out: ndarray | None = None,
+    mode: Literal["raise", "wrap", "clip"] = "raise",
+) -> ndarray:
+    """The elements at `indices` along `axis`, by default of the flattened array.
+
+    To check indices that are on a device, it waits. With `mode` "wrap" or "clip" it need not.
+    """
+    if mode != "raise" and mode not in MODES:
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    if out is not None:
+        refuse_while_fusing()
+    queue = queue_of(x, indices, out)
+    data, given = arrays.on_queue(data_of(x, queue), queue), integers(indices, queue, TypeError)
+    shape = data.layout.shape
+    along = None if axis is None else one_axis(axis, len(shape) or 1)
+    length = shape[along] if shape and along is not None else data.layout.size
+    if mode == "raise" or not length:
+        indexing.check_indices(queue, [given], [(given, along or 0, length)])
+        found = indexing.on_device(given, queue)
+    else:
+        wide = cast(indexing.on_device(given, queue), INT64)
+        found = evaluate(queue, mode, Node(MODES[mode], INT64, wide, np.int64(length)))
+    if along is None or not shape:
+        return delivered("take", gather(flat_selection(data, found)), out)
+    return delivered("take", gather(Selection(data, (along,), [found], along)), out)
+
+
+def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int | None = -1) -> ndarray:
+    """From each row along `axis`, the elements at that row's own `indices`.
+
+    To check indices that are on a device, it waits.
+    """
+    queue = queue_of(x, indices)
+    return wrap(gather(along_axis(arrays.on_queue(data_of(x, queue), queue), indices, axis)))
+
+
+def put_along_axis(x: ndarray, indices: ArrayLike, values: ArrayLike, /, axis: int | None) -> None:
+    """Assign to the elements that `take_along_axis` reads. Of repeated indices, the last counts."""
+    refuse_while_fusing()
+    if not isinstance(x, Array):
+        raise TypeError(f"put_along_axis writes to an array on a device, not to {kind_of(x)}")
+    selection = along_axis(arrays.on_queue(data_of(x), x.queue), indices, axis)
+    scatter(selection, assignable(values, x.queue, x.dtype))
+
+
+def unravel_index(
+    indices: ArrayLike, shape: int | Sequence[int], order: Literal["C", "F"] = "C"
+) -> tuple[ndarray, ...]:
+    """Flat indices as an array for each axis of `shape`. To check those on a device, it waits."""
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))  # type: ignore[list-item, arg-type]
+    size, queue = math.prod(lengths), queue_of(indices)
+    if min(lengths, default=0) < 0 or size >= 2**63:
+        raise ValueError(f"no array can have the shape {lengths}")
+    given = integers(indices, queue, TypeError)
+    flat = wrap(given) if isinstance(given, ArrayData) else given
+    if not lengths and flat.ndim:
+        raise ValueError("multiple indices are not supported for 0d arrays")
+    for end in map(int, (flat.min(), flat.max()) if flat.size else ()):
+        if not 0 <= end < size:
+            raise ValueError(f"index {end} is out of bounds for array with size {size}")
+    step = 1 if order == "C" else -1
+    found = indexing.unravelled(indexing.on_device(given, queue), lengths[::step])
+    return tuple(map(wrap, found[::step]))
+
+
+def integers(
+    indices: ArrayLike, queue: Queue, error: type[TypeError | IndexError]
+) -> ArrayData | HostArray:
+    """Those on the host stay there, where they are checked without a wait.
+
+    Where NumPy raises a TypeError for floats, it takes bools as 0 and 1.
+    """
+    found: ArrayData | HostArray
+    if isinstance(indices, Array | Traced):
+        found = arrays.on_queue(data_of(indices), queue)
+    else:
+        found = on_host(indices, None, queue)
+        found = found if found.size or hasattr(indices, "dtype") else found.astype(INT64)
+    if found.dtype.kind not in ("biu" if error is TypeError else "iu"):
+        raise error(f"indices must be integers, not {found.dtype}")
+    return found
+
+
+def flat_selection(data: ArrayData, flat: ArrayData) -> Selection:
+    """The elements at flat indices, with no copy of the array."""
+    if (layout := data.layout.reshaped((data.layout.size,))) is not None:
+        return Selection(data.view(layout), (0,), [flat], 0)
+    shape = data.layout.shape
+    return Selection(data, tuple(range(len(shape))), indexing.unravelled(flat, shape), 0)
+
+
+def along_axis(data: ArrayData, indices: ArrayLike, axis: int | None) -> Selection:
+    queue, shape = data.own_queue(), (data.layout.size,) if axis is None else data.layout.shape
+    along = one_axis(0 if axis is None else axis, len(shape))
+    given = integers(indices, queue, IndexError)
+    if len(indexing.shape_in(given)) != len(shape):
+        raise ValueError(f"indices must have {len(shape)} dimensions, as the array has here")
+    every: list[ArrayData | HostArray] = [
+        given if each == along else counting(queue, length, len(shape) - each - 1)
+        for each, length in enumerate(shape)
+    ]
+    indexing.check_indices(queue, every, [(given, along, shape[along])])
+    found = [indexing.on_device(each, queue) for each in every]
+    if axis is None:
+        return flat_selection(data, found[0])
+    return Selection(data, tuple(range(len(shape))), found, 0)
+
+
+def counting(queue: Queue, length: int, following: int) -> ArrayData:
+    """0, 1, 2, ... along an axis that has `following` after it."""
+    return evaluate(queue, "arange", Indices.flat((length, *[1] * following)))
