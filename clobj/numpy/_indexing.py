@@ -84,7 +84,7 @@ def unravel_index(
     """Flat indices as an array for each axis of `shape`. To check those on a device, it waits."""
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))  # type: ignore[list-item, arg-type]
+    lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
     size, queue = math.prod(lengths), queue_of(indices)
     if min(lengths, default=0) < 0 or size >= 2**63:
         raise ValueError(f"no array can have the shape {lengths}")
