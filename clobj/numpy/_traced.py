@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from .._arrays.fusing import fusing
 from .._arrays.layout import Sizes
@@ -27,9 +27,15 @@ class Traced(Methods, Wrapper[Value]):
 
     __slots__ = ("call", "device", "is_reduced")
 
+    call: object  # that of the fused function in which it was made
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        traced = super().__new__(cls)
+        traced.call = fusing.call
+        return traced
+
     def __init__(self, queue: Queue, value: Value, is_reduced: bool = False) -> None:
         self.device, self._inner, self.is_reduced = queue, value, is_reduced
-        self.call = fusing.call
 
     def _unwrap(self) -> Value:
         self.refuse_if_escaped()

@@ -11,16 +11,28 @@ from ._reducing import Reducing
 
 
 def all(
-    x: ArrayLike, /, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> ndarray:
     """Whether every element along `axis` is true."""
-    call = Reducing("all", x, axis, keepdims, out)
+    call = Reducing("all", x, axis, keepdims, out, where)
     return call.result(call.fold(cast(call.value, BOOL), folds.multiplying(BOOL)), BOOL)
 
 
 def any(
-    x: ArrayLike, /, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    out: ndarray | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> ndarray:
     """Whether some element along `axis` is true."""
-    call = Reducing("any", x, axis, keepdims, out)
+    call = Reducing("any", x, axis, keepdims, out, where)
     return call.result(call.fold(cast(call.value, BOOL), folds.adding(BOOL)), BOOL)

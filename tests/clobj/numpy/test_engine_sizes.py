@@ -1,0 +1,106 @@
+"""The engines are right where their work is cut up, for many axes, and with long indices."""
+
+import numpy as np
+import pytest
+
+import clobj.numpy as xp
+from clobj._compute import loop, reduction, scan, walk
+from clobj._compute.device import device_of
+
+from .support import LONG_RUN, assert_same, small_values
+
+
+def around(*sizes):
+    return sorted({size + step for size in sizes for step in (-1, 0, 1)})
+
+
+def check(x, host, axes):
+    for axis in axes:
+        for name in ("sum", "argmax", "cumsum"):
+            assert_same(getattr(xp, name)(x, axis), getattr(np, name)(host, axis))
+
+
+def check_mask(x, host):
+    assert_same(x[xp.asarray(host > 0, device=x.device)], host[host > 0])
+
+
+def values(queue, shape):
+    """Each sum is exact, and the largest elements are few."""
+    host = small_values(shape, "f4", 0)
+    host.reshape(-1)[[-1, -host.size // 3]] = 3
+    return xp.asarray(host, device=queue), host
+
+
+def test_lengths_around_each_tile_run_and_part(each_queue):
+    group = device_of(each_queue).largest_group
+    tile = group * reduction.GPU_LANES
+    for size in around(
+        2,
+        8,
+        loop.CPU_LANES,
+        64,
+        group,
+        scan.SHORTEST_IN_TILES,
+        tile,
+        2 * tile,
+        4 * tile,
+        loop.CPU_RUN,
+        2 * loop.CPU_RUN,
+    ):
+        x, host = values(each_queue, size)
+        check(x, host, [0])
+        check_mask(x, host)
+
+
+def test_rows_and_columns_around_each_width_and_part(each_queue):
+    long = around(
+        64, scan.PART_ACROSS_ROWS, reduction.LONGEST_CHAIN, reduction.WIDEST_ON_A_CPU, 2048
+    )
+    for rows in long:
+        for columns in (2, *around(loop.CPU_LANES), 33):
+            x, host = values(each_queue, (rows, columns))
+            check(x, host, [0, 1])
+            check(x.T.copy(), host.T, [0, 1])
+
+
+def test_parts_whose_totals_need_parts_themselves(each_queue):
+    for shape in ((scan.PART_ACROSS_ROWS**2 + 1, 2), (loop.CPU_RUN + 1, 3), (300 * 2048 + 1,)):
+        x, host = values(each_queue, shape)
+        check(x, host, [0])
+
+
+@pytest.mark.parametrize("ndim", [6, 11] if LONG_RUN else [11])
+def test_many_axes_that_cannot_be_merged(each_queue, ndim):
+    host, order = small_values((2,) * ndim, "f4", 0), [*range(0, ndim, 2), *range(1, ndim, 2)][::-1]
+    index = (slice(None, None, -1), slice(None)) * (ndim // 2)
+    x, host = (each[index].transpose(order) for each in (xp.asarray(host, device=each_queue), host))
+    check(x, host, [None])
+    if LONG_RUN:
+        check(x, host, [2])
+        check_mask(x, host)
+    # Here each walk has more than 3 axes, and no more than 8.
+    assert_same(x.sum(tuple(range(5))), host.sum(tuple(range(5))))
+
+
+def test_long_indices(each_queue, monkeypatch):
+    monkeypatch.setattr(walk, "LARGEST_INT_INDEX", 0)
+    monkeypatch.setattr(device_of(each_queue), "plans", {})
+    x, host = values(each_queue, (70, 300))
+    check(x[::-1, 1:], host[::-1, 1:], [None, 0, 1] if LONG_RUN else [None])
+    if LONG_RUN:
+        check_mask(x, host)
+        assert_same(x[[3, -1]] + 1, host[[3, -1]] + 1)
+
+
+def test_every_run_gives_the_same_bits(each_queue):
+    x = xp.asarray(np.random.default_rng(0).standard_normal((300, 700), "f4"), device=each_queue)
+    for function in (xp.sum, xp.cumsum):
+        for axis in (None, 0, 1):
+            assert len({function(x, axis).numpy().tobytes() for _ in range(5)}) == 1
+
+
+@pytest.mark.sample
+def test_a_sample_of_each_engine(queue):
+    x, host = values(queue, (3, 700))
+    check(x, host, [None, 0])
+    check_mask(x, host)
