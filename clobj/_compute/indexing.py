@@ -8,7 +8,7 @@ import numpy as np
 from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
 from .._base.host import HostArray, unmasked
-from .._base.wrapper import Wrapper, unwrap_as
+from .._base.wrapper import Wrapper, unwrap, unwrap_as
 from .._queues.queue import Queue
 from . import arrays
 from .dtypes import BOOL, INT64
@@ -69,6 +69,8 @@ def items_of(index: Any, queue: Queue) -> list[Item]:
     items: list[Item] = []
     for item in index if isinstance(index, tuple) else (index,):
         if isinstance(item, Wrapper):
+            if isinstance(unwrap(item), Node):
+                raise TypeError("xp.fuse cannot fuse indexing; do it outside the function")
             item = arrays.on_queue(unwrap_as("an index", item, ArrayData, VALID), queue)
         elif not (item is None or item is ... or isinstance(item, slice)):
             if hasattr(item, "__index__") and not isinstance(item, bool | np.ndarray | np.generic):

@@ -106,7 +106,7 @@ def build(
     device.check([dtype for dtype in text.dtypes if dtype is not None])
     letters = "".join(letter for letter, _, _ in text.parameters())
     if 16 * len(letters) > 2 * (device.parameter_bytes - 64):
-        raise ValueError(
+        raise TypeError(
             f"{operation.name} has {len(letters)} arrays and numbers, more than {device.name} can"
             " pass to one kernel; split it up"
         )

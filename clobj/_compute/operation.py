@@ -15,6 +15,10 @@ from .library import specialised
 
 Kind = Literal["array", "indices", "scalar", "pointer", "written pointer"]
 
+# Beyond this, equal numbers share a parameter, since a loop in a fused function can repeat one more
+# often than a kernel has room for. Up to it, a kernel does not depend on which numbers are equal.
+MOST_DISTINCT_LEAVES = 64
+
 
 class Step(NamedTuple):
     """A Node, with each operand as a place among the inputs and then the steps."""
@@ -68,7 +72,10 @@ def operation_of(
                 pending += [(value, True), *((each, False) for each in reversed(value.operands))]
             else:
                 leaves.append(value)
+    repeats = repeated_scalars(leaves) if len(leaves) > MOST_DISTINCT_LEAVES else {}
+    leaves = [leaf for leaf in leaves if id(leaf) not in repeats] if repeats else leaves
     places = {id(value): place for place, value in enumerate([*leaves, *nodes])}
+    places |= {repeat: places[first] for repeat, first in repeats.items()}
     steps = tuple(
         Step(n.code, n.dtype, tuple(places[id(each)] for each in n.operands), n.takes_vectors)
         for n in nodes
@@ -78,6 +85,14 @@ def operation_of(
     outputs = tuple(value.dtype for value in stored)
     own = tuple(places[id(value)] for value in stored)
     return Operation(name, inputs, steps, own, outputs, sources), leaves
+
+
+def repeated_scalars(leaves: Sequence[Leaf]) -> dict[int, int]:
+    """For the id of each that has the bits of an earlier one, the id of that one."""
+    firsts: dict[tuple[DType, bytes], int] = {}
+    scalars = [leaf for leaf in leaves if isinstance(leaf, np.generic)]
+    found = {id(x): firsts.setdefault((x.dtype, x.tobytes()), id(x)) for x in scalars}
+    return {own: first for own, first in found.items() if own != first}
 
 
 class Text:

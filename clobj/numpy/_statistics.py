@@ -10,7 +10,7 @@ import numpy as np
 from .._arrays.layout import Sizes
 from .._base.dtypes import DTypeLike
 from .._compute import arrays, folds
-from .._compute.dtypes import FLOAT64, INT64, UINT64, DType, real_dtype, widened
+from .._compute.dtypes import FLOAT64, INT64, UINT64, DType, c_type, real_dtype, widened
 from .._compute.elementwise import evaluate
 from .._compute.expression import Node, Value, cast
 from .._compute.folds import Fold
@@ -257,12 +257,20 @@ def variance(
     count, real = count_of(call), real_dtype(value.dtype)
     centre = divided(call, call.fold(value, folds.adding(value.dtype)), count)
     gap = Node("x - y", value.dtype, value, evaluate(call.queue, "mean", centre))
-    squares = Node("x.x * x.x + x.y * x.y" if value.dtype.kind == "c" else "x * x", real, gap)
     numbers = (cast(count, real), real.type(correction), real.type(too_few))
-    result = divided(
-        call, call.fold(squares, folds.adding(real)), Node("x > y ? x - y : z", real, *numbers)
-    )
+    freedom = Node("x > y ? x - y : z", real, *numbers)
+    result = divided(call, sum_of_squares(call, gap, cast(count, real)), freedom)
     return call.result(Node("sqrt(x)", real, result) if is_root else result, real_dtype(own))
+
+
+def sum_of_squares(call: Reducing, gap: Value, count: Value) -> Value:
+    """Of the gaps from a mean. Their own sum tells how far that was rounded, and corrects for it."""
+    real = count.dtype
+    if gap.dtype.kind == "c":
+        return call.fold(Node("x.x * x.x + x.y * x.y", real, gap), folds.adding(real))
+    pair = np.result_type(real, "c8")
+    sums = call.fold(Node(f"({c_type(pair)})(x * x, x)", pair, gap), folds.adding(pair))
+    return Node("x.x > 0 && isfinite(x.x) ? fdim(x.x, x.y / y * x.y) : x.x", real, sums, count)
 
 
 amax, amin = max, min

@@ -41,7 +41,7 @@ INLINE Index quotient(Index i, const Axis *axis) {
 
 // Where element `i` of a walk from `origin` lies.
 INLINE Position locate(const Walk *walk, Position origin, Index i) {
-#if FOR_CPU
+#if FOR_CPU || AXES > 8  // or unrolling would take the compiler many seconds
     for (int n = 0; n < walk->inner_axes; n++) {
 #else
     // Unrolled, so that a GPU can read the walk where it is passed, and need not copy it.

@@ -42,7 +42,7 @@ def axpy(a, x, y):
 
 
 def test_it_is_one_launch_and_one_kernel_for_all_numbers_closures_and_shapes(queue, x):
-    xp.fuse(axpy)(2.0, x, x)
+    xp.fuse(axpy)(2.0, x, x[::-1])
     kernels = len(device_of(queue).kernels)
     with recording(queue.context, "clEnqueueNDRangeKernel") as launches:
         for number in (0.0, 1.0, -2.5, 7):
@@ -173,9 +173,13 @@ def test_a_deep_expression(x):
     assert repeated(count, operator.add)(x).tolist() == [(count + 1) * n for n in (1, 2, 3, 4)]
 
 
-def test_more_numbers_than_a_kernel_takes_are_refused(queue, x):
-    with pytest.raises(ValueError, match="split it up"):
-        repeated(device_of(queue).parameter_bytes // 4, lambda total, _: total + 1)(x)
+def test_a_loop_may_repeat_a_number_but_distinct_ones_are_limited(queue, x):
+    count = device_of(queue).parameter_bytes // 4
+    own = count if LONG_RUN else 70
+    assert_same(repeated(own, lambda total, _: total + 1)(x), x.numpy() + own)
+    numbers = iter(range(count))
+    with pytest.raises(TypeError, match="split it up"):
+        repeated(count, lambda total, _: total + next(numbers))(x)
 
 
 CANNOT_BE_FUSED = [

@@ -257,8 +257,8 @@ def test_a_sum_of_a_hundred_million_float32s_is_accurate(each_queue):
     assert xp.broadcast_to(tenth, (10**8,)).sum().item() == pytest.approx(1e7, rel=2e-5)
 
 
-@pytest.mark.parametrize(("dtype", "step"), [("f4", 1024), ("f8", 1)])
+@pytest.mark.parametrize(("dtype", "step"), [("f4", 8), ("f8", 1)])
 def test_the_variance_of_values_near_a_hundred_million(queue, dtype, step):
     require(queue, dtype)
     host = (1e8 + step * np.tile([-1, 0, 1], 1000)).astype(dtype)
-    assert xp.asarray(host, device=queue).var().item() == pytest.approx(step**2 * 2 / 3, rel=1e-2)
+    assert xp.asarray(host, device=queue).var().item() == pytest.approx(step**2 * 2 / 3, rel=1e-3)

@@ -60,7 +60,7 @@ def test_many_operations_leave_memory_and_handles_flat(queue):
     with _count_handles() as ledger:
         in_use_after(200)
         queue.context.empty_pool()
-    assert not ledger.leaked()
+    assert not any(ledger.live().values())
 
 
 @pytest.mark.parametrize("make", [clobj.Queue, out_of_order_queue])
@@ -69,13 +69,13 @@ def test_operands_on_two_queues_are_ordered(queue, make):
     expected = work(np, HOST, HOST + HOST)
     for held in (first, second, first):
         x, y = (xp.asarray(HOST, device=each) for each in (first, second))
-        held.barrier([opening_soon(queue.context)])
+        held.barrier(wait_for=[opening_soon(queue.context)])
         y += y
         found = work(xp, x, y)
         y *= y  # which must come after all that reads it
         assert found.queue is first
         assert_same(found, expected)
-        held.barrier([opening_soon(queue.context)])
+        held.barrier(wait_for=[opening_soon(queue.context)])
         assert_same(xp.add(x, x, out=y), HOST + HOST)
 
 
@@ -83,7 +83,7 @@ def test_operands_on_two_queues_are_ordered(queue, make):
 def held(queue):
     """The block runs on another thread's watch, so that a wait is a failure and not a hang."""
     gate = clobj.UserEvent(queue.context)
-    queue.barrier([gate])
+    queue.barrier(wait_for=[gate])
     with ThreadPoolExecutor(1) as pool:
         try:
             yield lambda function: pool.submit(function).result(timeout=60)
@@ -111,7 +111,7 @@ def test_a_result_that_the_device_cannot_hold_is_a_clear_error(queue):
     x = xp.asarray(HOST, device=queue)
     huge = xp.broadcast_to(x, (2**36, 40, 50))
     for call in (lambda: huge + x, huge.cumsum, lambda: huge.sum(axis=1), lambda: huge[:, [0]]):
-        with pytest.raises(clobj.CLError, match=r"memory|allocat"):
+        with pytest.raises(clobj.CLError, match="more than the device's limit"):
             call()
     assert_same(x + x, HOST + HOST)
 
@@ -134,11 +134,11 @@ def test_running_out_of_memory_at_any_step_leaves_arrays_whole(queue):
     assert_same(x, expected)
 
 
-@pytest.mark.parametrize("what", ["array", "buffer", "queue", "context"])
+@pytest.mark.parametrize("what", ["array", "buffer", "queue"])
 def test_what_has_been_released_is_refused(device, what):
     own = clobj.Queue(clobj.Context(device))
     x, other = (xp.asarray([1, 0], device=own) for _ in "ab")
-    {"array": x, "buffer": x.buffer, "queue": own, "context": own.context}[what].release()
+    {"array": x, "buffer": x.buffer, "queue": own}[what].release()
     for call in (
         lambda: x + 1,
         lambda: xp.add(other, 1, out=x),
@@ -152,6 +152,12 @@ def test_what_has_been_released_is_refused(device, what):
     ):
         with pytest.raises(clobj.ReleasedError):
             call()
+
+
+def test_arrays_go_on_computing_once_their_context_is_released(device):
+    x = xp.asarray([1, 0], device=clobj.Queue(clobj.Context(device)))
+    x.context.release()
+    assert (x + 1).tolist() == [2, 1]
 
 
 def test_four_threads_compute_at_once(queue):
