@@ -32,7 +32,8 @@ def fuse(function: Callable[..., R]) -> Callable[..., R]:
 
     The function runs at every call, on stand-ins that have its arrays' shapes and dtypes but no
     values. So it may use Python's loops, closures and branches on numbers. The kernel is built once
-    for each expression, and serves all shapes and numbers.
+    for each expression, and serves all shapes and numbers. The arrays are read once the function
+    has returned, so it must not change them with a kernel or a queue's command.
 
     Args:
         function: It does elementwise operations on its arrays, and then at most one reduction. It

@@ -264,7 +264,7 @@ def variance(
 
 
 def sum_of_squares(call: Reducing, gap: Value, count: Value) -> Value:
-    """Of the gaps from a mean. Their own sum tells how far that was rounded, and corrects for it."""
+    """Of the gaps from a mean. Their own sum corrects for how far that was rounded."""
     real = count.dtype
     if gap.dtype.kind == "c":
         return call.fold(Node("x.x * x.x + x.y * x.y", real, gap), folds.adding(real))

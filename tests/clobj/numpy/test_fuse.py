@@ -12,7 +12,7 @@ import clobj.numpy as xp
 from clobj._compute.device import device_of
 
 from ..support import recording
-from .support import LONG_RUN, assert_same, draw_view, require, seeded, shapes, some_dtypes, st
+from .support import LONG_RUN, assert_same, draw_view, require, seeded, shapes, some_dtypes
 
 
 def noise(shape, dtype, seed):
@@ -184,8 +184,9 @@ def test_a_loop_may_repeat_a_number_but_distinct_ones_are_limited(queue, x):
 
 CANNOT_BE_FUSED = [
     "x if x > 0 else -x", "max(x, x + 1)", "float(x.sum())", "1 in x", "list(x)", "np.asarray(x)",
-    "x[0]", "x.T", "x.reshape(2, 2)", "x.numpy()", "xp.cumsum(x)", "xp.nonzero(x)", "xp.take(x, [0])",
+    "x[0]", "x.T", "x.reshape(2, 2)", "x.numpy()", "xp.cumsum(x)", "xp.nonzero(x)",
     "c[x > 0]", "xp.take(c, x.astype(int))", "xp.average(x, weights=x)", "xp.flip(x)",
+    "xp.take(x, [0])",
     "x - x.mean()", "x.sum().sum()", "(x.sum(), x.max())", "xp.sum(x, initial=x.max())",
     "operator.iadd(x, 1)", "operator.iadd(c, x)", "operator.iadd(c, 1)", "c.fill(0)",
     "operator.setitem(c, 0, 9)", "operator.setitem(c, [0], 9)", "operator.setitem(x + 1, 0, 9)",

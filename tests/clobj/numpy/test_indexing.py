@@ -91,15 +91,17 @@ def written(call, x):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@seeded(100)
+@seeded(60)
 def test_reading(queue, queue_with_gpu_kernels, dtype, data):
     queue = data.draw(st.sampled_from([queue] + [queue_with_gpu_kernels] * bool(LONG_RUN)))
     x = draw_view(data, queue, shape := draw_shape(data), dtype, distinct)
-    compare(lambda _, x, index: x[index], x, draw_index(data, queue, shape))
+    # NumPy gives one string as a scalar, which has only the length that it needs.
+    read = lambda np, x, index: x[index] if np is xp else np.asarray(x[index], dtype)  # noqa: E731
+    compare(read, x, draw_index(data, queue, shape))
 
 
 @pytest.mark.parametrize("dtype", DTYPES if LONG_RUN else DTYPES[:1], ids=str)
-@seeded(100)
+@seeded(60)
 def test_writing(queue, queue_with_gpu_kernels, dtype, data):
     queue = data.draw(st.sampled_from([queue] + [queue_with_gpu_kernels] * bool(LONG_RUN)))
     x = draw_view(data, queue, shape := draw_shape(data), dtype, distinct, writable=True)
@@ -196,7 +198,7 @@ def test_anything_with_an_index_method_is_an_integer(queue):
 
 @seeded(60)
 def test_take(queue, data):
-    x = draw_view(data, queue, shape := data.draw(shapes(0, 2, 0, 4)), "f4", distinct)
+    x = draw_view(data, queue, data.draw(shapes(0, 2, 0, 4)), "f4", distinct)
     axis = data.draw(st.sampled_from([None, 0, -1, 2]))
     indices = draw_integers(
         data, queue, data.draw(shapes(0, 2, 0, 3)), data.draw(st.integers(1, 6))

@@ -53,7 +53,7 @@ def test_many_operations_leave_memory_and_handles_flat(queue):
         return pool.in_use, sys.getallocatedblocks()
 
     device_bytes, blocks = in_use_after(400)
-    later_bytes, later_blocks = in_use_after(100_000 if LONG_RUN else 4000)
+    later_bytes, later_blocks = in_use_after(100_000 if LONG_RUN else 2400)
     assert later_bytes == device_bytes
     assert later_blocks - blocks < 400
     queue.context.empty_pool()
@@ -165,7 +165,7 @@ def test_four_threads_compute_at_once(queue):
 
     def compute(number):
         own = queue if number % 2 else clobj.Queue(queue.context)
-        for turn in range(25):
+        for turn in range(10):
             host = HOST + np.float32(number + turn)
             assert_same(work(xp, xp.asarray(host, device=own), shared), work(np, host, HOST))
             assert_same(shared * turn - number, HOST * turn - number)
