@@ -15,12 +15,16 @@ from .library import specialised
 
 Kind = Literal["array", "indices", "scalar", "pointer", "written pointer"]
 
+# Beyond this, equal numbers share a parameter, since a loop in a fused function can repeat one more
+# often than a kernel has room for. Up to it, a kernel does not depend on which numbers are equal.
+MOST_DISTINCT_LEAVES = 64
+
 
 class Step(NamedTuple):
     """A Node, with each operand as a place among the inputs and then the steps."""
 
     code: str
-    dtype: DType | None
+    dtype: DType | str | None
     operands: tuple[int, ...]
     takes_vectors: bool
 
@@ -68,7 +72,10 @@ def operation_of(
                 pending += [(value, True), *((each, False) for each in reversed(value.operands))]
             else:
                 leaves.append(value)
+    repeats = repeated_scalars(leaves) if len(leaves) > MOST_DISTINCT_LEAVES else {}
+    leaves = [leaf for leaf in leaves if id(leaf) not in repeats] if repeats else leaves
     places = {id(value): place for place, value in enumerate([*leaves, *nodes])}
+    places |= {repeat: places[first] for repeat, first in repeats.items()}
     steps = tuple(
         Step(n.code, n.dtype, tuple(places[id(each)] for each in n.operands), n.takes_vectors)
         for n in nodes
@@ -78,6 +85,14 @@ def operation_of(
     outputs = tuple(value.dtype for value in stored)
     own = tuple(places[id(value)] for value in stored)
     return Operation(name, inputs, steps, own, outputs, sources), leaves
+
+
+def repeated_scalars(leaves: Sequence[Leaf]) -> dict[int, int]:
+    """For the id of each that has the bits of an earlier one, the id of that one."""
+    firsts: dict[tuple[DType, bytes], int] = {}
+    scalars = [leaf for leaf in leaves if isinstance(leaf, np.generic)]
+    found = {id(x): firsts.setdefault((x.dtype, x.tobytes()), id(x)) for x in scalars}
+    return {own: first for own, first in found.items() if own != first}
 
 
 class Text:
@@ -136,7 +151,7 @@ class Text:
 
     def step(self, place: int, step: Step) -> str:
         types = [self.type_of(each) for each in step.operands]
-        own = c_type(self.dtypes[step.operands[0]])
+        own = type_named(self.dtypes[step.operands[0]])
         if step.takes_vectors and self.uses_vectors:  # a CPU's math library is written for those
             operands = [self.as_vector(each) for each in step.operands]
             code = specialised(step.code, own)
@@ -146,7 +161,9 @@ class Text:
             given = declared(types, [self.in_lane(each) for each in step.operands])
             result = "" if step.dtype is None else f"step{place}[lane] = "
             work = f"EACH_LANE {{ {given} {result}{specialised(step.code, own)}; }}"
-        return work if step.dtype is None else f"{c_type(step.dtype)} step{place}[LANES]; {work}"
+        return (
+            work if step.dtype is None else f"{type_named(step.dtype)} step{place}[LANES]; {work}"
+        )
 
     def kind_at(self, place: int) -> str:
         inputs = self.operation.inputs
@@ -156,7 +173,7 @@ class Text:
         kind, dtype = self.kind_at(place), self.dtypes[place]
         if kind.endswith("pointer"):
             return f"global {'const ' * (kind == 'pointer')}{stored_type(dtype)} *"
-        return c_type(dtype)
+        return type_named(dtype)
 
     def name_of(self, place: int) -> str:
         if place in self.numbers:
@@ -170,6 +187,10 @@ class Text:
     def as_vector(self, place: int) -> str:
         name = self.name_of(place)
         return name if self.kind_at(place) == "scalar" else f"vload{self.lanes}(0, {name})"
+
+
+def type_named(dtype: DType | str) -> str:
+    return dtype if isinstance(dtype, str) else c_type(dtype)
 
 
 def way_of(dtype: DType) -> str:

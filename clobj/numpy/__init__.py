@@ -43,6 +43,7 @@ from ._creation import (
     zeros,
     zeros_like,
 )
+from ._cumulative import cumprod, cumsum, cumulative_prod, cumulative_sum
 from ._data_types import (
     astype,
     can_cast,
@@ -149,15 +150,30 @@ from ._elementwise import (
 )
 from ._fuse import fuse
 from ._grids import arange, eye, identity, linspace, meshgrid, tri, tril, triu
+from ._indexing import put_along_axis, take, take_along_axis, unravel_index
 from ._inspection import __array_namespace_info__
 from ._joining import column_stack, concat, concatenate, hstack, roll, stack, vstack
+from ._nan_functions import (
+    nanargmax,
+    nanargmin,
+    nancumprod,
+    nancumsum,
+    nanmax,
+    nanmean,
+    nanmin,
+    nanprod,
+    nanstd,
+    nansum,
+    nanvar,
+)
 from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
 from ._repeating import pad, repeat, tile
-from ._searching import argmax, argmin, count_nonzero, flatnonzero, nonzero, where
+from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
 from ._statistics import (
     amax,
     amin,
+    average,
     cumprod,
     cumsum,
     cumulative_prod,
@@ -166,6 +182,7 @@ from ._statistics import (
     mean,
     min,
     prod,
+    ptp,
     std,
     sum,
     var,
@@ -223,6 +240,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argwhere",
     "around",
     "array",
     "array_equal",
@@ -237,6 +255,7 @@ __all__ = [
     "atanh",
     "atleast_1d",
     "atleast_2d",
+    "average",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -353,6 +372,17 @@ __all__ = [
     "multiply",
     "nan",
     "nan_to_num",
+    "nanargmax",
+    "nanargmin",
+    "nancumprod",
+    "nancumsum",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
     "ndarray",
     "ndim",
     "negative",
@@ -369,6 +399,8 @@ __all__ = [
     "pow",
     "power",
     "prod",
+    "ptp",
+    "put_along_axis",
     "rad2deg",
     "radians",
     "ravel",
@@ -399,6 +431,8 @@ __all__ = [
     "subtract",
     "sum",
     "swapaxes",
+    "take",
+    "take_along_axis",
     "tan",
     "tanh",
     "tile",
@@ -412,6 +446,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unravel_index",
     "unstack",
     "var",
     "vstack",
