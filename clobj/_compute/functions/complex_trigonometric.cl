@@ -87,7 +87,8 @@ static T atanh_T(T x) {
     }
     R real = a == 1 && b < R_EPSILON ? (M_LN2_R - log(b)) / 2  // where b * b may underflow
                                      : log1p(4 * a / ((1 - a) * (1 - a) + b * b)) / 4;
-    return copysign((T)(real, atan2(2 * b, 0 - squares_plus_T(x, -1)) / 2), x);
+    R angle = b == 0 && a <= 1 ? 0 : atan2(2 * b, -squares_plus_T(x, -1)) / 2;
+    return copysign((T)(real, angle), x);
 }
 
 static T atan_T(T x) {

@@ -130,7 +130,7 @@ def test_complex_arithmetic_and_comparisons(queue, dtype):
             return wrong(ours, theirs), ours, theirs
         # NumPy may contract these, so a part that cancels differs.
         floor = 4 * np.finfo(dtype).eps * np.nan_to_num(abs(theirs), posinf=0)
-        return wrong(ours, theirs, 4, floor), ours, theirs
+        return wrong(ours, theirs, 4, floor, signed_zeros=like is not np.reciprocal), ours, theirs
 
     require(queue, dtype)
     others = [*COMPLEX_MATH, "power", "float_power"]
@@ -243,4 +243,5 @@ def test_mixed_dtypes(queue, first, second):
     for call, ours in zip(calls, all_at_once(queue, calls, x, y), strict=True):
         theirs = call(np, x, y)
         assert ours.dtype == device_of(queue).default(theirs.dtype)
-        assert not wrong(ours, theirs, 2 * (ours.dtype != theirs.dtype)).any()
+        ulps = 2 * (ours.dtype != theirs.dtype)
+        assert not wrong(ours, theirs, ulps, signed_zeros=False).any()
