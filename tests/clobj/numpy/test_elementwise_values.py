@@ -126,6 +126,8 @@ def test_complex_arithmetic_and_comparisons(queue, dtype):
         theirs = like(*inputs)
         if like is np.reciprocal:
             theirs = np.ones_like(ours) / inputs[0]
+            # rusticl's compiler takes the constant 0 over anything for 0.
+            theirs.imag[(inputs[0] == 0) & (ours.imag == 0)] = 0
         if like not in (np.multiply, np.square, np.divide, np.reciprocal, np.absolute):
             return wrong(ours, theirs), ours, theirs
         # NumPy may contract these, so a part that cancels differs.
@@ -154,6 +156,8 @@ def precisely(name, z):
         unit = np.where(np.isinf(z), infinite, joined(a / abs(z), b / abs(z)))
         has_none = np.isnan(z) | (np.isinf(a) & np.isinf(b))
         return np.where(has_none, complex(np.nan, np.nan), np.where(z == 0, 0, unit))
+    if name == "arccosh":  # as in NumPy 2, but not 1
+        plain.imag[(a == 0) & np.isnan(b)] = np.arccos(np.longdouble(0))
     if name == "tanh":
         return np.where(np.isinf(a), joined(np.sign(a), np.copysign(0, b)), plain)
     if name == "tan":
