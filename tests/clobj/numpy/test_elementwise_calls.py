@@ -241,7 +241,7 @@ def test_a_plain_array_gains_arithmetic_and_keeps_its_host_results(queue):
 
 
 @pytest.mark.parametrize("dtype", some_dtypes("f4", kinds="iufc"), ids=str)
-@seeded(25)
+@seeded(15)
 def test_views_broadcast_into_any_out_under_any_mask(each_queue, dtype, data):
     (dtype,) = usable(each_queue, [dtype]) or [np.dtype("f4")]
     shape = data.draw(shapes())

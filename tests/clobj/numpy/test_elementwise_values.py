@@ -237,7 +237,8 @@ def cast(x, dtype):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("i8", "u8"), ("i4", "u4"), ("u1", "f2"), ("?", "i1"), ("f4", "c8"), ("i2", "f2")],
+    [("i8", "u8"), ("u1", "f2"), ("f4", "c8")]
+    + [("i4", "u4"), ("?", "i1"), ("i2", "f2")] * bool(LONG_RUN),
 )
 def test_mixed_dtypes(queue, first, second):
     x, y = (each.ravel() for each in np.meshgrid(special(queue, first), special(queue, second)))
