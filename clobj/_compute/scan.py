@@ -8,7 +8,7 @@ from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
 from .._queues.queue import Queue
 from . import arrays, folds
-from .device import device_of, divided_up, remembered
+from .device import device_of, divided_up, power_of_two_below, remembered
 from .dtypes import INT64, c_type, widened
 from .expression import Leaf, Value, cast, shape_of
 from .folds import Fold
@@ -106,7 +106,9 @@ def plan(planner: Planner, axes: Sizes, fold: Fold) -> tuple[Launch, int]:
     names = {"SCANNED": f"of{scanned}", "SCANNED_ARRAY": f"array{scanned}"}
     names |= {"PACKED": f"of{scanned + 1}", "PACKED_ARRAY": f"array{scanned + 1}"}
     code = f"typedef {c_type(dtype)} Total;\n{folds.definitions(fold, dtype)}"
-    lanes = min(8, 64 // dtype.itemsize) if in_tiles else 1
+    # A third of the local memory: the groups' sums need more, and some drivers count it twice.
+    room = planner.device.local_bytes // (3 * planner.device.largest_group * dtype.itemsize)
+    lanes = min(power_of_two_below(room), 8) if in_tiles else 1
     kernel = planner.kernel(Loop("scan", lanes, (*macros.items(), *names.items()), code, "wv"))
 
     group_size = 1 if is_cpu else kernel.largest_group

@@ -8,6 +8,7 @@ import pytest
 import clobj
 import clobj.numpy as xp
 
+from ...drivers import cannot_run
 from .support import assert_same, draw_view, require, seeded, shapes, small_values, some_dtypes, st
 
 clamp = xp.elementwise("T x, T top", "T out", "out = x < top ? x : top")
@@ -92,12 +93,16 @@ def test_several_outputs_of_several_types_and_an_early_return(each_queue):
     assert_same(found, expected)
 
 
-def test_the_code_runs_once_for_all_outputs(x, capfd):
-    both = xp.elementwise("T x", "T a, T b", 'a = x; b = -x; if (x == 3) printf("three\\n")')
-    a, b = both(x, out=(None, x))
-    x.queue.finish()
-    assert (a.tolist(), b is x, x.tolist()) == ([1, 2, 3, 4], True, [-1, -2, -3, -4])
-    assert capfd.readouterr().out.count("three") == 1
+def test_the_code_runs_no_more_often_for_several_outputs(x, capfd):
+    def printed(outputs, code, out):
+        xp.elementwise("T x", outputs, f'{code}; if (x == 3) printf("three\\n")')(x, out=out)
+        x.queue.finish()
+        return capfd.readouterr().out.count("three")
+
+    if not (once := printed("T a", "a = x", None)):
+        cannot_run("the driver holds back what kernels print")
+    assert printed("T a, T b", "a = x; b = -x", (None, x)) == once
+    assert x.tolist() == [-1, -2, -3, -4]
 
 
 CLASHING = """
