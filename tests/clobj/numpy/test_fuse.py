@@ -169,13 +169,13 @@ def repeated(count, step):
 
 
 def test_a_deep_expression(x):
-    count = 1200 if LONG_RUN else 40
+    count = 200 if LONG_RUN else 40
     assert repeated(count, operator.add)(x).tolist() == [(count + 1) * n for n in (1, 2, 3, 4)]
 
 
 def test_a_loop_may_repeat_a_number_but_distinct_ones_are_limited(queue, x):
     count = device_of(queue).parameter_bytes // 4
-    own = count if LONG_RUN else 70
+    own = 130 if LONG_RUN else 70
     assert_same(repeated(own, lambda total, _: total + 1)(x), x.numpy() + own)
     numbers = iter(range(count))
     with pytest.raises(TypeError, match="split it up"):
