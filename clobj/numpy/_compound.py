@@ -18,7 +18,7 @@ from ._elementwise import floor_divide, maximum, minimum, remainder, rint
 from ._ndarray import ndarray, wrap
 from ._operands import ArrayLike, as_dtype, check_out, operands, promoted, strong
 from ._traced import Traced
-from ._ufunc import BY_NUMPYS, expression_of, masked, stand_ins, with_mask
+from ._ufunc import expression_of, masked, stand_ins, with_mask
 
 
 def clip(
@@ -117,9 +117,6 @@ def divmod(
     found = evaluate_all(call.queue, "divmod", values, targets)
     first, second = (wrap(a) if b is None else b for a, b in zip(found, outs, strict=True))
     return first, second
-
-
-BY_NUMPYS[np.divmod] = divmod
 
 
 def nan_to_num(

@@ -176,14 +176,9 @@ def expression_of(stand_in: Any) -> Value:
     return value
 
 
-# clobj.numpy's function for each of NumPy's ufuncs, for `__array_ufunc__`.
-BY_NUMPYS: dict[np.ufunc, Callable[..., Any]] = {}
-
-
-def registered(function: F, like: np.ufunc, summary: str) -> F:
+def named_after(function: F, like: np.ufunc, summary: str) -> F:
     function.__name__ = function.__qualname__ = like.__name__
     function.__module__, function.__doc__ = "clobj.numpy", summary
-    BY_NUMPYS[like] = function
     return function
 
 
@@ -208,7 +203,7 @@ def unary(
     ) -> ndarray:
         return ufunc((x,), out, where, dtype)
 
-    return registered(function, like, summary)
+    return named_after(function, like, summary)
 
 
 def binary(
@@ -232,4 +227,4 @@ def binary(
     ) -> ndarray:
         return ufunc((x1, x2), out, where, dtype)
 
-    return registered(function, like, summary)
+    return named_after(function, like, summary)
