@@ -25,7 +25,7 @@ from numpy import (
 )
 from numpy import bool_ as bool
 
-from . import lib
+from . import fft, lib
 from ._closeness import allclose, array_equal, isclose
 from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
@@ -170,23 +170,7 @@ from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
 from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
-from ._statistics import (
-    amax,
-    amin,
-    average,
-    cumprod,
-    cumsum,
-    cumulative_prod,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    ptp,
-    std,
-    sum,
-    var,
-)
+from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
 from ._utilities import all, any, diff
 from ._views import (
@@ -306,6 +290,7 @@ __all__ = [
     "expm1",
     "eye",
     "fabs",
+    "fft",
     "finfo",
     "flatnonzero",
     "flip",
