@@ -39,8 +39,11 @@ typedef union { Complexes all; R parts[2 * LANES]; } Parts;
 
 #if FOR_CPU
 #define SYNCHRONISE
+// Or Intel's compiler spends seconds on vectors across work-items, which never run.
+#define ATTRIBUTES __attribute__((vec_type_hint(Reals)))
 #else
 #define SYNCHRONISE barrier(CLK_LOCAL_MEM_FENCE)
+#define ATTRIBUTES
 #define BATCH 8  // the loads that a work-item has under way at once
 #endif
 
@@ -189,6 +192,7 @@ INLINE void store_tile(const Plan *plan, local const Complexes *tile, Index left
 
 // `places` is followed by the radix, the gap and its reciprocal for each stage. The stages'
 // `twiddles` follow one another. `step` is pi / (2 order).
+ATTRIBUTES
 kernel void fourier_pass(Plan given_plan, R step, R scale, global const R *source, global R *target,
                          global const T *source_factors, global const T *target_factors,
                          global const int *places, global const T *twiddles) {

@@ -104,8 +104,8 @@ def test_many_passes(each_queue, monkeypatch):
         check(each_queue, name, (2, 700), n=211)
 
 
-def test_long_indices(each_queue, monkeypatch):
-    if not LONG_RUN and device_of(each_queue).is_cpu:
+def test_long_indices(queue, each_queue, monkeypatch):
+    if not LONG_RUN and each_queue is not queue:
         cannot_run("the usual run builds this kernel in one shape only")
     monkeypatch.setattr(device_of(each_queue), "plans", {})
     monkeypatch.setattr(fourier, "LARGEST_INT_INDEX", 0)
