@@ -20,7 +20,7 @@ from .._compute.dtypes import FLOAT16, FLOAT64, c_type, widened
 from .._compute.elementwise import evaluate
 from .._compute.expression import cast
 from .._compute.fourier import Half, transform
-from ._creation import dtype_for, queue_beside
+from ._creation import asarray, dtype_for, queue_beside
 from ._grids import arange
 from ._joining import roll
 from ._ndarray import ndarray
@@ -318,8 +318,7 @@ def frequencies(cycles: ndarray, n: int, d: float, dtype: DTypeLike | None) -> n
     if wanted.kind != "f":
         raise TypeError(f"frequencies have a real floating-point dtype, not {wanted}")
     spacing = d.item() if isinstance(d, np.generic) else d  # whose dtype must not be the result's
-    found: ndarray = cycles.astype(widened(wanted)) * (1.0 / (int(n) * spacing))
-    return found.astype(wanted, copy=False)
+    return asarray(asarray(cycles, widened(wanted)) * (1.0 / (int(n) * spacing)), wanted)
 
 
 def fftshift(x: ArrayLike, /, axes: Axes = None) -> ndarray:

@@ -77,7 +77,8 @@ INLINE T prepared(const End *end, global const T *factors, Index i, T fetched) {
     return adjusted(end, factors, i, conjugate_if(end->period && 2 * i > end->period, fetched));
 }
 
-INLINE void emit(const End *end, global R *target, global const T *factors, Index row, Index i, T v) {
+INLINE void emit(const End *end, global R *target, global const T *factors, Index row, Index i,
+                 T v) {
     if (i >= end->count) return;
     v = adjusted(end, factors, i, v);
     if (is_own_mirror(end, i)) v.y = 0;
@@ -118,7 +119,8 @@ INLINE void load_tile(const Plan *plan, local Complexes *tile, Index left, int w
             for (int lane = 0; lane < LANES; lane++) {
                 const Index i = at[lane].of[FIRST] + t * plan->source_gap;
                 T v = fetch(end, source, at[lane].of[SOURCE], i);
-                v = is_plain ? conjugate_if(end->conjugates_before, v) : prepared(end, factors, i, v);
+                if (is_plain) v = conjugate_if(end->conjugates_before, v);
+                else v = prepared(end, factors, i, v);
                 points.parts[lane] = v.x;
                 points.parts[LANES + lane] = v.y;
             }
@@ -173,7 +175,8 @@ INLINE void store_tile(const Plan *plan, local const Complexes *tile, Index left
         Index rows[LANES], firsts[LANES];
         union { Indices all; Index of[LANES]; } powers;
         for (int lane = 0; lane < LANES; lane++) {
-            const Position at = locate(&plan->columns, plan->origin, left + column + min(lane, lanes - 1));
+            const Index own = left + column + min(lane, lanes - 1);
+            const Position at = locate(&plan->columns, plan->origin, own);
             rows[lane] = at.of[TARGET];
             firsts[lane] = at.of[FIRST] + at.of[POWER] * plan->target_gap * (length - 1);
             powers.of[lane] = at.of[POWER];
@@ -181,7 +184,8 @@ INLINE void store_tile(const Plan *plan, local const Complexes *tile, Index left
         for (int u = share.point; u < length; u += share.point_step) {
             const int entry = top + places[u];
             Parts v = {tile[PADDED(entry)] * scale};
-            if (plan->order) v.all = times(v.all, root_of_unity(powers.all * (Index)u, plan->order, step));
+            if (plan->order)
+                v.all = times(v.all, root_of_unity(powers.all * (Index)u, plan->order, step));
             for (int lane = 0; lane < (LANES > 1 ? lanes : 1); lane++) {
                 const T point = (T)(v.parts[lane], v.parts[LANES + lane]);
                 emit(end, target, factors, rows[lane], firsts[lane] + u * plan->target_gap, point);

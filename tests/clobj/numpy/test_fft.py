@@ -91,7 +91,9 @@ def test_lengths_around_those_that_take_another_pass(each_queue):
 
 def test_numbers_of_rows_around_what_a_group_takes(each_queue):
     for n in (2, 15, 64):
-        for rows in (2**bits + more for bits in range(2, 14 - n.bit_length() // 2) for more in (-1, 0, 1)):
+        for rows in (
+            2**bits + more for bits in range(2, 14 - n.bit_length() // 2) for more in (-1, 0, 1)
+        ):
             check(each_queue, "fft", (rows, n))
             check(each_queue, "fft", (n, rows), axis=0)
 
