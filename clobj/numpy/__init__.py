@@ -25,7 +25,7 @@ from numpy import (
 )
 from numpy import bool_ as bool
 
-from . import lib
+from . import lib, random
 from ._closeness import allclose, array_equal, isclose
 from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
