@@ -18,7 +18,8 @@ This is the stream. Wherever 32-bit words form a longer number, the lowest comes
 - `integers` with `count` possible values gives `low + w * count // 2**n`. While
   `w * count % 2**n < 2**n % count`, the element takes its `w` from the next attempt instead.
 - `exponential` scales `e = -log((w + 0.5) / 2**n)`. For `normal`, each two elements take `e` from
-  the first and `u` from the second, and are `sqrt(2 * e)` times the cosine and sine of `2 * pi * u`.
+  the first and `u` from the second. They are the cosine and the sine of `2 * pi * u`, each times
+  `sqrt(2 * e)`.
 - `permutation` and `shuffle` use the stable order of one uint64 for each item.
 """
 

@@ -192,11 +192,11 @@ def test_threads_that_share_a_generator_get_different_numbers(queue):
 @seeded(8)
 def test_arrays_of_parameters_give_what_each_number_would(queue, method, data):
     ours, theirs = draw_view(data, queue, (3, 1), "uint8" if LONG_RUN else F32, halves)
-    draw = (
-        lambda value: getattr(default_rng(3, queue), method)(  # noqa: E731
-            *[-0.7, value][method == "exponential" :], size=(2, 3, 5), dtype=F32
-        )
-    )
+
+    def draw(value):
+        parameters = [value] if method == "exponential" else [-0.7, value]
+        return getattr(default_rng(3, queue), method)(*parameters, (2, 3, 5), dtype=F32)
+
     expected = np.stack([draw(x).numpy()[:, row] for row, x in enumerate(theirs.ravel())], axis=1)
     assert_same(draw(ours), expected)
     assert_same(draw(theirs.tolist()), expected)
@@ -220,7 +220,7 @@ def halves(shape, dtype, seed):
     integers(256, size=2, dtype="i1"); integers(-129, 0, dtype="i1"); integers(-1, 5, dtype="u4")
     integers(2, size=3, dtype=bool); integers(3, dtype=bool); integers(5, dtype=float)
     integers(2**64, dtype="u8"); integers(2**64, dtype="u8", endpoint=True); integers(0, [3, 0])
-    integers([1, 2], 9, (3, 2)); integers([1, 2], 9, 3); integers(0, [5, 2**63 + 1]); integers([])
+    integers([1, 2], 9, (3, 2)); integers([1, 2], 9, 3); integers(0, [5, 2**64]); integers([])
     integers(0, np.array([5, 2**63], "u8")); integers(np.inf); integers(0, 5, 2, int)
     permutation(0); permutation(4); permutation(2.5); permutation([[1, 2]], 1); permutation([1], 1)
     permutation(["a", "bc"]); choice(5); choice(0); choice(0, 0); choice([], 0); choice([], 1)
