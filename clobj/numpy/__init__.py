@@ -170,23 +170,8 @@ from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
 from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
-from ._statistics import (
-    amax,
-    amin,
-    average,
-    cumprod,
-    cumsum,
-    cumulative_prod,
-    cumulative_sum,
-    max,
-    mean,
-    min,
-    prod,
-    ptp,
-    std,
-    sum,
-    var,
-)
+from ._sorting import argsort, sort
+from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
 from ._utilities import all, any, diff
 from ._views import (
@@ -240,6 +225,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argsort",
     "argwhere",
     "around",
     "array",
@@ -422,6 +408,7 @@ __all__ = [
     "sin",
     "sinh",
     "size",
+    "sort",
     "split",
     "sqrt",
     "square",

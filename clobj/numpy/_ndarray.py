@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import warnings
 from typing import Any, Self
 
@@ -225,6 +226,19 @@ class ndarray(Methods, Protocols, Array):
         """
         return self.numpy()
 
+    def sort(self, axis: int = -1, kind: str | None = None, **options: Any) -> None:
+        """Sort it in place.
+
+        Args:
+            axis: The axis to sort along.
+            kind: As for [`sort`][clobj.numpy.sort].
+            **options: `descending` and `stable`, as for that function.
+        """
+        refuse_while_fusing()
+        arrays.check_writable(self._inner)
+        self[...] = state.namespace().sort(self, operator.index(axis), kind, **options)
+
+    argsort = method("argsort")
     ravel, squeeze, swapaxes = method("ravel"), method("squeeze"), method("swapaxes")
     nonzero, repeat, take = method("nonzero"), method("repeat"), method("take")
     diagonal = method("diagonal")
