@@ -13,7 +13,7 @@ from .._base.wrapper import unwrap
 from .._compute import random
 from .._compute.dtypes import FLOAT32, FLOAT64, INT64, UINT64
 from .._compute.elementwise import evaluate
-from .._compute.expression import Node
+from .._compute.expression import Node, Pointer
 from .._queues.queue import Queue
 from ._creation import asarray
 from ._distributions import float_dtype, real_parameter, where_it_is
@@ -21,7 +21,7 @@ from ._indexing import take
 from ._ndarray import ndarray, wrap
 from ._operands import ArrayLike
 from ._seeds import Stream
-from ._sorting import argsort, searchsorted, sort
+from ._sorting import argsort, sort
 
 # A sample that is at most this part of the population is drawn without putting all that in order.
 SMALL_PART = 16
@@ -77,7 +77,8 @@ def weighted_with_repeats(queue: Queue, stream: Stream, p: Any, shape: Sizes) ->
     ends = asarray((p * 2.0**62).astype(INT64), device=queue).cumsum()
     last = Node("x - 1", INT64, unwrap(ends[-1, ...]))
     drawn = random.integers_between(queue, stream.next_call(), shape, np.int64(0), last)
-    return searchsorted(ends, wrap(drawn), side="right")
+    item = Node("count_up_to_T(x, y, z)", INT64, drawn, Pointer(unwrap(ends)), np.int64(len(p)))
+    return wrap(evaluate(queue, "choice", item, drawn))
 
 
 def weighted_without_repeats(queue: Queue, stream: Stream, p: Any, count: int) -> ndarray:

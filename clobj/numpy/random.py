@@ -21,6 +21,9 @@ This is the stream. Wherever 32-bit words form a longer number, the lowest comes
   the first and `u` from the second. They are the cosine and the sine of `2 * pi * u`, each times
   `sqrt(2 * e)`.
 - `permutation` and `shuffle` use the stable order of one uint64 for each item.
+- `choice` takes its indices from `integers`. With `p`, each item has `int(p * 2**62)` of those
+  integers in turn. Without replacement it takes the start of a permutation; or for a sample of at
+  most a sixteenth, the first distinct integers.
 """
 
 from ._generator import Generator, default_rng

@@ -191,7 +191,7 @@ def test_threads_that_share_a_generator_get_different_numbers(queue):
 @pytest.mark.parametrize("method", ["uniform", "normal", "exponential"])
 @seeded(8)
 def test_arrays_of_parameters_give_what_each_number_would(queue, method, data):
-    ours, theirs = draw_view(data, queue, (3, 1), "uint8" if LONG_RUN else F32, halves)
+    ours, theirs = draw_view(data, queue, (3, 1), F32, halves)
 
     def draw(value):
         parameters = [value] if method == "exponential" else [-0.7, value]
