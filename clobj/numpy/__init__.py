@@ -25,7 +25,7 @@ from numpy import (
 )
 from numpy import bool_ as bool
 
-from . import fft, lib
+from . import fft, lib, random
 from ._closeness import allclose, array_equal, isclose
 from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
@@ -170,6 +170,7 @@ from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
 from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
+from ._sorting import argsort, sort
 from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
 from ._utilities import all, any, diff
@@ -224,6 +225,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argsort",
     "argwhere",
     "around",
     "array",
@@ -388,6 +390,7 @@ __all__ = [
     "put_along_axis",
     "rad2deg",
     "radians",
+    "random",
     "ravel",
     "real",
     "reciprocal",
@@ -407,6 +410,7 @@ __all__ = [
     "sin",
     "sinh",
     "size",
+    "sort",
     "split",
     "sqrt",
     "square",
