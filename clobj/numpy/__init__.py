@@ -25,7 +25,7 @@ from numpy import (
 )
 from numpy import bool_ as bool
 
-from . import lib
+from . import lib, linalg
 from ._closeness import allclose, array_equal, isclose
 from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
@@ -55,6 +55,7 @@ from ._data_types import (
     result_type,
 )
 from ._dlpack import from_dlpack
+from ._einsum import einsum
 from ._elementwise import (
     abs,
     absolute,
@@ -168,16 +169,13 @@ from ._nan_functions import (
 )
 from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
+from ._products import dot, inner, matmul, outer, tensordot, trace, vdot, vecdot
 from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
 from ._statistics import (
     amax,
     amin,
     average,
-    cumprod,
-    cumsum,
-    cumulative_prod,
-    cumulative_sum,
     max,
     mean,
     min,
@@ -294,8 +292,10 @@ __all__ = [
     "diff",
     "divide",
     "divmod",
+    "dot",
     "dtype",
     "e",
+    "einsum",
     "elementwise",
     "empty",
     "empty_like",
@@ -331,6 +331,7 @@ __all__ = [
     "iinfo",
     "imag",
     "inf",
+    "inner",
     "int8",
     "int16",
     "int32",
@@ -350,6 +351,7 @@ __all__ = [
     "less",
     "less_equal",
     "lib",
+    "linalg",
     "linspace",
     "log",
     "log1p",
@@ -360,6 +362,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "matmul",
     "matrix_transpose",
     "max",
     "maximum",
@@ -392,6 +395,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "outer",
     "pad",
     "permute_dims",
     "pi",
@@ -435,7 +439,9 @@ __all__ = [
     "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
     "tile",
+    "trace",
     "transpose",
     "tri",
     "tril",
@@ -449,6 +455,8 @@ __all__ = [
     "unravel_index",
     "unstack",
     "var",
+    "vdot",
+    "vecdot",
     "vstack",
     "where",
     "zeros",

@@ -228,6 +228,7 @@ class ndarray(Methods, Protocols, Array):
     ravel, squeeze, swapaxes = method("ravel"), method("squeeze"), method("swapaxes")
     nonzero, repeat, take = method("nonzero"), method("repeat"), method("take")
     diagonal = method("diagonal")
+    dot, trace = method("dot"), method("trace")
 
     def __repr__(self) -> str:
         return text_of(self, is_repr=True)
