@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._arrays.array import Array
 from .._arrays.data import ArrayData
 from .._arrays.layout import Layout
 from .._base.checks import one_of
@@ -48,7 +49,7 @@ def einsum(
     out: ndarray | None = None,
     dtype: DTypeLike | None = None,
     order: str = "K",
-    casting: str = "safe",
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "safe",
     optimize: Any = False,
 ) -> ndarray:
     """Sums of products along labelled axes, as `einsum("ij,jk->ik", a, b)`.
@@ -59,6 +60,14 @@ def einsum(
     subscripts, objects = subscripts_and_operands(operands)
     is_fortran = one_of("order", order.upper(), {"C": False, "F": True, "A": False, "K": False})
     call = Product("einsum", objects, out, dtype, casting)
+    if isinstance(call.out, Array):
+        if dtype is None:  # as in NumPy, a wider `out` makes the sums wider
+            call.dtype = np.result_type(call.dtype, call.out.dtype)
+        if not np.can_cast(call.dtype, call.out.dtype, casting):
+            raise TypeError(
+                f"Cannot cast the output of einsum from {call.dtype} to {call.out.dtype} with"
+                f" casting rule {casting!r}"
+            )
     inputs, output = parse(subscripts, [each.ndim for each in call.operands])
     lengths = lengths_of(call.operands, inputs)
     shape = tuple(lengths[label] for label in output)

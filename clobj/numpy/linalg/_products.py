@@ -58,9 +58,10 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> ndarray:
 
 def matrix_power(x: ArrayLike, n: int, /) -> ndarray:
     """Each matrix to a whole power. A negative one first uses NumPy's `inv`, on the host."""
-    x, n = views.array_of(x), operator.index(n)
+    x = views.array_of(x)
     if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
         raise LinAlgError(f"matrix_power takes square matrices, not the shape {x.shape}")
+    n = operator.index(n)
     if not n:
         return eye(x.shape[-1], dtype=x.dtype, device=x.queue).broadcast_to(x.shape).copy()
     result = base = inv(x) if n < 0 else x
