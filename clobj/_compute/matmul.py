@@ -77,6 +77,10 @@ def swapped(layout: Layout) -> Layout:
     return layout.transposed([*range(len(layout.shape) - 2), -1, -2])
 
 
+def in_batch(layout: Layout, batch: Sizes) -> Layout:
+    return layout.broadcast((*batch, *layout.shape[-2:]))
+
+
 def reshaped(dense: ArrayData, shape: Sizes) -> ArrayData:
     if dense.layout.shape == shape:
         return dense
@@ -112,9 +116,11 @@ def by_tiles(
     tile = remembered(
         device.plans, ("tile", wide, sizes), lambda: best_tile(queue, wide, *sizes) or ()
     )
-    if not tile or sum(n > 1 for n in batch) > tiles.BATCH_AXES + 1:
+    if not tile:
         return None
     left, right = (converted(queue, each, dtype, wide) for each in (left, right))
+    if sum(n > 1 for n in batch) > tiles.BATCH_AXES + 1:  # in copies, these axes are walked as one
+        left, right = (arrays.copied(x.view(in_batch(x.layout, batch))) for x in (left, right))
     layouts = (left.layout, right.layout)
     launch, parts = remembered(
         device.plans, ("matmul", wide, layouts), lambda: plan(queue, wide, tile, batch, *layouts)
@@ -161,14 +167,12 @@ def plan(
     """The launch, and the number of parts that it cuts the inner axis into."""
     rows, (length, columns) = left.shape[-2], right.shape[-2:]
     # Both as (..., outer, inner).
-    layouts = [each.broadcast((*batch, *each.shape[-2:])) for each in (left, swapped(right))]
+    layouts = [in_batch(each, batch) for each in (left, swapped(right))]
     walk = Walk.over(batch, layouts, range(len(batch)))
     groups = walk.size * tile.count_in(rows, columns)
     part_length = length_of_parts(queue, tile, groups, rows, columns, length)
     parts = divided_up(length, part_length)
-    is_long = needs_long_indices((parts, *batch, rows, columns), layouts) or needs_long_indices(
-        (length,), ()
-    )
+    is_long = needs_long_indices((max(parts * walk.size * rows * columns, length),), layouts)
     fields = [each.offset // each.itemsize for each in layouts]
     fields += [*walk.packed(tiles.BATCH_AXES), rows, columns, length]
     fields += [each.strides[axis] // each.itemsize for axis in (-2, -1) for each in layouts]

@@ -116,11 +116,11 @@ def tensordot(
     """The sum of products over pairs of axes: those listed, or the last and the first `axes`."""
     call = Product("tensordot", (x1, x2))
     if np.iterable(axes):
-        first, second = axes  # type: ignore[misc]
+        first, second = axes
     else:
-        count = operator.index(axes)  # type: ignore[arg-type]
+        count = operator.index(axes)
         first, second = range(-count, 0), range(count)
-    listed = ([*each] if np.iterable(each) else each for each in (first, second))  # type: ignore[misc]
+    listed = ([*each] if np.iterable(each) else each for each in (first, second))
     own = [some_axes(each, x.ndim) for each, x in zip(listed, call.operands, strict=True)]
     return contracted(call, *own)
 

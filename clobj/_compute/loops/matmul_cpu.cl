@@ -27,8 +27,10 @@ INLINE void pack(
     if (stride == 1) {
         done = columns - columns % PER_VECTOR;
         for (int i = 0; i < rows; i++)
-            for (int j = 0; j < done; j += PER_VECTOR)
-                store_vector(private, to + i * pitch + j, load_vector(global, from + i * row_stride + j));
+            for (int j = 0; j < done; j += PER_VECTOR) {
+                const Vector run = load_vector(global, from + i * row_stride + j);
+                store_vector(private, to + i * pitch + j, run);
+            }
     }
     for (int j = done; j < columns; j++)
         for (int i = 0; i < rows; i++) to[i * pitch + j] = from[i * row_stride + j * stride];

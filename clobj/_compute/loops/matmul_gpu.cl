@@ -35,42 +35,51 @@ INLINE bool is_aligned(global const T *first, Index stride) {
     return (size_t)first % sizeof(Vector) == 0 && stride % 4 == 0;
 }
 
-// Where this work-item's nth four starts in a panel: x on the outer axis, and y on the inner.
-// Fours lie along the axis on which the operand's elements are closer in memory.
-INLINE int2 place_of_four(int n, int side, bool along_inner) {
-    const uint item = get_local_id(0), first = n * ITEMS;
-    if (along_inner)
-        return (int2)((first + item) / 2 % side, (first + item) / 2 / side * 8 + item % 2 * 4);
-    return (int2)(item % (side / 4) * 4, first / (side / 4) + item / (side / 4));
+// Where the group's nth four starts in a panel: x on the outer axis, and y on the inner. Fours lie
+// along the axis on which the operand's elements are closer in memory. The place of n + ITEMS * m
+// is the sum of those of n and of ITEMS * m, which is a constant and so needs no register.
+INLINE int2 place_of_four(uint n, uint side, bool along_inner) {
+    if (along_inner) return (int2)(n / 2 % side, n / 2 / side * 8 + n % 2 * 4);
+    return (int2)(n % (side / 4) * 4, n / (side / 4));
 }
 
 // From global memory to registers. Only `width` by `depth` elements exist, and the rest are zeros.
 INLINE void fetch(
     T *held, int side, bool along_inner, global const T *from, Index outer_stride,
-    Index inner_stride, int width, Index depth
+    Index inner_stride, int width, int depth
 ) {
     const Index stride = along_inner ? inner_stride : outer_stride;
     const Index other_stride = along_inner ? outer_stride : inner_stride;
-    if (width == side && depth >= DEPTH && stride == 1 && is_aligned(from, other_stride)) {
+    const bool in_fours = stride == 1 && is_aligned(from, other_stride);
+    const int2 own = place_of_four(get_local_id(0), side, along_inner);
+    from += own.x * (long)outer_stride + own.y * (long)inner_stride;
+    if (in_fours && width == side && depth == DEPTH) {
         EACH_FOUR(side) {
-            const int2 at = place_of_four(n, side, along_inner);
-            const Index offset = along_inner ? at.x * other_stride + at.y : at.y * other_stride + at.x;
+            const int2 at = place_of_four(n * ITEMS, side, along_inner);
+            const Index offset = along_inner ? at.x * other_stride + at.y : at.y * other_stride;
             spread(held + 4 * n, *(global const Vector *)(from + offset));
         }
     } else {
-        EACH_FOUR(side) EACH_OF_FOUR {
-            const int2 at = place_of_four(n, side, along_inner) + (along_inner ? (int2)(0, e) : (int2)(e, 0));
-            const bool exists = at.x < width && at.y < depth;
-            held[4 * n + e] = exists ? from[at.x * outer_stride + at.y * inner_stride] : (T)0;
+        EACH_FOUR(side) {
+            const int2 at = place_of_four(n * ITEMS, side, along_inner);
+            const int2 room = (int2)(width, depth) - own - at;
+            const int count = along_inner ? (room.x > 0 ? room.y : 0) : (room.y > 0 ? room.x : 0);
+            global const T *next = from + (at.x * (long)outer_stride + at.y * (long)inner_stride);
+            EACH_OF_FOUR {
+                held[4 * n + e] = e < count ? *next : (T)0;
+                next += stride;
+            }
         }
     }
 }
 
 // From registers to local memory.
 INLINE void share(const T *held, int side, bool along_inner, local T *panel) {
+    const int2 own = place_of_four(get_local_id(0), side, along_inner);
+    panel += own.y * PITCH(side) + own.x;
     EACH_FOUR(side) {
-        const int2 at = place_of_four(n, side, along_inner);
-        local T *to = panel + at.y * PITCH(side) + at.x;
+        const int2 at = place_of_four(n * ITEMS, side, along_inner);
+        local T *to = panel + (at.y * PITCH(side) + at.x);
         if (along_inner) {
             EACH_OF_FOUR to[e * PITCH(side)] = held[4 * n + e];
         } else {
@@ -104,13 +113,15 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void xp_matmul(
     // Each turn fetches the panels at `start`, and multiplies those that the last turn fetched.
     int turn = 0;
     for (Index start = 0; start < tile.length + DEPTH; start += DEPTH, turn ^= 1) {
-        const Index depth = tile.length - start;
+        const int depth = min(tile.length - start, (Index)DEPTH);
         T next_left[4 * FOURS(ROWS)], next_right[4 * FOURS(COLUMNS)];
         if (depth > 0) {
             global const T *from = left + (tile.first.of[0] + start * left_step);
-            EITHER_WAY(left_way, fetch(next_left, ROWS, way, from, down, left_step, tile.rows, depth))
+            EITHER_WAY(left_way,
+                fetch(next_left, ROWS, way, from, down, left_step, tile.rows, depth))
             from = right + (tile.first.of[1] + start * right_step);
-            EITHER_WAY(right_way, fetch(next_right, COLUMNS, way, from, across, right_step, tile.columns, depth))
+            EITHER_WAY(right_way,
+                fetch(next_right, COLUMNS, way, from, across, right_step, tile.columns, depth))
         }
         if (start) {
             UNROLLED for (int k = 0; k < DEPTH; k++) {

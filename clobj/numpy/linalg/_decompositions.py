@@ -130,7 +130,8 @@ def svd(
     x: ArrayLike, /, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> Any:
     """The factors `U`, `S` and `Vh`; or with no `compute_uv`, S. It uses NumPy's, on the host."""
-    found = with_numpy(lambda host: np.linalg.svd(host, full_matrices, compute_uv, hermitian), x)
+    options = {"full_matrices": full_matrices, "compute_uv": compute_uv, "hermitian": hermitian}
+    found = with_numpy(np.linalg.svd, x, **options)
     return SVDResult(*found) if compute_uv else found
 
 

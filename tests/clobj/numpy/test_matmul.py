@@ -10,6 +10,7 @@ from clobj._compute.device import device_of
 
 from .reads import bytes_read
 from .support import (
+    LONG_RUN,
     assert_same,
     compare,
     draw_view,
@@ -37,7 +38,8 @@ def check(queue, left, right, dtype="f4"):
 
 
 def around(*sizes):
-    return sorted({size + step for size in sizes for step in (-1, 0, 1, 4)})
+    steps = (-1, 0, 1, 4) if LONG_RUN else (-1, 0, 1)
+    return sorted({size + step for size in sizes for step in steps})
 
 
 @pytest.mark.parametrize("dtype", some_dtypes("f4", kinds="fc"))
@@ -96,7 +98,8 @@ def test_each_dtype_and_that_integers_wrap_around(each_queue, dtype):
     hosts = any_bits((12, 3), dtype, 0), any_bits((3, 35), dtype, 1)
     a, b = ((xp.asarray(host, device=each_queue), host) for host in hosts)
     compare(product, a, b)
-    compare(lambda _, a, b: a[0] @ b, a, b)
+    if LONG_RUN or dtype.kind == "b":
+        compare(lambda _, a, b: a[0] @ b, a, b)
 
 
 def test_many_true_products_do_not_wrap_around_to_false(queue):
