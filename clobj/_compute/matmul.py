@@ -43,7 +43,8 @@ def sum_of_products(
     product: Value = functools.reduce(lambda x, y: Node(code, wide, x, y), values)
     shape = broadcast_shapes([each.layout.shape for each in factors])
     if all(shape[axis] == 1 for axis in axes):
-        total = evaluate(queue, name, Node("x + (T)0", wide, product))  # as a sum, it has no -0
+        # A sum is never -0. The 0 is passed, since rusticl would leave out a literal one.
+        total = evaluate(queue, name, Node("x + y", wide, product, wide.type(0)))
         return reshaped(total, tuple(n for axis, n in enumerate(shape) if axis not in axes))
     whole = next((each for each in factors if each.layout.shape == shape), None)
     return reduce(queue, name, product, axes, folds.adding(wide), whole)
