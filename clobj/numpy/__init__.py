@@ -29,6 +29,7 @@ from . import lib
 from ._closeness import allclose, array_equal, isclose
 from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
+from ._convolution import convolve
 from ._creation import (
     array,
     asarray,
@@ -150,6 +151,7 @@ from ._elementwise import (
 )
 from ._fuse import fuse
 from ._grids import arange, eye, identity, linspace, meshgrid, tri, tril, triu
+from ._histograms import bincount, histogram
 from ._indexing import put_along_axis, take, take_along_axis, unravel_index
 from ._inspection import __array_namespace_info__
 from ._joining import column_stack, concat, concatenate, hstack, roll, stack, vstack
@@ -168,8 +170,11 @@ from ._nan_functions import (
 )
 from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
+from ._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
+from ._sets import unique, unique_all, unique_counts, unique_inverse, unique_values
+from ._sorted_search import interp, isin, searchsorted
 from ._sorting import argsort, sort
 from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
@@ -242,6 +247,7 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "average",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -264,6 +270,7 @@ __all__ = [
     "concatenate",
     "conj",
     "conjugate",
+    "convolve",
     "copy",
     "copysign",
     "cos",
@@ -311,6 +318,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "heaviside",
+    "histogram",
     "hstack",
     "hypot",
     "identity",
@@ -321,12 +329,14 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "interp",
     "intp",
     "invert",
     "isclose",
     "iscomplexobj",
     "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "isneginf",
@@ -350,6 +360,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
@@ -364,8 +375,11 @@ __all__ = [
     "nancumsum",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
+    "nanpercentile",
     "nanprod",
+    "nanquantile",
     "nanstd",
     "nansum",
     "nanvar",
@@ -379,6 +393,7 @@ __all__ = [
     "ones",
     "ones_like",
     "pad",
+    "percentile",
     "permute_dims",
     "pi",
     "positive",
@@ -387,6 +402,7 @@ __all__ = [
     "prod",
     "ptp",
     "put_along_axis",
+    "quantile",
     "rad2deg",
     "radians",
     "ravel",
@@ -402,6 +418,7 @@ __all__ = [
     "roll",
     "round",
     "scan",
+    "searchsorted",
     "shape",
     "sign",
     "signbit",
@@ -433,6 +450,11 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unravel_index",
     "unstack",
     "var",

@@ -238,7 +238,7 @@ class ndarray(Methods, Protocols, Array):
         arrays.check_writable(self._inner)
         self[...] = state.namespace().sort(self, operator.index(axis), kind, **options)
 
-    argsort = method("argsort")
+    argsort, searchsorted = method("argsort"), method("searchsorted")
     ravel, squeeze, swapaxes = method("ravel"), method("squeeze"), method("swapaxes")
     nonzero, repeat, take = method("nonzero"), method("repeat"), method("take")
     diagonal = method("diagonal")

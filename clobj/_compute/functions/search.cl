@@ -1,4 +1,4 @@
-// A binary search, which finds the element that each place in a repeat's result comes from.
+// Binary searches, and what is built on them.
 
 // How many of the `length` rising `bounds` are at most `value`.
 static long count_up_to_T(T value, global const T *bounds, long length) {
@@ -9,4 +9,57 @@ static long count_up_to_T(T value, global const T *bounds, long length) {
         else high = middle;
     }
     return low;
+}
+
+// NumPy's order for sorting, in which NaN is last.
+static bool sorts_before_T(T a, T b) {
+    return a < b || (b != b && a == a);
+}
+
+// By which parts are NaN, then by the real part, and then by the imaginary one.
+static bool complex_sorts_before_T(T a, T b) {
+    const int a_nans = 2 * isnan(a.x) + isnan(a.y), b_nans = 2 * isnan(b.x) + isnan(b.y);
+    return a_nans != b_nans ? a_nans < b_nans : a.x < b.x || (!(b.x < a.x) && a.y < b.y);
+}
+
+// Where `value` belongs among `length` that are sorted: before any that equal it, or after them.
+static long place_of_T(T value, global const T *sorted, long length, bool is_after) {
+    long low = 0, high = length;
+    while (low < high) {
+        const long middle = low + ((high - low) >> 1);
+        const T found = sorted[middle];
+        if (is_after ? !sorts_before_T(value, found) : sorts_before_T(found, value)) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+static long complex_place_of_T(T value, global const T *sorted, long length, bool is_after) {
+    long low = 0, high = length;
+    while (low < high) {
+        const long middle = low + ((high - low) >> 1);
+        const T a = is_after ? value : sorted[middle], b = is_after ? sorted[middle] : value;
+        if (complex_sorts_before_T(a, b) != is_after) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}
+
+// The bin between `count` rising edges that `value` is in, or -1. The last bin has both its edges.
+static long bin_of_T(T value, global const T *edges, long count) {
+    if (count < 2 || !(value >= edges[0] && value <= edges[count - 1])) return -1;
+    return count_up_to_T(value, edges + 1, count - 2);
+}
+
+// The height at `x` of the lines through `count` points, in NumPy's order of operations.
+static T interpolate_T(T x, global const T *xs, global const T *ys, long count, T left, T right) {
+    if (isnan(x)) return count > 1 ? x : ys[0];
+    if (x < xs[0]) return left;
+    if (x > xs[count - 1]) return right;
+    const long i = count_up_to_T(x, xs + 1, count - 1);
+    if (i == count - 1 || xs[i] == x) return ys[i];
+    const T slope = (ys[i + 1] - ys[i]) / (xs[i + 1] - xs[i]);
+    T y = slope * (x - xs[i]) + ys[i];
+    if (isnan(y)) y = slope * (x - xs[i + 1]) + ys[i + 1];  // one end may be infinite
+    return isnan(y) && ys[i] == ys[i + 1] ? ys[i] : y;
 }
