@@ -52,7 +52,7 @@ class Variant(NamedTuple):
     name: str
     itemsize: int
     has_indices: bool = False
-    count: DType = UINT32
+    counter: DType = UINT32
 
     @property
     def has_origins(self) -> bool:
@@ -137,20 +137,14 @@ def sort_long_rows(source: ArrayData, plan: Plan, with_indices: bool) -> Sorted:
 
 def local_room(device: ComputeDevice) -> int:
     """The bytes that a tile may take. rusticl has 32 KiB, and counts a kernel's use twice."""
-    return (
-        min(device.local_bytes, 48 << 10)
-        if device.local_bytes > 32 << 10
-        else device.local_bytes // 2
-    )
+    room = min(device.local_bytes, 48 << 10)
+    return room if room > 32 << 10 else room // 2
 
 
 def largest_group(device: ComputeDevice) -> int:
     """The counters must leave most of the room to the elements."""
-    return (
-        1
-        if device.is_cpu
-        else min(device.largest_group, power_of_two_below(local_room(device) // 128))
-    )
+    most = power_of_two_below(local_room(device) // 128)
+    return 1 if device.is_cpu else min(device.largest_group, most)
 
 
 def capacity_of(device: ComputeDevice, variant: Variant, items: int) -> int:
@@ -158,10 +152,11 @@ def capacity_of(device: ComputeDevice, variant: Variant, items: int) -> int:
         return CPU_PART
     if variant.name == "count_digits":
         return items * COUNTING_LANES
-    room = local_room(device) - 44 * items - DIGITS * variant.count.itemsize - 256
+    # Besides the elements: each work-item's counters and sum, each digit's move, and some slack.
+    room = local_room(device) - 44 * items - DIGITS * variant.counter.itemsize - 256
     lanes = room // (items * (variant.itemsize + 2 * variant.has_origins))
     lanes = min(lanes, MOST_LANES_WITH_ORIGINS if variant.has_origins else MOST_LANES)
-    return items * max((lanes - 1) | 1, 1)
+    return items * max((lanes - 1) | 1, 1)  # an odd number
 
 
 def kernel_for(queue: Queue, variant: Variant) -> SortKernel:
@@ -175,7 +170,7 @@ def build(queue: Queue, variant: Variant, items: int) -> SortKernel:
     macros = {
         variant.name.upper(): 1,
         "Bits": c_type(np.dtype(f"u{variant.itemsize}")),
-        "Count": c_type(variant.count),
+        "Count": c_type(variant.counter),
         "HAS_INDICES": int(variant.has_indices),
         "HAS_ORIGINS": int(variant.has_origins),
         "ITEMS": items,

@@ -19,7 +19,7 @@ from .._compute.elementwise import evaluate
 from .._compute.expression import Node, Value, cast
 from ._creation import asarray, full
 from ._elementwise import isnan
-from ._ndarray import ndarray, wrap
+from ._ndarray import ndarray
 from ._operands import ArrayLike, Axes, delivered, some_axes
 from ._searching import count_nonzero
 from ._sorting import from_each_row, sort
@@ -116,12 +116,13 @@ def find_quantiles(
         raise TypeError(f"q must be real numbers, not {given.dtype}")
     if not ((given >= 0) & (given <= whole)).all():
         raise ValueError(f"the q of {name} must be in the range [0, {whole}]")
-    call = SortedRows(x, axis, keepdims, skips_nans=name.startswith("nan"))
+    array = array_of(x)
     is_discrete = method in DISCRETE or (
         method == "linear" and whole == 1 and given.dtype.kind != "f"
     )
-    if call.dtype.kind == "c" or (call.dtype.kind == "b" and not is_discrete):
-        raise TypeError(f"{name} needs real numbers, not {call.dtype}")
+    if array.dtype.kind == "c" or (array.dtype.kind == "b" and not is_discrete):
+        raise TypeError(f"{name} needs real numbers, not {array.dtype}")
+    call = SortedRows(array, axis, keepdims, skips_nans=name.startswith("nan"))
     if is_discrete or (call.dtype.kind == "f" and type(q) in (int, float)):
         dtype = call.dtype
     else:

@@ -73,7 +73,7 @@ def unique(
 ) -> Any:
     """The distinct elements, or slices along `axis`, and what else is asked for. This waits.
 
-    They are sorted whatever `sorted` says. With an `axis`, it sorts once for each element of a slice.
+    They are always sorted. With an `axis`, it sorts once for each element of a slice.
     """
     array = array_of(x)
     along = 0 if axis is None else one_axis(axis, array.ndim)

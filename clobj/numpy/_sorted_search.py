@@ -83,7 +83,8 @@ def beside(queue: Queue, x: ArrayLike, other: ArrayLike) -> Value:
     item = operand(x, queue)
     if not hasattr(other, "dtype"):
         return strong(item, queue)
-    dtype = promoted([np.zeros((), other.dtype)[()], item], queue)
+    c_type(other.dtype)  # which raises unless it is a number
+    dtype = promoted([other.dtype.type(0), item], queue)
     if dtype.kind in "iu" and not np.iinfo(dtype).min <= x <= np.iinfo(dtype).max:
         return strong(item, queue)
     return as_dtype(item, dtype)

@@ -13,7 +13,7 @@ static long count_up_to_T(T value, global const T *bounds, long length) {
 
 // NumPy's order for sorting, in which NaN is last.
 static bool sorts_before_T(T a, T b) {
-    return a < b || (b != b && a == a);
+    return !(a >= b) && !isnan((float)a);
 }
 
 // By which parts are NaN, then by the real part, and then by the imaginary one.

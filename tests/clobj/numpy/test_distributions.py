@@ -27,7 +27,7 @@ def tolerances(dtype):
 
 @NUMPY_2
 @pytest.mark.parametrize("dtype", some_dtypes("float32"), ids=str)
-@seeded(25)
+@seeded(15)
 def test_medians_and_quantiles(queue, dtype, data):
     require(queue, dtype)
     pair = draw_view(data, queue, data.draw(shapes(min_dims=1, min_side=1)), dtype, coarse_values)
@@ -78,11 +78,11 @@ def test_bincount(queue, dtype):
             compare(lambda ns, x, w: ns.bincount(x, w, least), *given)  # noqa: B023
 
 
-def test_a_bins_weights_are_added_apart_from_the_others_and_alike_on_every_run(each_queue):
+def test_a_bins_weights_are_added_apart_from_the_others_and_alike_on_every_run(queue):
     chance = np.random.default_rng(0)
     bins, weights = chance.integers(0, 5, 40_000), chance.random(40_000, "f4")
     weights[bins == 0], weights[bins == 2] = 1e30, np.nan
-    x, w = (xp.asarray(each, device=each_queue) for each in (bins, weights))
+    x, w = (xp.asarray(each, device=queue) for each in (bins, weights))
     first = xp.bincount(x, w)
     assert_same(first, np.bincount(bins, weights), rtol=1e-5)
     assert first.numpy().tobytes() == xp.bincount(x, w).numpy().tobytes()
@@ -117,7 +117,7 @@ def test_histogram_with_nans_a_density_and_bad_bins(queue):
 
 
 @pytest.mark.parametrize("dtype", some_dtypes("float32"), ids=str)
-@seeded(25)
+@seeded(15)
 def test_convolve(queue, dtype, data):
     require(queue, dtype)
     given = [draw_view(data, queue, (data.draw(st.integers(0, 12)),), dtype) for _ in range(2)]

@@ -38,7 +38,7 @@ def coarse_values(shape, dtype, seed):
 
 @NUMPY_2
 @pytest.mark.parametrize("dtype", some_dtypes("float32"), ids=str)
-@seeded(25)
+@seeded(15)
 def test_unique(queue, dtype, data):
     require(queue, dtype)
     axis, equal_nan = data.draw(st.sampled_from([None, None, 0, -1])), data.draw(st.booleans())

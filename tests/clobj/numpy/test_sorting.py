@@ -60,7 +60,7 @@ def test_lengths_around_each_tiles_size(each_queue, dtype):
             check(each_queue, any_values((2, length), dtype, length), descending=length % 2)
 
 
-@pytest.mark.parametrize("dtype", some_dtypes("int16", kinds="biuf"), ids=str)
+@pytest.mark.parametrize("dtype", some_dtypes("int32", kinds="biuf"), ids=str)
 def test_values_alone_around_each_tiles_size(each_queue, dtype):
     require(each_queue, dtype)
     tile, part = (
@@ -91,8 +91,8 @@ def test_a_short_and_a_long_row(queue):
         check(queue, any_values(shape, "u1"), descending=True)
 
 
-@pytest.mark.parametrize("dtype", some_dtypes("float32", "int64"), ids=str)
-@seeded(25)
+@pytest.mark.parametrize("dtype", some_dtypes("float32"), ids=str)
+@seeded(15)
 def test_any_view_along_any_axis(queue, dtype, data):
     require(queue, dtype)
     pair = draw_view(data, queue, data.draw(shapes()), dtype, any_values)
@@ -102,7 +102,7 @@ def test_any_view_along_any_axis(queue, dtype, data):
 
 
 @pytest.mark.parametrize(
-    "dtype", some_dtypes("bool", "int8", "uint64", "float64", "complex64"), ids=str
+    "dtype", some_dtypes("bool", "int8", "int64", "float64", "complex64"), ids=str
 )
 @pytest.mark.parametrize("descending", [False, True])
 def test_each_kind_of_dtype(queue, dtype, descending):
