@@ -29,6 +29,7 @@ from . import fft, lib, linalg, random
 from ._closeness import allclose, array_equal, isclose
 from ._complex import angle, imag, real
 from ._compound import around, clip, divmod, isneginf, isposinf, nan_to_num, round
+from ._convolution import convolve
 from ._creation import (
     array,
     asarray,
@@ -151,6 +152,7 @@ from ._elementwise import (
 )
 from ._fuse import fuse
 from ._grids import arange, eye, identity, linspace, meshgrid, tri, tril, triu
+from ._histograms import bincount, histogram
 from ._indexing import put_along_axis, take, take_along_axis, unravel_index
 from ._inspection import __array_namespace_info__
 from ._joining import column_stack, concat, concatenate, hstack, roll, stack, vstack
@@ -170,8 +172,11 @@ from ._nan_functions import (
 from ._ndarray import ndarray
 from ._ndarray import restore_ndarray as restore_ndarray  # which pickles name
 from ._products import dot, inner, matmul, outer, tensordot, trace, vdot, vecdot
+from ._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
+from ._sets import unique, unique_all, unique_counts, unique_inverse, unique_values
+from ._sorted_search import interp, isin, searchsorted
 from ._sorting import argsort, sort
 from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
@@ -244,6 +249,7 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "average",
+    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -266,6 +272,7 @@ __all__ = [
     "concatenate",
     "conj",
     "conjugate",
+    "convolve",
     "copy",
     "copysign",
     "cos",
@@ -316,6 +323,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "heaviside",
+    "histogram",
     "hstack",
     "hypot",
     "identity",
@@ -327,12 +335,14 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "interp",
     "intp",
     "invert",
     "isclose",
     "iscomplexobj",
     "isdtype",
     "isfinite",
+    "isin",
     "isinf",
     "isnan",
     "isneginf",
@@ -358,6 +368,7 @@ __all__ = [
     "max",
     "maximum",
     "mean",
+    "median",
     "meshgrid",
     "min",
     "minimum",
@@ -372,8 +383,11 @@ __all__ = [
     "nancumsum",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
+    "nanpercentile",
     "nanprod",
+    "nanquantile",
     "nanstd",
     "nansum",
     "nanvar",
@@ -388,6 +402,7 @@ __all__ = [
     "ones_like",
     "outer",
     "pad",
+    "percentile",
     "permute_dims",
     "pi",
     "positive",
@@ -396,6 +411,7 @@ __all__ = [
     "prod",
     "ptp",
     "put_along_axis",
+    "quantile",
     "rad2deg",
     "radians",
     "random",
@@ -412,6 +428,7 @@ __all__ = [
     "roll",
     "round",
     "scan",
+    "searchsorted",
     "shape",
     "sign",
     "signbit",
@@ -445,6 +462,11 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unravel_index",
     "unstack",
     "var",
