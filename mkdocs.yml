@@ -6,6 +6,8 @@ watch: [README.md, CONTRIBUTING.md, clobj, clraw, examples]
 nav:
   - Home: index.md
   - Guide:
+      - numpy.md
+      - numpy-differences.md
       - tutorial.md
       - clobj.md
       - kernels.md
@@ -19,6 +21,10 @@ nav:
       - performance.md
   - Reference:
       - Overview: reference/index.md
+      - reference/numpy.md
+      - reference/linalg.md
+      - reference/fft.md
+      - reference/random.md
       - reference/devices.md
       - reference/queues.md
       - reference/memory.md

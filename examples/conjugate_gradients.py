@@ -1,11 +1,13 @@
 """Solves A x = b by conjugate gradients, where A is tridiagonal and is never stored."""
 
+from typing import Any
+
 import numpy as np
 
 import clobj.numpy as xp
 
 
-def times_a(v: xp.ndarray) -> xp.ndarray:
+def times_a(v: Any) -> Any:
     padded = xp.pad(v, 1)
     return 4 * v - padded[:-2] - padded[2:]
 

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 import clobj
+import clobj.numpy as xp
 
 from .drivers import ROOT, run
 
@@ -36,7 +37,18 @@ def public_classes():
 
 def test_every_public_name_is_on_one_reference_page():
     pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs/reference").glob("*.md"))
-    assert sorted(re.findall(r"^::: clobj\.(\S+)$", pages, re.MULTILINE)) == sorted(clobj.__all__)
+    found = re.findall(r"^::: clobj\.(?!numpy)(\S+)$", pages, re.MULTILINE)
+    assert sorted(found) == sorted(clobj.__all__)
+
+
+def test_every_function_of_clobj_numpy_is_shown_with_what_it_does(reference):
+    shown = set(re.findall(r' id="([\w.]+)"', reference))
+    for module in (xp, xp.linalg, xp.fft, xp.random):
+        members = {name: getattr(module, name) for name in module.__all__}
+        members = {name: each for name, each in members.items() if not inspect.ismodule(each)}
+        assert {f"{module.__name__}.{name}" for name in members} - shown == set()
+        assert [name for name, each in members.items() if callable(each) and not each.__doc__] == []
+    assert "log(exp(x1) + exp(x2))" in reference
 
 
 def test_every_member_is_shown_though_it_is_inherited(reference):

@@ -1,6 +1,8 @@
 """A Griffe extension that shows clobj as users see it, with no private names."""
 
 import dataclasses
+import inspect
+import pkgutil
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -15,6 +17,9 @@ class PublicView(griffe.Extension):
         if pkg.name != "clobj":
             return
         exported = [defined(pkg[str(name)]) for name in pkg.exports or ()]
+        for name in ("numpy", "numpy.linalg", "numpy.fft", "numpy.random"):
+            exported += map(as_it_runs, (pkg[name][str(each)] for each in pkg[name].exports))
+        exported = [each for each in dict.fromkeys(exported) if not each.is_module]
         classes = [each for each in exported if isinstance(each, griffe.Class)]
         self.modules = pkg.modules_collection
         # These are read before any class is changed, since they are found through its bases.
@@ -81,3 +86,29 @@ class PublicView(griffe.Extension):
 
 def defined(member: griffe.Object | griffe.Alias) -> griffe.Object:
     return member.final_target if isinstance(member, griffe.Alias) else member
+
+
+def as_it_runs(member: griffe.Object | griffe.Alias) -> griffe.Object:
+    """A function that a table makes is only an assignment in the source, so Python is asked."""
+    module, value = member.parent, pkgutil.resolve_name(member.path)
+    assert isinstance(module, griffe.Module)
+    try:
+        found = defined(member)
+    except griffe.AliasResolutionError:  # one of NumPy's own, such as a dtype
+        found = griffe.Attribute(member.name, docstring=griffe.Docstring("NumPy's own."))
+        module.set_member(member.name, found)
+    if found.is_attribute and inspect.isfunction(value):
+        parameters = (
+            griffe.Parameter(
+                each.name,
+                kind=griffe.ParameterKind[each.kind.name.lower()],
+                default=None if each.default is each.empty else repr(each.default),
+            )
+            for each in inspect.signature(value).parameters.values()
+        )
+        docstring = griffe.Docstring(value.__doc__ or "")
+        found = griffe.Function(
+            member.name, parameters=griffe.Parameters(*parameters), docstring=docstring
+        )
+        module.set_member(member.name, found)
+    return found
