@@ -3,6 +3,22 @@ import pytest
 import clobj
 from clobj._compute.device import device_of
 
+from ...drivers import cannot_run
+from ..support import is_platform
+
+
+@pytest.fixture(autouse=True)
+def simulator_reports_nothing(request, device):
+    """Oclgrind writes each invalid access to stderr, and with $OCLGRIND_DATA_RACES each race."""
+    if not is_platform(device, "Oclgrind"):
+        yield
+        return
+    if not request.node.get_closest_marker("sample"):
+        cannot_run("a simulator is too slow for all but a sample")
+    captured = request.getfixturevalue("capfd")
+    yield
+    assert "Kernel:" not in captured.readouterr().err
+
 
 @pytest.fixture(scope="session")
 def queue(device):
