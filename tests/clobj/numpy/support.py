@@ -17,6 +17,12 @@ npst = pytest.importorskip("hypothesis.extra.numpy")
 st = hypothesis.strategies
 
 DTYPES = [*C_TYPES]
+# Our function for each of NumPy's ufuncs.
+BY_NUMPYS = {
+    like: getattr(xp, name)
+    for name in xp.__all__
+    if isinstance(like := getattr(np, name, None), np.ufunc)
+}
 # A new dtype costs a build, so the usual run tries a few. This multiplies the examples, tries every
 # dtype, and draws new examples each time.
 LONG_RUN = int(os.environ.get("CLRAW_EXAMPLES") or 0)

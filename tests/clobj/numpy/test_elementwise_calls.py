@@ -13,9 +13,9 @@ from clobj._base.wrapper import unwrap
 from clobj._compute.device import device_of
 from clobj._compute.operation import operation_of
 from clobj.numpy._traced import Traced
-from clobj.numpy._ufunc import BY_NUMPYS
 
 from .support import (
+    BY_NUMPYS,
     DTYPES,
     LONG_RUN,
     assert_same,

@@ -7,9 +7,8 @@ import pytest
 
 import clobj.numpy as xp
 from clobj._compute.device import device_of
-from clobj.numpy._ufunc import BY_NUMPYS
 
-from .support import DTYPES, LONG_RUN, require, some_dtypes, usable
+from .support import BY_NUMPYS, DTYPES, LONG_RUN, require, some_dtypes, usable
 from .values import (
     all_at_once,
     divides_exactly,
