@@ -65,10 +65,11 @@ class ArrayData(DeviceData):
 
     @classmethod
     def new(cls, queue: Queue, shape: Sizes, dtype: np.dtype[Any]) -> ArrayData:
-        """In C order, and not initialised."""
+        """In C order, and not initialised. Its first use must be a write on `queue`."""
         layout, nbytes, _ = fresh(shape, dtype.itemsize, False)
         submitter = unwrap(queue)
-        buffer = new_buffer(BufferRef.pooled(submitter, nbytes), submitter.public_context)
+        behind = submitter.backlog if submitter.backlog.in_order else None
+        buffer = new_buffer(BufferRef.pooled(submitter, nbytes, behind), submitter.public_context)
         data = cls(queue, buffer, layout, dtype, True)
         data.direct, data.checked_key = buffer, dtype
         return data

@@ -22,7 +22,7 @@ SMALL_UPLOAD = 2**20
 
 
 def new(queue: Queue, shape: Sizes, dtype: DType) -> ArrayData:
-    """In C order, and not initialised."""
+    """In C order, and not initialised. Its first use must be a write on `queue`."""
     return ArrayData.new(queue, shape, dtype)
 
 

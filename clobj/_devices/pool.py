@@ -20,8 +20,8 @@ class Poolable(Protocol):
         """A new object that takes over the handle of this one, which is being finalized."""
         ...
 
-    def is_idle(self) -> bool:
-        """Whether every command that may have used it is done."""
+    def is_idle(self, but_for: Any) -> bool:
+        """Whether every command that may have used it is done, but for those of one backlog."""
         ...
 
 
@@ -86,14 +86,14 @@ class Pool:
             free.is_in_use = False
         return True
 
-    def take(self, nbytes: int) -> Any:
-        """A buffer of this size that no pending command uses, or None."""
+    def take(self, nbytes: int, but_for: Any = None) -> Any:
+        """A buffer of this size that no pending command uses, but for one backlog's; or None."""
         free = self.free
         if free.is_in_use or nbytes not in free.by_size:
             return None
         try:
             free.is_in_use = True
-            return free.take_oldest(nbytes) if free.by_size[nbytes][0].is_idle() else None
+            return free.take_oldest(nbytes) if free.by_size[nbytes][0].is_idle(but_for) else None
         finally:
             free.is_in_use = False
 

@@ -65,10 +65,13 @@ class BufferRef(MemoryRef, DeviceData):
         return buffer
 
     @classmethod
-    def pooled(cls, queue: Target, nbytes: int) -> BufferRef:
-        """A buffer that may come from the pool of `queue`'s context, and will go back there."""
+    def pooled(cls, queue: Target, nbytes: int, behind: Backlog | None = None) -> BufferRef:
+        """A buffer that may come from the pool of `queue`'s context, and will go back there.
+
+        If its first use will come `behind` a backlog's commands, those may still be using it.
+        """
         pool = queue.pool
-        buffer: BufferRef | None = pool.take(nbytes)
+        buffer: BufferRef | None = pool.take(nbytes, behind)
         if buffer is None:
             buffer = cls.allocate(queue.context, pool, nbytes)
         else:
@@ -144,9 +147,9 @@ class BufferRef(MemoryRef, DeviceData):
         buffer.idle_at = ends_in(self.context.address)
         return buffer
 
-    def is_idle(self) -> bool:
+    def is_idle(self, but_for: Backlog | None) -> bool:
         for backlog, position in self.idle_at:
-            if not backlog.has_passed(position):
+            if backlog is not but_for and not backlog.has_passed(position):
                 backlog.flush()
                 return False
         return True

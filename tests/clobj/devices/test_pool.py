@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import clobj
+import clobj.numpy as xp
 import clraw as cl
 from clobj._base.wrapper import unwrap
 from clobj._devices import pool
@@ -152,3 +153,24 @@ def test_the_pool_is_emptied_before_it_would_crowd_out_new_memory(queue):
     assert (pool.in_use, pool.free.nbytes) == (850, 0)
     held.clear()
     assert pool.in_use == 0
+
+
+def test_results_on_one_in_order_queue_reuse_memory_that_is_still_in_use(queue):
+    x, gate, other = (
+        xp.arange(8, device=queue),
+        clobj.UserEvent(queue.context),
+        clobj.Queue(queue.context),
+    )
+    queue.marker(wait_for=gate)
+
+    def count_up():
+        nonlocal x
+        for _ in range(50):
+            x = x + 1
+
+    assert created(queue.context, count_up) <= 2
+    # These could be written before the pending commands have run.
+    assert created(queue.context, lambda: xp.empty_like(x)) == 1
+    assert created(queue.context, lambda: xp.arange(8, device=other)) == 1
+    gate.complete()
+    assert x.tolist() == [*range(50, 58)]
