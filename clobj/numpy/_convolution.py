@@ -7,15 +7,17 @@ from typing import Literal
 import numpy as np
 
 from .._base.checks import one_of
-from .._base.wrapper import unwrap
 from .._compute import folds
-from .._compute.dtypes import INT64, widened
+from .._compute.device import divided_up
+from .._compute.dtypes import INT64, UINT32, UINT64, c_type, widened
 from .._compute.elementwise import evaluate
 from .._compute.expression import Indices, Node, cast
 from .._compute.reduction import reduce
 from ._ndarray import ndarray, wrap
 from ._operands import ArrayLike, queue_of
 from ._sorted_search import Table, common_dtype, on
+
+TERMS = 32  # that one loop adds up; a reduction adds those sums, which shares out a long one
 
 
 def convolve(
@@ -33,14 +35,12 @@ def convolve(
     first, length = one_of("mode", mode, modes)
     dtype = common_dtype(queue, short.dtype, long.dtype)
     own = widened(dtype)
-    # A term for each result and each of the short one. Padding with 0 would turn inf into NaN.
-    place = Node("x + y - z", INT64, np.int64(first), Indices.flat((length, 1)), Indices.flat((m,)))
-    product = folds.in_x_and_y(folds.multiplying(own))
-    pointer, start, size = Table.of(long, own, queue)
-    is_inside = Node("x >= 0 && x < y", INT64, place, size)
-    read = Node("x[y + (w ? z : 0)]", own, pointer, start, place, is_inside)
-    term = Node(
-        "y ? x : (T)(0)", own, Node(product, own, read, cast(unwrap(short), own)), is_inside
-    )
-    sums = reduce(queue, "convolve", term, (1,), folds.adding(own))
+    if dtype.kind in "biu":  # unsigned, so that they wrap around
+        own = UINT32 if dtype.kind != "b" and dtype.itemsize <= 4 else UINT64
+    place = Node("x + y", INT64, Indices.flat((length,)), np.int64(first))
+    start = Node("x * y", INT64, Indices.flat((divided_up(m, TERMS), 1)), np.int64(TERMS))
+    name = "complex_convolve" if dtype.kind == "c" else "convolve"
+    code = f"{name}_{c_type(own)}(x, z + w, x4, x5 + x6, y, min(y + {TERMS}, x7))"
+    parts = Node(code, own, place, start, *Table.of(long, own, queue), *Table.of(short, own, queue))
+    sums = reduce(queue, "convolve", parts, (0,), folds.adding(own))
     return wrap(sums if own == dtype else evaluate(queue, "astype", cast(sums, dtype)))

@@ -120,7 +120,7 @@ def test_histogram_with_nans_a_density_and_bad_bins(queue):
 @seeded(15)
 def test_convolve(queue, dtype, data):
     require(queue, dtype)
-    given = [draw_view(data, queue, (data.draw(st.integers(0, 12)),), dtype) for _ in range(2)]
+    given = [draw_view(data, queue, (data.draw(st.integers(0, 70)),), dtype) for _ in range(2)]
     mode = data.draw(st.sampled_from(["full", "same", "valid", "other"]))
     compare(lambda ns, a, v: ns.convolve(a, v, mode), *given, atol=1e-9)
 
@@ -128,3 +128,8 @@ def test_convolve(queue, dtype, data):
 def test_convolve_multiplies_nothing_beyond_the_ends(queue):
     given = pairs(queue, np.float32([1, 2, 3]), np.float32([np.inf, 1]))
     compare(lambda ns, a, v: ns.convolve(a, v), *given)
+
+
+def test_convolve_of_two_long_arrays(each_queue):
+    given = pairs(each_queue, *(small_values(size, "f4", size) for size in (100_000, 100_040)))
+    compare(lambda ns, a, v: ns.convolve(a, v, "valid"), *given)
