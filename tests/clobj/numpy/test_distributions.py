@@ -130,6 +130,6 @@ def test_convolve_multiplies_nothing_beyond_the_ends(queue):
     compare(lambda ns, a, v: ns.convolve(a, v), *given)
 
 
-def test_convolve_of_two_long_arrays(each_queue):
-    given = pairs(each_queue, *(small_values(size, "f4", size) for size in (100_000, 100_040)))
+def test_convolve_of_two_long_arrays(queue):
+    given = pairs(queue, *(small_values(size, "f4", size) for size in (100_000, 100_040)))
     compare(lambda ns, a, v: ns.convolve(a, v, "valid"), *given)

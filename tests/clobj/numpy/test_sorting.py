@@ -60,7 +60,7 @@ def test_lengths_around_each_tiles_size(each_queue, dtype):
             check(each_queue, any_values((2, length), dtype, length), descending=length % 2)
 
 
-@pytest.mark.parametrize("dtype", some_dtypes("int32", kinds="biuf"), ids=str)
+@pytest.mark.parametrize("dtype", some_dtypes("float16", kinds="biuf"), ids=str)
 def test_values_alone_around_each_tiles_size(each_queue, dtype):
     require(each_queue, dtype)
     tile, part = (
