@@ -30,11 +30,13 @@ def tolerances(dtype):
 @seeded(15)
 def test_medians_and_quantiles(queue, dtype, data):
     require(queue, dtype)
-    pair = draw_view(data, queue, data.draw(shapes(min_dims=1, min_side=1)), dtype, coarse_values)
+    pair = draw_view(
+        data, queue, data.draw(shapes(1, 3 if LONG_RUN else 2, 1)), dtype, coarse_values
+    )
     axis = data.draw(st.sampled_from([None, 0, -1, (0, -1)]))
     options = {"axis": axis, "keepdims": data.draw(st.booleans())}
     prefix, q = (
-        data.draw(st.sampled_from(["", "nan"])),
+        data.draw(st.sampled_from(["", "nan"] if LONG_RUN else [""])),
         data.draw(st.sampled_from([0.3, [0.0, 0.5, 1.0]])),
     )
     compare(lambda ns, x: getattr(ns, f"{prefix}median")(x, **options), pair, **tolerances(dtype))

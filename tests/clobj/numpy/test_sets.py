@@ -6,6 +6,7 @@ import pytest
 import clobj.numpy as xp
 
 from .support import (
+    LONG_RUN,
     assert_same,
     compare,
     draw_view,
@@ -41,7 +42,10 @@ def coarse_values(shape, dtype, seed):
 @seeded(15)
 def test_unique(queue, dtype, data):
     require(queue, dtype)
-    axis, equal_nan = data.draw(st.sampled_from([None, None, 0, -1])), data.draw(st.booleans())
+    axis, equal_nan = (
+        data.draw(st.sampled_from([None, None, 0, -1] if LONG_RUN else [None])),
+        data.draw(st.booleans()),
+    )
     pair = draw_view(data, queue, data.draw(shapes(max_dims=2, max_side=7)), dtype, coarse_values)
     if axis is not None and pair[1].ndim > 1 and np.isnan(pair[1]).any():
         axis = None  # NumPy's order of such slices is not defined

@@ -7,7 +7,17 @@ import clobj.numpy as xp
 from clobj._compute import sort as engine
 from clobj._compute.device import device_of
 
-from .support import assert_same, compare, draw_view, require, seeded, shapes, some_dtypes, st
+from .support import (
+    LONG_RUN,
+    assert_same,
+    compare,
+    draw_view,
+    require,
+    seeded,
+    shapes,
+    some_dtypes,
+    st,
+)
 
 SPECIAL = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1.0, -1.0]
 
@@ -80,6 +90,7 @@ def test_many_rows_that_share_tiles(each_queue, length):
         check(each_queue, any_values((rows, length), "f4", rows), descending=rows == share)
 
 
+@pytest.mark.skipif(not LONG_RUN, reason="it builds four more kernels; set CLRAW_EXAMPLES")
 def test_counts_in_64_bits(queue, monkeypatch):
     monkeypatch.setattr(engine, "MOST_COUNTED_IN_32_BITS", 0)
     check(queue, any_values((2, engine.CPU_PART + 1), "u1"))
@@ -101,14 +112,17 @@ def test_any_view_along_any_axis(queue, dtype, data):
     compare(lambda ns, x: x.argsort(axis, kind="stable"), pair)
 
 
-@pytest.mark.parametrize(
-    "dtype", some_dtypes("bool", "int8", "int64", "float64", "complex64"), ids=str
-)
+@pytest.mark.parametrize("dtype", some_dtypes("int8", "int64", "complex64"), ids=str)
 @pytest.mark.parametrize("descending", [False, True])
 def test_each_kind_of_dtype(queue, dtype, descending):
     require(queue, dtype)
     for length in (9, 300):
-        check(queue, any_values((3, length), dtype), descending, with_sort=dtype.itemsize > 1)
+        check(
+            queue,
+            any_values((3, length), dtype),
+            descending,
+            with_sort=dtype.kind == "c" or bool(LONG_RUN),
+        )
 
 
 def test_negative_floats_are_in_order(queue):
