@@ -30,11 +30,13 @@ def tolerances(dtype):
 @seeded(15)
 def test_medians_and_quantiles(queue, dtype, data):
     require(queue, dtype)
-    pair = draw_view(data, queue, data.draw(shapes(min_dims=1, min_side=1)), dtype, coarse_values)
+    pair = draw_view(
+        data, queue, data.draw(shapes(1, 3 if LONG_RUN else 2, 1)), dtype, coarse_values
+    )
     axis = data.draw(st.sampled_from([None, 0, -1, (0, -1)]))
     options = {"axis": axis, "keepdims": data.draw(st.booleans())}
     prefix, q = (
-        data.draw(st.sampled_from(["", "nan"])),
+        data.draw(st.sampled_from(["", "nan"] if LONG_RUN else [""])),
         data.draw(st.sampled_from([0.3, [0.0, 0.5, 1.0]])),
     )
     compare(lambda ns, x: getattr(ns, f"{prefix}median")(x, **options), pair, **tolerances(dtype))
@@ -120,7 +122,7 @@ def test_histogram_with_nans_a_density_and_bad_bins(queue):
 @seeded(15)
 def test_convolve(queue, dtype, data):
     require(queue, dtype)
-    given = [draw_view(data, queue, (data.draw(st.integers(0, 12)),), dtype) for _ in range(2)]
+    given = [draw_view(data, queue, (data.draw(st.integers(0, 70)),), dtype) for _ in range(2)]
     mode = data.draw(st.sampled_from(["full", "same", "valid", "other"]))
     compare(lambda ns, a, v: ns.convolve(a, v, mode), *given, atol=1e-9)
 
@@ -128,3 +130,8 @@ def test_convolve(queue, dtype, data):
 def test_convolve_multiplies_nothing_beyond_the_ends(queue):
     given = pairs(queue, np.float32([1, 2, 3]), np.float32([np.inf, 1]))
     compare(lambda ns, a, v: ns.convolve(a, v), *given)
+
+
+def test_convolve_of_two_long_arrays(queue):
+    given = pairs(queue, *(small_values(size, "f4", size) for size in (100_000, 100_040)))
+    compare(lambda ns, a, v: ns.convolve(a, v, "valid"), *given)
