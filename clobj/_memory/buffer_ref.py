@@ -224,8 +224,10 @@ class BufferRef(MemoryRef, DeviceData):
             between = BufferRef.pooled(queue, size)
             written = between.write(queue, readable(pattern * (size // len(pattern))), WHOLE, after)
             return self.copy_bytes(queue, part.offset, between, 0, size, [queue.watch(written)])
-        arguments = (self.handle, pattern, len(pattern), part.offset, size)
-        return queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))
+        for start, length in fill_pieces(self.context, size):
+            arguments = (self.handle, pattern, len(pattern), part.offset + start, length)
+            after = [queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))]
+        return after[0]
 
     def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
         if flags & cl.CL_MAP_WRITE:
@@ -266,6 +268,12 @@ def submit_copy(
     if not nbytes:
         return queue.marker(after)
     return queue.submit(enqueue, (src.handle, dst.handle, *where), after, (dst, src))
+
+
+def fill_pieces(context: ContextRef, size: int) -> list[tuple[int, int]]:
+    """The start and the size of each command of a fill."""
+    most = context.quirks.largest_fill
+    return [(start, min(most, size - start)) for start in range(0, size, most)]
 
 
 def fill_pattern(value: Any, offset: int, size: int) -> bytes:

@@ -27,7 +27,7 @@ from .._devices.context import Context, context_ref, pool_of
 from .._devices.context_ref import ContextRef
 from .._tracking.command import Command, WaitList
 from .allocation import make_room
-from .buffer_ref import PATTERN_SIZES, BufferRef
+from .buffer_ref import PATTERN_SIZES, BufferRef, fill_pieces
 from .data import DeviceData, Part
 from .mapping import MappedRegion
 from .memory import MappedBytes
@@ -133,8 +133,10 @@ class SVMRef(Reference, DeviceData):
         part.forbid_all(PART_CURE)
         if one.nbytes not in PATTERN_SIZES or not self.nbytes:
             return self.write(queue, direct(np.broadcast_to(one, self.shape)), part, after)
-        arguments = (self.handle, one.tobytes(), one.nbytes, self.nbytes)
-        return queue.submit(cl.clEnqueueSVMMemFill, arguments, after, (self,))
+        for start, length in fill_pieces(self.context, self.nbytes):
+            arguments = (self.handle + start, one.tobytes(), one.nbytes, length)
+            after = [queue.submit(cl.clEnqueueSVMMemFill, arguments, after, (self,))]
+        return after[0]
 
     def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
         part.forbid_all("slice the mapped array")

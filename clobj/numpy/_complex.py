@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays.data import ArrayData
-from .._base.wrapper import unwrap
+from .._base.wrapper import peek, unwrap
 from .._compute import arrays
 from .._compute.dtypes import real_dtype
 from .._compute.expression import Node, Value
@@ -26,11 +26,12 @@ class TracedPart(Traced):
     __slots__ = ("part", "whole")
 
     def __init__(self, whole: Traced, part: int) -> None:
+        unwrap(whole)  # which raises unless it may still be used
         self.device, self.is_reduced, self.whole, self.part = whole.device, False, whole, part
 
     @property
     def _inner(self) -> Value:
-        return Node(f"x.s{self.part}", real_dtype(self.whole.dtype), unwrap(self.whole))
+        return Node(f"x.s{self.part}", real_dtype(self.whole.dtype), peek(self.whole))
 
     def become(self, value: Value) -> None:
         code = ("(T)(y, x.y)", "(T)(x.x, y)")[self.part]

@@ -7,8 +7,9 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.wrapper import unwrap
 
-from ..support import buffer_of, build, contents
+from ..support import buffer_of, build, contents, recording
 
 INCREMENT = "kernel void k(global uchar *a) { a[get_global_id(0)]++; }"
 
@@ -178,3 +179,12 @@ def test_an_odd_pattern_fills_a_buffer_that_the_host_may_not_write(queue):
     buffer = clobj.Buffer(queue.context, 6, cl.CL_MEM_HOST_READ_ONLY)
     queue.fill(buffer, b"abc")
     assert contents(queue, buffer) == b"abcabc"
+
+
+def test_a_fill_that_is_too_large_for_the_driver_goes_in_pieces(queue, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "largest_fill", 16)
+    data = clobj.zeros(queue, 12, "i4")
+    with recording(queue.context, "clEnqueueFillBuffer") as calls:
+        queue.fill(data[1:11], 0x01020304)
+    assert [arguments[4:6] for _, arguments in calls] == [(4, 16), (20, 16), (36, 8)]
+    assert data.numpy().tolist() == [0, *[0x01020304] * 10, 0]

@@ -10,7 +10,7 @@ import clobj.numpy as xp
 from clobj._compute.device import device_of
 from clobj._compute.dtypes import C_TYPES, SINGLE_PRECISION
 
-from ...drivers import cannot_run
+from ...drivers import CANNOT, cannot_run
 
 hypothesis = pytest.importorskip("hypothesis", reason="needs Hypothesis, from the dev extra")
 npst = pytest.importorskip("hypothesis.extra.numpy")
@@ -26,6 +26,9 @@ BY_NUMPYS = {
 # A new dtype costs a build, so the usual run tries a few. This multiplies the examples, tries every
 # dtype, and draws new examples each time.
 LONG_RUN = int(os.environ.get("CLRAW_EXAMPLES") or 0)
+only_in_a_long_run = pytest.mark.skipif(
+    not LONG_RUN, reason=f"{CANNOT}it builds many kernels, and CLRAW_EXAMPLES is not set"
+)
 
 
 def seeded(examples):

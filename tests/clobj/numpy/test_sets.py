@@ -11,6 +11,7 @@ from .support import (
     compare,
     draw_view,
     has_fp64,
+    only_in_a_long_run,
     require,
     seeded,
     shapes,
@@ -105,7 +106,7 @@ def test_a_python_number_is_searched_for_in_the_arrays_dtype_if_it_fits(queue):
     assert [xp.searchsorted(x, each).item() for each in (-1, 257)] == [0, 2]
 
 
-@pytest.mark.skipif(not LONG_RUN, reason="it builds many kernels; set CLRAW_EXAMPLES")
+@only_in_a_long_run
 def test_isin_is_exact_between_signed_and_unsigned(queue):
     signed = xp.asarray([-1, 2**62 + 1, 5], "i8", device=queue)
     unsigned = xp.asarray([2**64 - 1, 2**62, 5], "u8", device=queue)

@@ -12,6 +12,7 @@ from .support import (
     assert_same,
     compare,
     draw_view,
+    only_in_a_long_run,
     require,
     seeded,
     shapes,
@@ -90,7 +91,7 @@ def test_many_rows_that_share_tiles(each_queue, length):
         check(each_queue, any_values((rows, length), "f4", rows), descending=rows == share)
 
 
-@pytest.mark.skipif(not LONG_RUN, reason="it builds four more kernels; set CLRAW_EXAMPLES")
+@only_in_a_long_run
 def test_counts_in_64_bits(queue, monkeypatch):
     monkeypatch.setattr(engine, "MOST_COUNTED_IN_32_BITS", 0)
     check(queue, any_values((2, engine.CPU_PART + 1), "u1"))

@@ -202,6 +202,10 @@ def test_more_elements_than_32_bits_count(queue):
     x = xp.empty(size, "u1", device=queue)
     x.fill(1)
     assert x.sum().item() == size
+    assert x.copy().sum().item() == size
+    x[2**32 + 1 :] = 0
+    assert x.sum().item() == 2**32 + 1
+    x[2**31 - 9 :] = 1
     x[marks] = [2, 3, 4, 5, 7, 6]
     x += x
     assert x[marks].tolist() == [4, 6, 8, 10, 14, 12]

@@ -20,6 +20,7 @@ from ..support import (
     CHILD,
     buffer_of,
     contents,
+    is_platform,
     opening_soon,
     out_of_order_queue,
     recording,
@@ -109,7 +110,7 @@ def test_no_call_polls_everything_that_is_pending(queue, work, in_order):
 def test_out_of_order_finished_commands_are_dropped_behind_pending_ones(context):
     queue, gate = out_of_order_queue(context), clobj.UserEvent(context)
     held, free = clobj.Buffer(context, 4), clobj.Buffer(context, 4)
-    if unwrap(context).quirks.serial:
+    if unwrap(context).quirks.serial or is_platform(queue.device, "NVIDIA"):
         cannot_run("this driver runs a queue's commands in order")
     for _ in range(200):
         queue.fill(held, 0, wait_for=gate)
