@@ -153,7 +153,7 @@ from ._elementwise import (
 from ._fuse import fuse
 from ._grids import arange, eye, identity, linspace, meshgrid, tri, tril, triu
 from ._histograms import bincount, histogram
-from ._indexing import put_along_axis, take, take_along_axis, unravel_index
+from ._indexing import put_along_axis, ravel_multi_index, take, take_along_axis, unravel_index
 from ._inspection import __array_namespace_info__
 from ._joining import column_stack, concat, concatenate, hstack, roll, stack, vstack
 from ._nan_functions import (
@@ -177,7 +177,7 @@ from ._repeating import pad, repeat, tile
 from ._searching import argmax, argmin, argwhere, count_nonzero, flatnonzero, nonzero, where
 from ._sets import unique, unique_all, unique_counts, unique_inverse, unique_values
 from ._sorted_search import interp, isin, searchsorted
-from ._sorting import argsort, sort
+from ._sorting import argpartition, argsort, partition, sort
 from ._statistics import amax, amin, average, max, mean, min, prod, ptp, std, sum, var
 from ._user_operations import elementwise, reduction, scan
 from ._utilities import all, any, diff
@@ -232,6 +232,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argpartition",
     "argsort",
     "argwhere",
     "around",
@@ -402,6 +403,7 @@ __all__ = [
     "ones_like",
     "outer",
     "pad",
+    "partition",
     "percentile",
     "permute_dims",
     "pi",
@@ -416,6 +418,7 @@ __all__ = [
     "radians",
     "random",
     "ravel",
+    "ravel_multi_index",
     "real",
     "reciprocal",
     "reduction",

@@ -50,28 +50,39 @@ def fuse(function: Callable[..., R]) -> Callable[..., R]:
     @functools.wraps(function)
     def fused(*arguments: Any, **options: Any) -> Any:
         out = None if takes_out else options.pop("out", None)
-        if fusing.is_on:  # it becomes part of the function that calls it
-            result = function(*arguments, **options)
-            return result if out is None else assigned(name, result, out)
-        queue = queue_of(*listed(out), *arguments, *options.values())
-        try:
-            fusing.is_on, fusing.has_reduced, fusing.call = True, False, object()
-            result = function(
-                *(traced(each, queue) for each in arguments),
-                **{key: traced(each, queue) for key, each in options.items()},
-            )
-            values = [value_of(each) for each in listed(result)]
-        finally:
-            fusing.is_on, fusing.has_reduced, fusing.call = False, False, None
-        if out is None:
-            found = computed(name, queue, listed(result), values)
-        else:
-            write(name, queue, values, found := outs_for(name, result, out))
-        if not isinstance(result, tuple | list):
-            return found[0]
-        return getattr(result, "_make", type(result))(found)
+        return run(function, name, arguments, options, out)
 
     return fused
+
+
+def run(
+    function: Callable[..., Any],
+    name: str,
+    arguments: tuple[Any, ...],
+    options: dict[str, Any],
+    out: Any,
+) -> Any:
+    """Apart from `fused`, which cloudpickle copies with its globals, and cannot with `fusing`."""
+    if fusing.is_on:  # it becomes part of the function that calls it
+        result = function(*arguments, **options)
+        return result if out is None else assigned(name, result, out)
+    queue = queue_of(*listed(out), *arguments, *options.values())
+    try:
+        fusing.is_on, fusing.has_reduced, fusing.call = True, False, object()
+        result = function(
+            *(traced(each, queue) for each in arguments),
+            **{key: traced(each, queue) for key, each in options.items()},
+        )
+        values = [value_of(each) for each in listed(result)]
+    finally:
+        fusing.is_on, fusing.has_reduced, fusing.call = False, False, None
+    if out is None:
+        found = computed(name, queue, listed(result), values)
+    else:
+        write(name, queue, values, found := outs_for(name, result, out))
+    if not isinstance(result, tuple | list):
+        return found[0]
+    return getattr(result, "_make", type(result))(found)
 
 
 def listed(value: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -84,20 +84,64 @@ def unravel_index(
     """Flat indices as an array for each axis of `shape`. To check those on a device, it waits."""
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
-    size, queue = math.prod(lengths), queue_of(indices)
-    if min(lengths, default=0) < 0 or size >= 2**63:
-        raise ValueError(f"no array can have the shape {lengths}")
+    lengths, queue = lengths_of(shape), queue_of(indices)
     given = integers(indices, queue, TypeError)
-    flat = wrap(given) if isinstance(given, ArrayData) else given
-    if not lengths and flat.ndim:
+    if not lengths and as_array(given).ndim:
         raise ValueError("multiple indices are not supported for 0d arrays")
-    for end in map(int, (flat.min(), flat.max()) if flat.size else ()):
-        if not 0 <= end < size:
-            raise ValueError(f"index {end} is out of bounds for array with size {size}")
+    check_within(given, math.prod(lengths))
     step = 1 if order == "C" else -1
     found = indexing.unravelled(indexing.on_device(given, queue), lengths[::step])
     return tuple(map(wrap, found[::step]))
+
+
+def ravel_multi_index(
+    multi_index: Sequence[ArrayLike] | ndarray,
+    dims: int | Sequence[int],
+    mode: str | Sequence[str] = "raise",
+    order: Literal["C", "F"] = "C",
+) -> ndarray:
+    """Flat indices, from an array for each axis of `dims`. To check those on a device, it waits."""
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    lengths, parts = lengths_of(dims), [*multi_index]
+    modes = [mode] * len(lengths) if isinstance(mode, str) else [*mode]
+    if not lengths or not len(parts) == len(modes) == len(lengths):
+        raise ValueError(f"there must be one array of indices and one mode for each of {lengths}")
+    if not set(modes) <= {"raise", *MODES}:
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    queue = queue_of(*parts)
+    given = [integers(part, queue, TypeError) for part in parts]
+    is_empty = 0 in np.broadcast_shapes(*(as_array(each).shape for each in given))
+    if 0 in lengths and not is_empty:
+        raise ValueError(f"an array of shape {lengths} has no element to index")
+    flat: Any = 0
+    for axis in range(len(lengths))[:: 1 if order == "C" else -1]:
+        part, length = given[axis], lengths[axis]
+        if modes[axis] == "raise" and not is_empty:
+            check_within(part, length)
+        index = wrap(indexing.on_device(part, queue)).astype(INT64, copy=False)
+        if modes[axis] != "raise":
+            index = index % length if modes[axis] == "wrap" else index.clip(0, length - 1)
+        flat = flat * length + index
+    return flat  # type: ignore[no-any-return]
+
+
+def lengths_of(shape: int | Sequence[int]) -> tuple[int, ...]:
+    lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+    if min(lengths, default=0) < 0 or math.prod(lengths) >= 2**63:
+        raise ValueError(f"no array can have the shape {lengths}")
+    return lengths
+
+
+def as_array(indices: ArrayData | HostArray) -> ndarray | HostArray:
+    return wrap(indices) if isinstance(indices, ArrayData) else indices
+
+
+def check_within(indices: ArrayData | HostArray, size: int) -> None:
+    found = as_array(indices)
+    for end in map(int, (found.min(), found.max()) if found.size else ()):
+        if not 0 <= end < size:
+            raise ValueError(f"index {end} is out of bounds for array with size {size}")
 
 
 def integers(

@@ -284,6 +284,10 @@ class ndarray(Methods, Protocols, Array):
             return host.__dlpack__()
         return host.__dlpack__(max_version=max_version, copy=True)  # which marks it as a copy
 
+    def __sizeof__(self) -> int:
+        """With its elements, even of a view. By this, Dask decides what to move and to spill."""
+        return super().__sizeof__() + self.nbytes
+
     def __reduce__(self) -> tuple[Any, ...]:
         return restore_ndarray, (self.numpy(),)
 

@@ -30,6 +30,7 @@ POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR
 class Protocols:
     __slots__ = ()
     device: Queue
+    __array_priority__ = 1.0  # Dask wants one; this is above only a plain NumPy array's
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         given = (*inputs, *options.get("out", ()), options.get("where"))

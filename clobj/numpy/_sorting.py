@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
+
+import numpy as np
 
 from .._base.wrapper import unwrap
 from .._compute import arrays
@@ -48,6 +51,30 @@ def argsort(
     array = array_of(x)
     rows, along = rows_to_sort(array if array.ndim else array[None], axis, kind)
     return from_rows(order_by(keys_of(rows, descending)), along)
+
+
+def partition(x: ArrayLike, /, kth: int | Sequence[int], axis: int | None = -1) -> ndarray:
+    """A copy with element `kth` in its sorted place. It sorts them all, so it is no quicker."""
+    array = array_of(x)
+    check_places(array, kth, axis)
+    return sort(array, axis)
+
+
+def argpartition(x: ArrayLike, /, kth: int | Sequence[int], axis: int | None = -1) -> ndarray:
+    """The indices that `partition` would take, which are those of `argsort`."""
+    array = array_of(x)
+    check_places(array if array.ndim else array[None], kth, axis)
+    return argsort(array, axis)
+
+
+def check_places(x: ndarray, kth: int | Sequence[int], axis: int | None) -> None:
+    length = x.size if axis is None else x.shape[one_axis(axis, x.ndim)]
+    places = np.asarray(kth)
+    if places.ndim > 1:
+        raise ValueError(f"kth must be an integer or a list of them, not of shape {places.shape}")
+    for place in map(operator.index, places.flat):
+        if x.size and not -length <= place < length:
+            raise ValueError(f"kth(={place}) out of bounds ({length})")
 
 
 def rows_to_sort(x: ndarray, axis: int | None, kind: str | None) -> tuple[ndarray, int]:

@@ -255,6 +255,22 @@ def test_unravel_index(queue, shape, flat):
         compare(lambda np, flat: np.unravel_index(flat, shape, order), pair)  # noqa: B023
 
 
+@pytest.mark.parametrize("dims", [(2, 3), (2, 2), (0, 3), 6, (2**40, 2**40)], ids=str)
+@pytest.mark.parametrize("rows", [[[1], [0]], 1, [-1], [0, 1, 1], np.zeros((0, 1), "i8")])
+def test_ravel_multi_index(queue, dims, rows):
+    pairs = [(xp.asarray(each, device=queue), np.asarray(each)) for each in (rows, [2, 0])]
+    for how in [(), ("wrap", "F"), (("clip", "raise"),), ("other",), (["wrap"],), ("clip", "K")]:
+        compare(lambda np, *each: np.ravel_multi_index(each, dims, *how), *pairs)  # noqa: B023
+
+
+def test_ravel_multi_index_takes_rows_of_an_array_and_host_integers(queue):
+    rows = xp.asarray([[1, 0], [2, 1]], device=queue)
+    assert np.ravel_multi_index(rows, (2, 3)).tolist() == [5, 1]
+    assert xp.ravel_multi_index((np.uint8(200), rows[1]), (201, 3)).tolist() == [602, 601]
+    with pytest.raises(TypeError, match="integers"):
+        xp.ravel_multi_index((rows[0], 0.5), (2, 3))
+
+
 @seeded(25)
 def test_the_places_of_true_elements(queue, data):
     x = draw_view(data, queue, data.draw(shapes()), "?")

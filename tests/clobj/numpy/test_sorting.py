@@ -117,6 +117,19 @@ def test_negative_floats_are_in_order(queue):
     assert_same(xp.sort(xp.asarray(host[[3, 8, 0, 5, 2, 7, 4, 1, 6]], device=queue)), host)
 
 
+@pytest.mark.parametrize("axis", [-1, 0, None])
+@pytest.mark.parametrize("kth", [1, -3, [0, 2], 3, 12, 1.0, [[1]]], ids=str)
+def test_a_partition_has_the_chosen_elements_in_their_sorted_places(queue, kth, axis):
+    host = np.random.default_rng(0).permutation(12).astype("f4").reshape(3, 4)
+    pair, along = (xp.asarray(host, device=queue), host), axis or 0
+
+    def by_indices(ns, x):
+        return ns.take_along_axis(x, ns.argpartition(x, kth, axis), axis)
+
+    compare(lambda ns, x: ns.take(ns.partition(x, kth, axis), kth, along), pair)
+    compare(lambda ns, x: ns.take(by_indices(ns, x), kth, along), pair)
+
+
 def test_argsort_keeps_the_order_of_signed_zeros(each_queue):
     x = xp.asarray([0.0, -0.0, -1.0, -0.0, 0.0], "f4", device=each_queue)
     assert xp.argsort(x).tolist() == [2, 0, 1, 3, 4]
