@@ -8,6 +8,7 @@ nav:
   - Guide:
       - numpy.md
       - numpy-differences.md
+      - libraries.md
       - tutorial.md
       - clobj.md
       - kernels.md

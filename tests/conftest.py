@@ -29,6 +29,7 @@ def pytest_configure(config):
     nvidia_cache = tempfile.TemporaryDirectory(prefix="nvidia-cache-")
     config.add_cleanup(nvidia_cache.cleanup)
     os.environ["CUDA_CACHE_PATH"] = nvidia_cache.name
+    os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it once, whichever test first imports it
     driver = config.getoption("driver") or ("embedded" if drivers.has_embedded() else "system")
     if driver != "system":
         try:

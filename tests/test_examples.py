@@ -1,6 +1,7 @@
 """Every program in examples/, the demo, and every Python block in the manual."""
 
 import ctypes.util
+import importlib.util
 import os
 import re
 
@@ -11,6 +12,14 @@ from .drivers import PLATFORM_NAMES, ROOT, registering, run, selecting
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+LIBRARY = re.compile(r"^(?:from|import) (dask|distributed|scipy|sklearn|xarray)\b", re.MULTILINE)
+AS_A_USER = {"SCIPY_ARRAY_API": None}  # code that needs it must set it
+
+
+def require_libraries(code):
+    for name in LIBRARY.findall(code):
+        if not importlib.util.find_spec(name):
+            pytest.skip(f"needs {name}, from the dev extra")
 
 
 def name_of(page):
@@ -20,14 +29,13 @@ def name_of(page):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_checks_its_own_result(device, example, tmp_path):
     env = {}
-    if example.stem == "dask_cluster":
-        pytest.importorskip("distributed", reason="needs Dask, from the dev extra")
+    require_libraries(example.read_text())
     if example.stem == "clblast_gemm":
         if not ctypes.util.find_library("clblast"):
             pytest.skip("needs CLBlast: apt install libclblast1")
         if os.environ.get("CLRAW_LIBRARY") == "embedded":
             env = registering(tmp_path, "embedded")  # CLBlast can only go through the loader
-    result = run(example, env=env, timeout=300)
+    result = run(example, env=env | AS_A_USER, timeout=300)
     assert result.returncode == 0, result.stderr
     assert "Traceback" not in result.stderr
     assert " is right" in result.stdout
@@ -54,8 +62,9 @@ def test_the_demo_fails_with_advice_when_there_is_no_driver():
 def test_the_code_on_a_page_prints_what_the_page_says(device, page, tmp_path):
     """A page's blocks form one program, and each `# prints: ` comment gives a line of output."""
     code = "\n".join(BLOCK.findall(page.read_text()))
+    require_libraries(code)
     (tmp_path / "page.py").write_text(code)
-    result = run("page.py", cwd=tmp_path)
+    result = run("page.py", cwd=tmp_path, env=AS_A_USER)
     assert result.returncode == 0, result.stderr
     assert result.stdout.splitlines() == re.findall(r"# prints: (.*)", code)
 
