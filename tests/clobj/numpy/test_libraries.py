@@ -109,10 +109,10 @@ def labelled(x):
 
 @each_of(
     mean=lambda x: x.mean("day"),
-    std=lambda x: x.std("place"),
     windows=lambda x: x.rolling(day=3).construct("window").mean("window", skipna=False),
     in_a_long_run={
         "anomaly": lambda x: (x - x.mean("place")).sel(day=slice(5, 9)).max("day"),
+        "std": lambda x: x.std("place"),
         "coarsen": lambda x: x.coarsen(day=4).sum(),
         "groupby": lambda x: x.groupby(x.day % 7).mean(),
     },
@@ -135,10 +135,10 @@ def test_xarrays_rolling_mean(table, downloads):
 @each_of(
     dot=lambda x: x.T.dot(x),
     rechunk=lambda x: x.rechunk((25, 6))[::-2],
-    overlap=lambda x: x.map_overlap(lambda part: np.roll(part, 1, 0), 1, boundary="reflect"),
     in_a_long_run={
         "std": lambda x: x.std(axis=0),
         "argmin": lambda x: x.argmin(),
+        "overlap": lambda x: x.map_overlap(np.roll, shift=1, depth=1, boundary="reflect"),
         "topk": lambda x: x.topk(3, axis=0),
     },
 )
