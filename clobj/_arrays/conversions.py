@@ -32,13 +32,16 @@ class Conversions:
         return bool(self.numpy())
 
     def __int__(self) -> int:
-        return int(self.numpy().item())
+        return int(self._number())
 
     def __float__(self) -> float:
-        return float(self.numpy().item())
+        return float(self._number())
 
     def __complex__(self) -> complex:
-        return complex(self.numpy().item())
+        return complex(self._number())
+
+    def _number(self) -> Any:
+        return self.numpy().item()
 
     def _scalar(self, use: str) -> Any:
         if self.shape:

@@ -56,7 +56,11 @@ class Operators:
         kinds = (Operators, int, float, complex, list, tuple, range)
         return isinstance(other, kinds) and not isinstance(other, np.generic)
 
-    __add__, __radd__, __iadd__ = arithmetic("add")
+    def __radd__(self, other: Any) -> Any:
+        """Python asks here first even for `items += a`, which extends a list."""
+        return NotImplemented if isinstance(other, list) else reflected("add")(self, other)
+
+    __add__, __iadd__ = binary("add"), in_place("add")
     __sub__, __rsub__, __isub__ = arithmetic("subtract")
     __mul__, __rmul__, __imul__ = arithmetic("multiply")
     __matmul__, __rmatmul__, __imatmul__ = arithmetic("matmul")

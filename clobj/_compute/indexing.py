@@ -33,7 +33,8 @@ def is_basic(index: Any) -> bool:
 
 def take(data: ArrayData, index: Any) -> ArrayData:
     items = items_of(index, data.own_queue())
-    if (mask := whole_mask(data, items)) is not None:
+    mask = leading_mask(data, items)
+    if mask is not None and mask.layout.shape == data.layout.shape:
         words = arrays.as_words([data])[0]
         if words.layout.shape[-1] == 1:
             chosen = pack(
@@ -47,21 +48,23 @@ def put(data: ArrayData, index: Any, values: ArrayData) -> None:
     """`values` has the array's dtype."""
     queue = data.own_queue()
     items = items_of(index, queue)
-    mask = whole_mask(data, items)
+    mask = leading_mask(data, items)
     if mask is not None and values.layout.shape in ((), (1,)):  # which needs no count, so no wait
         value = arrays.on_queue(values, queue)
         target, value = arrays.as_words([data, value.view(value.layout.fitted(()))])
-        mask = mask.view(mask.layout.indexed((..., None)))
+        following = len(target.layout.shape) - len(mask.layout.shape)
+        mask = mask.view(mask.layout.indexed((..., *[None] * following)))
         evaluate(queue, "where", Node("x ? y : z", target.dtype, mask, value, target), target)
     else:
         scatter(selection_of(data, items), values)
 
 
-def whole_mask(data: ArrayData, items: list[Item]) -> ArrayData | None:
-    """The index, if it is just a mask on the device with a bool for each element."""
+def leading_mask(data: ArrayData, items: list[Item]) -> ArrayData | None:
+    """The index, if it is just a mask on the device for the first axes, or for all."""
     mask = items[0] if len(items) == 1 else None
     if isinstance(mask, ArrayData) and mask.dtype == BOOL:
-        return mask if mask.layout.shape == data.layout.shape else None
+        shape = mask.layout.shape
+        return mask if shape == data.layout.shape[: len(shape)] else None
     return None
 
 

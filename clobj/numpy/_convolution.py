@@ -14,8 +14,8 @@ from .._compute.elementwise import evaluate
 from .._compute.expression import Indices, Node, cast
 from .._compute.reduction import reduce
 from ._ndarray import ndarray, wrap
-from ._operands import ArrayLike, queue_of
-from ._sorted_search import Table, common_dtype, on
+from ._operands import ArrayLike, array_on, queue_of
+from ._sorted_search import Table, common_number_dtype
 
 
 def convolve(
@@ -23,7 +23,7 @@ def convolve(
 ) -> ndarray:
     """The discrete convolution of two 1-d arrays. As NumPy's, it multiplies every pair."""
     queue = queue_of(a, v)
-    given = [on(queue, each) for each in (a, v)]
+    given = [array_on(queue, each) for each in (a, v)]
     if any(each.ndim > 1 or not each.size for each in given):
         shapes = " and ".join(str(each.shape) for each in given)
         raise ValueError(f"convolve takes 1-d arrays that are not empty, not the shapes {shapes}")
@@ -31,7 +31,7 @@ def convolve(
     m, n = len(short), len(long)
     modes = {"full": (0, n + m - 1), "same": ((m - 1) // 2, n), "valid": (m - 1, n - m + 1)}
     first, length = one_of("mode", mode, modes)
-    dtype = common_dtype(queue, short.dtype, long.dtype)
+    dtype = common_number_dtype(queue, short.dtype, long.dtype)
     own = widened(dtype)
     # A term for each result and each of the short one. Padding with 0 would turn inf into NaN.
     place = Node("x + y - z", INT64, np.int64(first), Indices.flat((length, 1)), Indices.flat((m,)))

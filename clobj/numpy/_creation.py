@@ -24,7 +24,7 @@ from .._queues.default import queue_for
 from .._queues.queue import Queue
 from ._ndarray import cast_or_warn, ndarray, wrap
 from ._nesting import arrays_in, holds_arrays
-from ._operands import ArrayLike, DeviceLike, data_of, on_host, operands, queue_of
+from ._operands import ArrayLike, DeviceLike, common_dtype, data_of, on_host, operands, queue_of
 from ._traced import Traced, cannot_fuse
 
 ORDERS = {letter: letter for letter in "CFAK"}
@@ -137,11 +137,6 @@ def from_nested(
     for place, part in enumerate(parts):
         store(result[place], part)
     return result
-
-
-def common_dtype(queue: Queue, dtypes: list[DType]) -> DType:
-    dtype = np.result_type(*dict.fromkeys(dtypes))
-    return dtype if dtype in dtypes else device_of(queue).default(dtype)
 
 
 def store(target: Array, source: Array) -> None:

@@ -18,6 +18,7 @@ from .._compute.folds import Fold
 from .._compute.scan import scan
 from .._queues.queue import Queue
 from ._ndarray import cast_or_warn, ndarray
+from ._nesting import joined
 from ._operands import ArrayLike, data_of, delivered, one_axis, queue_of
 from ._statistics import total_dtype
 
@@ -127,6 +128,7 @@ def cumulative_prod(
 
 
 def with_axis(x: ArrayLike, axis: int | None) -> ArrayLike:
+    x = joined(x)
     if axis is None and (x.ndim if hasattr(x, "ndim") else np.ndim(x)) > 1:
         raise ValueError(
             "For arrays which have more than one dimension ``axis`` argument is required."

@@ -13,6 +13,7 @@ from .._compute.device import device_of
 from .._compute.dtypes import BOOL, DType
 from ._creation import asarray, dtype_for, queue_beside
 from ._ndarray import ndarray
+from ._nesting import joined
 from ._operands import ArrayLike, DeviceLike, is_number, queue_of
 from ._traced import Traced
 
@@ -136,6 +137,7 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
 
 def iscomplexobj(x: ArrayLike, /) -> bool:
     """Whether its dtype is complex."""
+    x = joined(x)
     return x.dtype.kind == "c" if isinstance(x, Array | Traced) else np.iscomplexobj(x)
 
 

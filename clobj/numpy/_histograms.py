@@ -23,8 +23,8 @@ from ._cumulative import cumulative_sum
 from ._grids import arange
 from ._joining import stack
 from ._ndarray import ndarray, wrap
-from ._operands import ArrayLike, queue_of
-from ._sorted_search import Table, common_dtype, on, searchsorted
+from ._operands import ArrayLike, array_on, queue_of
+from ._sorted_search import Table, common_number_dtype, searchsorted
 from ._sorting import from_each_row, sorted_with_order
 
 COUNTERS = 2**18  # copies of few bins may take so many, which still fit in a cache
@@ -38,7 +38,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
     Weights are added in another order than NumPy's, which is the same on every run.
     """
     queue, length = queue_of(x, weights), count("minlength", minlength)
-    bins = on(queue, x)
+    bins = array_on(queue, x)
     if bins.ndim != 1:
         raise ValueError(f"bincount takes a 1-d array, not one of shape {bins.shape}")
     if bins.dtype.kind not in "biu" and (bins.size or hasattr(x, "dtype")):
@@ -58,7 +58,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike = None, minlength: int = 0) -> 
 
 
 def weights_for(x: ndarray, weights: ArrayLike) -> ndarray:
-    amounts = on(x.queue, weights)
+    amounts = array_on(x.queue, weights)
     if amounts.shape != x.shape:
         raise ValueError(f"weights has the shape {amounts.shape}, but the array has {x.shape}")
     c_type(amounts.dtype)  # which raises unless it is a number
@@ -139,13 +139,13 @@ def histogram(
     the `range`, or to check edges that are on a device.
     """
     queue = queue_of(x, bins, weights)
-    values = on(queue, x)
+    values = array_on(queue, x)
     amounts = None if weights is None else weights_for(values, weights)
     if values.dtype.kind == "c":
         raise TypeError(f"histogram takes real numbers, not {values.dtype}")
     host = edges_for(values, bins, range)
     edges = asarray(host, device_of(queue).default(host.dtype), device=queue)
-    dtype, length = common_dtype(queue, values.dtype, edges.dtype), max(edges.size - 1, 0)
+    dtype, length = common_number_dtype(queue, values.dtype, edges.dtype), max(edges.size - 1, 0)
     table = Table.of(edges, dtype, queue)
     found = Node("bin_of_T(x, y + z, w)", INT64, cast(unwrap(values), dtype), *table)
     if amounts is None:

@@ -21,6 +21,7 @@ from .._compute.expression import Indices, Node, cast
 from .._compute.gather import Selection, gather, scatter
 from .._queues.queue import Queue
 from ._ndarray import assignable, ndarray, wrap
+from ._nesting import holds_arrays
 from ._operands import ArrayLike, data_of, delivered, on_host, one_axis, queue_of
 from ._traced import Traced
 
@@ -108,7 +109,7 @@ def integers(
     Where NumPy raises a TypeError for floats, it takes bools as 0 and 1.
     """
     found: ArrayData | HostArray
-    if isinstance(indices, Array | Traced):
+    if isinstance(indices, Traced) or holds_arrays(indices):
         found = arrays.on_queue(data_of(indices), queue)
     else:
         found = on_host(indices, None, queue)

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays.array import Array
 from .._base.checks import Shape, kind_of
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
-from ._creation import common_dtype, dtype_for, store
-from ._ndarray import ndarray, wrap
-from ._operands import ArrayLike, Axes, check_out, data_of, delivered, one_axis, queue_of
+from ._creation import dtype_for, store
+from ._ndarray import ndarray
+from ._operands import ArrayLike, Axes, check_out, common_dtype, delivered, one_axis, queue_of
 from ._views import along, array_of, arrays_of, expand_dims, integers, with_dimensions
 
 
@@ -23,9 +22,7 @@ def parts_of(arrays: Sequence[ArrayLike], out: ndarray | None = None) -> list[nd
         raise TypeError(f"the arrays must be in a list or a tuple, not {kind_of(arrays)}")
     if not (items := [*arrays]):
         raise ValueError("need at least one array to concatenate")
-    if any(isinstance(each, Array) for each in items):
-        return arrays_of(items)
-    return [wrap(data_of(each, queue_of(out, items))) for each in items]
+    return arrays_of(items, out)
 
 
 def concatenate(

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from numbers import Number
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays.operators import Operators, binary
+from .._arrays.operators import Operators, binary, reflected
 from .._base.process import state
+from .._compute.dtypes import C_TYPES, DType
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -25,9 +27,20 @@ def method(name: str) -> Callable[..., Any]:
 class Methods(Operators):
     __slots__ = ()
 
-    def _computes_with(self, other: object) -> bool:
-        return isinstance(other, np.ndarray | np.generic) or super()._computes_with(other)
+    if TYPE_CHECKING:
 
+        @property
+        def dtype(self) -> DType: ...
+
+    def _computes_with(self, other: object) -> bool:
+        """With all that may equal an element, since `==` is silently False for anything else."""
+        if isinstance(other, np.ndarray | np.generic) or super()._computes_with(other):
+            return True
+        if isinstance(other, str | bytes):
+            return self.dtype not in C_TYPES
+        return isinstance(other, Sequence | Number)
+
+    __radd__ = reflected("add")  # even to a list, as NumPy's is
     __eq__, __ne__ = binary("equal"), binary("not_equal")
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:

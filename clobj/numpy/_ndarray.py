@@ -23,7 +23,7 @@ from .._devices.device import Device
 from .._devices.selection import devices
 from .._queues.queue import Queue
 from ._methods import Methods, method
-from ._nesting import holds_arrays
+from ._nesting import joined
 from ._printing import text_of
 from ._protocols import Protocols
 
@@ -93,7 +93,7 @@ class ndarray(Methods, Protocols, Array):
         """
         if indexing.is_basic(index):
             return super().__getitem__(index)
-        return self._wrap(indexing.take(self._inner, index))
+        return self._wrap(indexing.take(self._inner, with_lists_joined(index)))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         """Assign by NumPy's rules. Where an index is repeated, its last value stays.
@@ -108,7 +108,8 @@ class ndarray(Methods, Protocols, Array):
         """
         refuse_while_fusing()
         if not indexing.is_basic(index):
-            indexing.put(self._inner, index, assignable(value, self.queue, self.dtype))
+            values = assignable(value, self.queue, self.dtype)
+            indexing.put(self._inner, with_lists_joined(index), values)
         elif np.isscalar(value):
             assign(super().__getitem__(index), value)
         else:
@@ -126,6 +127,11 @@ class ndarray(Methods, Protocols, Array):
                 " or x.all()"
             )
         return bool(self.numpy())
+
+    def _number(self) -> Any:
+        if self.size != 1:
+            raise TypeError(f"only an array of one element is a number, not one of {self.size}")
+        return super()._number()
 
     def to_device(self, device: Queue | Device | str, /, *, stream: None = None) -> ndarray:
         """Get it onto a queue. Between contexts, the data goes through the host.
@@ -299,10 +305,13 @@ def restore_ndarray(host: HostArray) -> ndarray:
     return wrap(unwrap(restore_array(host)))
 
 
+def with_lists_joined(index: Any) -> tuple[Any, ...]:
+    return tuple(map(joined, index if isinstance(index, tuple) else (index,)))
+
+
 def assignable(value: Any, queue: Queue, dtype: DType) -> ArrayData:
     """`value` on a device, in `dtype`."""
-    if isinstance(value, list | tuple) and holds_arrays(value):
-        value = state.namespace().asarray(value, dtype)
+    value = joined(value, dtype)
     if not isinstance(value, Array):
         host = element(value, dtype) if isinstance(value, np.number) else converted(value, dtype)
         return arrays.upload(queue, host)

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 from .._arrays.array import Array
+from .._base.process import state
+from .._compute.dtypes import DType
 
 MOST_DIMENSIONS = 64  # NumPy's limit, which also ends the search in a list that holds itself
 MAY_HOLD_ARRAYS = (Array, list, tuple)
@@ -26,3 +29,9 @@ def arrays_in(value: object, depth: int = 0) -> Iterator[Array]:
 
 def holds_arrays(value: object) -> bool:
     return next(arrays_in(value), None) is not None
+
+
+def joined(value: Any, dtype: DType | None = None) -> Any:
+    """Lists that hold arrays become one array on their device. Anything else stays as it is."""
+    is_nested = isinstance(value, list | tuple) and holds_arrays(value)
+    return state.namespace().asarray(value, dtype) if is_nested else value

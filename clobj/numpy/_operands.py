@@ -14,7 +14,6 @@ from .._arrays.fusing import refuse_while_fusing
 from .._arrays.layout import Sizes
 from .._base.checks import kind_of
 from .._base.host import HostArray, converted, in_range, plain_dtype, unmasked
-from .._base.process import state
 from .._base.wrapper import Wrapper, peek, unwrap
 from .._compute import arrays
 from .._compute.device import device_of
@@ -25,7 +24,7 @@ from .._devices.device import Device
 from .._queues.default import queue_for
 from .._queues.queue import Queue
 from ._ndarray import ndarray, wrap
-from ._nesting import arrays_in, holds_arrays
+from ._nesting import arrays_in, joined
 from ._traced import Traced, cannot_fuse
 
 ArrayLike: TypeAlias = Any  # an array on a device or on the host, nested lists, or a number
@@ -92,15 +91,17 @@ def operand(value: ArrayLike, queue: Queue) -> Value | Number:
 
 def data_of(value: ArrayLike, queue: Queue | None = None) -> ArrayData:
     """For a function that cannot be fused. What is on the host is uploaded to `queue`."""
-    if isinstance(value, Array):
-        return unwrap(value)
+    if isinstance(array := joined(value), Array):
+        return unwrap(array)
     if isinstance(value, Traced):
         raise cannot_fuse("this function")
-    if holds_arrays(value):
-        joined: Array = state.namespace().asarray(value)
-        return unwrap(joined)
     queue = queue or queue_for(None)
     return arrays.upload(queue, on_host(value, None, queue))
+
+
+def array_on(queue: Queue, value: ArrayLike) -> ndarray:
+    """As `data_of`, so an array of another queue stays there."""
+    return wrap(data_of(value, queue))
 
 
 def on_host(value: ArrayLike, dtype: DType | None, queue: Queue) -> HostArray:
@@ -134,6 +135,12 @@ def promoted(items: Sequence[Value | Number], queue: Queue) -> DType:
     for item in filter(is_number, items):
         dtype = np.add.resolve_dtypes((dtype, type(item), None))[-1]
     return dtype if dtype in strong else device_of(queue).default(dtype)
+
+
+def common_dtype(queue: Queue, dtypes: Sequence[DType]) -> DType:
+    """The one that arrays of these are joined in."""
+    dtype = np.result_type(*dict.fromkeys(dtypes))
+    return dtype if dtype in dtypes else device_of(queue).default(dtype)
 
 
 def strong(item: Value | Number, queue: Queue) -> Value:

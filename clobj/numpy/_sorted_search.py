@@ -19,7 +19,18 @@ from ._creation import empty
 from ._indexing import take
 from ._joining import concatenate
 from ._ndarray import ndarray, wrap
-from ._operands import ArrayLike, as_dtype, data_of, is_number, operand, promoted, queue_of, strong
+from ._operands import (
+    ArrayLike,
+    array_on,
+    as_dtype,
+    common_dtype,
+    data_of,
+    is_number,
+    operand,
+    promoted,
+    queue_of,
+    strong,
+)
 from ._sorting import from_each_row, sort, sorted_with_order
 
 
@@ -61,19 +72,14 @@ def searchsorted(
     """
     is_after = one_of("side", side, {"left": False, "right": True})
     queue = queue_of(x1, x2, sorter)
-    known, values = on(queue, x1), beside(queue, x2, x1)
+    known, values = array_on(queue, x1), beside(queue, x2, x1)
     if known.ndim != 1:
         raise ValueError(f"searchsorted searches a 1-d array, not one of shape {known.shape}")
     if sorter is not None:
-        known = in_order_of(known, on(queue, sorter))
-    dtype = common_dtype(queue, known.dtype, values.dtype)
+        known = in_order_of(known, array_on(queue, sorter))
+    dtype = common_number_dtype(queue, known.dtype, values.dtype)
     places = Table.of(known, dtype, queue).place_of(as_dtype(values, dtype), is_after)
     return wrap(evaluate(queue, "searchsorted", places))
-
-
-def on(queue: Queue, x: ArrayLike) -> ndarray:
-    """What is on the host goes to `queue`."""
-    return wrap(data_of(x, queue))
 
 
 def beside(queue: Queue, x: ArrayLike, other: ArrayLike) -> Value:
@@ -90,11 +96,10 @@ def beside(queue: Queue, x: ArrayLike, other: ArrayLike) -> Value:
     return as_dtype(item, dtype)
 
 
-def common_dtype(queue: Queue, *dtypes: DType) -> DType:
+def common_number_dtype(queue: Queue, *dtypes: DType) -> DType:
     for each in dtypes:
         c_type(each)  # which raises unless it is a number
-    dtype = np.result_type(*dtypes)
-    return dtype if dtype in dtypes else device_of(queue).default(dtype)
+    return common_dtype(queue, dtypes)
 
 
 def in_order_of(x: ndarray, sorter: ndarray) -> ndarray:
@@ -115,7 +120,7 @@ def isin(
     queue = queue_of(x1, x2)
     values, given = beside(queue, x1, x2), beside(queue, x2, x1)
     known = wrap(given if isinstance(given, ArrayData) else data_of(given, queue))
-    dtype = common_dtype(queue, known.dtype, values.dtype)
+    dtype = common_number_dtype(queue, known.dtype, values.dtype)
     can_match: Value = np.bool_(True)
     if dtype.kind == "f" and {known.dtype.kind, values.dtype.kind} == {"i", "u"}:
         dtype = UINT64  # floats would round them, and only what is not negative can match
@@ -142,7 +147,7 @@ def interp(
     Beyond them it gives `left` and `right`, unless `xp` repeats with a `period`.
     """
     queue = queue_of(x, xp, fp)
-    at, xs, ys = (on(queue, each) for each in (x, xp, fp))
+    at, xs, ys = (array_on(queue, each) for each in (x, xp, fp))
     real = device_of(queue).default(FLOAT64)
     if "c" in (at.dtype.kind, xs.dtype.kind):
         raise TypeError("interp takes real x and xp; only fp may be complex")
@@ -159,7 +164,7 @@ def interp(
         xs = concatenate([xs[-1:] - span, xs, xs[:1] + span])
         ys = concatenate([ys[-1:], ys, ys[:1]])
     dtype = np.result_type(real, COMPLEX64) if ys.dtype.kind == "c" else real
-    ends = [None if end is None else on(queue, end) for end in (left, right)]
+    ends = [None if end is None else array_on(queue, end) for end in (left, right)]
     if any(
         end is not None and (end.ndim or not np.can_cast(end.dtype, dtype, "same_kind"))
         for end in ends

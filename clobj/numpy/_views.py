@@ -17,7 +17,7 @@ from .._compute import expression
 from ._creation import asarray, order_for, store, zeros_like
 from ._ndarray import ndarray, wrap
 from ._nesting import holds_arrays
-from ._operands import ArrayLike, Axes, data_of, one_axis, queue_of, some_axes
+from ._operands import ArrayLike, Axes, array_on, data_of, one_axis, queue_of, some_axes
 from ._traced import Traced
 
 
@@ -26,10 +26,10 @@ def array_of(x: ArrayLike) -> ndarray:
     return wrap(data_of(x)) if isinstance(x, Traced) else asarray(x)
 
 
-def arrays_of(objects: Sequence[ArrayLike]) -> list[ndarray]:
-    """What is on the host goes to the queue of the others."""
-    queue = queue_of(*objects)
-    return [asarray(x) if isinstance(x, Array) else wrap(data_of(x, queue)) for x in objects]
+def arrays_of(objects: Sequence[ArrayLike], out: ndarray | None = None) -> list[ndarray]:
+    """What is on the host goes to the queue of `out`, or else to that of the others."""
+    queue = queue_of(out, *objects)
+    return [asarray(x) if isinstance(x, Array) else array_on(queue, x) for x in objects]
 
 
 def along(x: ndarray, axis: int, index: slice | int) -> ndarray:

@@ -1,8 +1,10 @@
 """What elementwise functions and operators take, and the dtypes, shapes and errors they give."""
 
+import collections
 import itertools
 import operator
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -196,6 +198,24 @@ def test_numbers_alone_give_0d_arrays():
         lambda on: on.divmod(7, 2),
     ):
         compare(call)
+
+
+def test_what_may_equal_an_element_is_never_silently_unequal(queue):
+    x = xp.asarray([1, 2], device=queue)
+    assert (x == collections.deque([1, 3])).tolist() == [True, False]
+    for ours, other in [(x, Fraction(1)), (xp.asarray(["a"]), "a"), (xp.asarray([b"a"]), b"a")]:
+        for function in (operator.eq, operator.ne, operator.contains):
+            with pytest.raises(TypeError):
+                function(ours, other)
+
+
+def test_a_plain_array_still_extends_a_list(queue):
+    plain = clobj.array(queue, [1, 2])
+    items = same = [0]
+    items += plain
+    assert items is same
+    assert [*map(int, items)] == [0, 1, 2]
+    assert ([1] + xp.asarray(plain)).tolist() == (1 + plain).tolist() == [2, 3]  # noqa: RUF005
 
 
 def test_an_operator_defers_to_what_it_does_not_know(queue):

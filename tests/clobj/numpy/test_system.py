@@ -18,6 +18,7 @@ from clraw.testing import _count_handles
 
 from ...drivers import cannot_run, output_of
 from ..support import opening_soon, out_of_order_queue
+from .reads import bytes_read
 from .support import LONG_RUN, assert_same, small_values
 
 HOST = small_values((40, 50), "f4", 0)
@@ -105,6 +106,44 @@ def test_nothing_waits_for_a_queue_that_is_held(queue):
         host[...] = large[...] = 9
     expected = work(np, HOST, HOST), np.minimum(HOST, 0), HOST + large / 9, HOST[[2]], HOST.max()
     assert_same(found, expected)
+
+
+def test_a_number_is_assigned_to_masked_rows_with_no_wait(queue):
+    own = clobj.Queue(queue.context)
+    x, expected = xp.asarray(HOST, device=own), HOST.copy()
+    with held(own) as without_waiting:
+        without_waiting(lambda: x.T.__setitem__(x[0] > 0, 9))
+    expected.T[HOST[0] > 0] = 9
+    assert_same(x, expected)
+
+
+def test_arrays_in_a_list_stay_on_the_device(queue):
+    x, index = xp.asarray(HOST, device=queue), xp.asarray([3, 1, 2], device=queue)
+    with bytes_read() as sizes:
+        found = x[[index, index]], xp.take(x, [index], 0), xp.cumulative_sum([x[0, 0]] * 3)
+        x[[index], 0] = 9
+        assert not xp.iscomplexobj([x, x])
+        with pytest.raises(TypeError, match="one element"):
+            float(x)
+    assert max(sizes) == 8  # the checks of the indices
+    assert_same(found, (HOST[[[3, 1, 2]] * 2], HOST[[[3, 1, 2]]], np.cumsum([HOST[0, 0]] * 3)))
+    assert x[1:4, 0].tolist() == [9] * 3
+
+
+def test_joining_host_rows_reads_each_a_fixed_number_of_times(queue):
+    class Row(list):
+        reads = 0
+
+        def __iter__(self):
+            Row.reads += 1
+            return super().__iter__()
+
+    def reads_of_first(others):
+        Row.reads = 0
+        assert xp.vstack([Row([1, 2]), *[[3, 4]] * others]).shape == (others + 1, 2)
+        return Row.reads
+
+    assert reads_of_first(20) == reads_of_first(2)
 
 
 def test_a_result_that_the_device_cannot_hold_is_a_clear_error(queue):
