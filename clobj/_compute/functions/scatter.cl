@@ -3,7 +3,9 @@
 // `mask` is 1 less than the number of slots. T is long.
 
 static uint first_slot_T(T offset, uint mask) {
-    return (uint)(((ulong)offset * 0x9E3779B97F4A7C15UL) >> 32) & mask;
+    // With one product alone, offsets that are evenly spaced, as rows are, pile up in long runs.
+    const ulong spread = (ulong)offset * 0x9E3779B97F4A7C15UL;
+    return (uint)(((spread ^ (spread >> 32)) * 0x9E3779B97F4A7C15UL) >> 32) & mask;
 }
 
 static void note_offset_T(T place, global const T *offsets, global uint *slots, uint mask) {

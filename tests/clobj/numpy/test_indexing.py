@@ -5,6 +5,11 @@ import pytest
 
 import clobj
 import clobj.numpy as xp
+from clobj._base.wrapper import unwrap
+from clobj._compute.dtypes import INT64
+from clobj._compute.elementwise import evaluate
+from clobj._compute.expression import Node
+from clobj.numpy._ndarray import wrap
 
 from .support import LONG_RUN, assert_same, compare, draw_view, seeded, shapes, small_values, st
 
@@ -260,3 +265,12 @@ def test_the_places_of_true_elements(queue, data):
     x = draw_view(data, queue, data.draw(shapes()), "?")
     for name in ("argwhere", "flatnonzero", "nonzero")[: 3 if x[1].ndim else 2]:
         compare(lambda np, x: getattr(np, name)(x), x)  # noqa: B023
+
+
+def test_evenly_spaced_offsets_spread_over_the_table_of_repeats(queue):
+    count = 2**16
+    for step in (1, 8, 31, 32, 64, 144, 1000):
+        offsets = unwrap(xp.asarray(np.arange(count) * step, device=queue))
+        slots = Node("first_slot_T(x, y)", INT64, offsets, np.uint32(2 * count - 1))
+        starts = wrap(evaluate(queue, "slots", slots)).numpy()
+        assert np.bincount(starts // 64).max() <= 64  # so no long run of slots is full
