@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import struct
 from collections.abc import Mapping, Sequence
@@ -50,6 +51,8 @@ class Planner:
         """`layouts` are those of the inputs that have strides, and then of the outputs."""
         self.queue, self.device, self.operation = queue, device_of(queue), operation
         self.shape, self.layouts = shape, [layout.broadcast(shape) for layout in layouts]
+        if math.prod(shape) >= 2**62:
+            raise ValueError(f"an array of shape {shape} has too many elements to compute with")
         self.is_long = needs_long_indices(shape, self.layouts)
         self.walks: list[Walk] = []
 

@@ -26,21 +26,28 @@ INLINE void store_total(Total total, long at, PARAMETERS) { OUTPUTS(STORE_FIELD)
 
 #if FOR_CPU
 
+// Sums of STRETCH elements are added up apart, so that no long chain gathers rounding errors.
+#define STRETCH (32 * LANES)
+
 // One kept element, with a total in each lane.
 INLINE Total reduce_row(const Plan *plan, Index element, Index start, Index end, PARAMETERS) {
     const Position origin = locate(&plan->kept, plan->origin, element);
-    Total totals[LANES];
+    Total totals[LANES], own[LANES];
     EACH_LANE totals[lane] = identity();
-    for (Index first = start; first < end; first += LANES) {
-        Values values;
-        load_lanes(&values, &plan->reduced, origin, first, 1, end, ARGUMENTS);
-        compute(&values, ARGUMENTS);
-        if (end - first >= LANES) {
-            EACH_LANE totals[lane] = combine(totals[lane], total_in(&values, lane));
-        } else {
-            for (int lane = 0; lane < end - first; lane++)
-                totals[lane] = combine(totals[lane], total_in(&values, lane));
+    for (; start < end; start += STRETCH) {
+        EACH_LANE own[lane] = identity();
+        for (Index first = start; first < min(start + STRETCH, end); first += LANES) {
+            Values values;
+            load_lanes(&values, &plan->reduced, origin, first, 1, end, ARGUMENTS);
+            compute(&values, ARGUMENTS);
+            if (end - first >= LANES) {
+                EACH_LANE own[lane] = combine(own[lane], total_in(&values, lane));
+            } else {
+                for (int lane = 0; lane < end - first; lane++)
+                    own[lane] = combine(own[lane], total_in(&values, lane));
+            }
         }
+        EACH_LANE totals[lane] = combine(totals[lane], own[lane]);
     }
     for (int gap = LANES / 2; gap; gap /= 2)
         for (int lane = 0; lane < gap; lane++)
@@ -103,7 +110,10 @@ kernel void KERNEL_NAME(PLAN_PARAMETER, PARAMETERS) {
             Values values;
             load_lanes(&values, &plan.reduced, origin, first, depth, end, ARGUMENTS);
             compute(&values, ARGUMENTS);
-            EACH_LANE if (first + lane * depth < end) total = combine(total, total_in(&values, lane));
+            Total own = total_in(&values, 0);  // apart, for a shorter chain of rounding errors
+            EACH_LANE if (lane && first + lane * depth < end)
+                own = combine(own, total_in(&values, lane));
+            total = combine(total, own);
         }
     }
     for (int gap = depth / 2; gap; gap /= 2) {

@@ -263,3 +263,13 @@ def test_more_elements_than_32_bits_count(queue):
     assert x.sum().item() == 54
     del x, mask
     queue.context.empty_pool()
+
+
+def test_a_view_with_more_elements_than_can_be_counted_is_refused(queue):
+    with pytest.raises(ValueError, match="too many elements"):
+        xp.broadcast_to(xp.ones((), "f4", device=queue), (2**40, 2**40)).sum()
+
+
+def test_a_long_sum_of_float32_is_about_as_accurate_as_numpys(each_queue):
+    tenths = xp.broadcast_to(xp.asarray(0.1, "f4", device=each_queue), (2**22,))
+    assert tenths.sum().item() == pytest.approx(2**22 * float(np.float32(0.1)), rel=1.5e-6)
