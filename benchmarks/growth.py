@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import clobj
+import clobj.numpy as xp
 import clraw as cl
 
-from .measure import Row, confirm, virtual_bytes
+from .measure import Row, best_of, confirm, looped, virtual_bytes
 
 FLAT = 1.5  # for the cost of one command, which a larger heap alone makes dearer
 
@@ -40,6 +42,27 @@ def fills_and_barriers(queue: clobj.Queue, count: int) -> None:
         loose.barrier()
     gate.complete()
     confirm(int(data) == count - 1, "the last fill did not run last")
+
+
+# The work on a float32 array, and by how much an element's cost may grow.
+ARRAY_WORK: dict[str, tuple[Callable[[Any], Any], float]] = {
+    "`sort`": (xp.sort, FLAT),
+    "`unique`": (xp.unique, FLAT),
+    "`standard_normal`": (lambda x: xp.random.default_rng(0).standard_normal(out=x), FLAT),
+    "`X.T @ X` with 100 columns": (lambda x: x.reshape(-1, 100).T @ x.reshape(-1, 100), FLAT),
+    "`fft`": (xp.fft.fft, FLAT * 7 / 6),
+    "`fft` of an awkward length": (lambda x: xp.fft.fft(x[:-9]), FLAT * 7 / 6),
+}
+
+
+def array_rows(queue: clobj.Queue) -> Iterator[Row]:
+    arrays = [xp.random.default_rng(0, queue).random(n, xp.float32) for n in (10**6, 10**7)]
+    for name, (work, target) in ARRAY_WORK.items():
+        batches = [looped("work(x)", 1, {"work": work, "x": x}, "x.queue.finish()") for x in arrays]
+        few, many = best_of(5, batches)
+        yield Row(
+            f"{name}, for each of 10^7 elements", many * 100, few * 1000, "ns", "of 10^6", target
+        )
 
 
 def rows(queue: clobj.Queue) -> Iterator[Row]:

@@ -24,6 +24,7 @@ ON_DEVICE = (
     "builds.rows",
     "scaling.rows",
     "growth.rows",
+    "growth.array_rows",
 )
 TOPICS = sorted({name.partition(".")[0] for name in ON_NULL + ON_DEVICE})
 
