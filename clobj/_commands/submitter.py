@@ -312,11 +312,12 @@ class Submitter(Target):
         deadline, backlog = time.perf_counter() + checked_timeout(timeout), self.backlog
         self.flush()
         last, end = backlog.commands[-1:] if backlog.in_order else backlog.snapshot(), backlog.end()
-        wait_for_commands(last, timeout)
-        # Threads, and failures, can make the list's order differ from the driver's.
-        if backlog.in_order and not backlog.has_passed(end):
-            rest = backlog.commands[: max(end - backlog.dropped, 0)]
-            wait_for_commands(rest, max(deadline - time.perf_counter(), 0))
+        if not backlog.sweep():
+            wait_for_commands(last, timeout)
+            # Threads, and failures, can make the list's order differ from the driver's.
+            if backlog.in_order and not backlog.has_passed(end):
+                rest = backlog.commands[: max(end - backlog.dropped, 0)]
+                wait_for_commands(rest, max(deadline - time.perf_counter(), 0))
         backlog.raise_failure()
         if backlog.is_shared:  # so others may have enqueued commands that it does not list
             marker = self.submit(cl.clEnqueueMarkerWithWaitList, (), ())

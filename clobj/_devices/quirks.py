@@ -70,7 +70,8 @@ class Quirks:
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
     migrates = True  # else migrating behind a user event crashes
-    largest_fill = sys.maxsize  # of a larger one it fills only a part, and reports success
+    # A fill that ends beyond this byte of its buffer crashes, or is cut short in silence.
+    furthest_fill = sys.maxsize
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
     largest_prompt_transfer = sys.maxsize
     # A small write may take its bytes from pageable memory before an earlier read has filled that.
@@ -153,7 +154,7 @@ class NVIDIA(Quirks):
     waits_spin = True
     copies_1d_arrays = False
     migrates = False
-    largest_fill = 2**31 - 4096
+    furthest_fill = 2**31 - 2**24
     largest_prompt_transfer = 2**24
     writes_overtake = True
 

@@ -224,9 +224,20 @@ class BufferRef(MemoryRef, DeviceData):
             between = BufferRef.pooled(queue, size)
             written = between.write(queue, readable(pattern * (size // len(pattern))), WHOLE, after)
             return self.copy_bytes(queue, part.offset, between, 0, size, [queue.watch(written)])
+        if part.offset + size > self.context.quirks.furthest_fill:
+            return self._fill_in_pieces(queue, pattern, part.offset, size, after)
+        arguments = (self.handle, pattern, len(pattern), part.offset, size)
+        return queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))
+
+    def _fill_in_pieces(
+        self, queue: Target, pattern: bytes, offset: int, size: int, after: WaitList
+    ) -> Command:
+        """Each through a sub-buffer that starts just before it."""
         for start, length in fill_pieces(self.context, size):
-            arguments = (self.handle, pattern, len(pattern), part.offset + start, length)
-            after = [queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))]
+            lead = (offset + start) % self.context.base_alignment
+            piece = self.sub_buffer(offset + start - lead, lead + length)
+            arguments = (piece.handle, pattern, len(pattern), lead, length)
+            after = [queue.submit(cl.clEnqueueFillBuffer, arguments, after, (piece,))]
         return after[0]
 
     def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
@@ -272,7 +283,8 @@ def submit_copy(
 
 def fill_pieces(context: ContextRef, size: int) -> list[tuple[int, int]]:
     """The start and the size of each command of a fill."""
-    most = context.quirks.largest_fill
+    furthest = context.quirks.furthest_fill
+    most = size if size <= furthest else furthest // 2
     return [(start, min(most, size - start)) for start in range(0, size, most)]
 
 

@@ -182,9 +182,9 @@ def test_an_odd_pattern_fills_a_buffer_that_the_host_may_not_write(queue):
 
 
 def test_a_fill_that_is_too_large_for_the_driver_goes_in_pieces(queue, monkeypatch):
-    monkeypatch.setattr(unwrap(queue.context).quirks, "largest_fill", 16)
-    data = clobj.zeros(queue, 12, "i4")
+    monkeypatch.setattr(unwrap(queue.context).quirks, "furthest_fill", 4096)
+    data = clobj.array(queue, np.zeros(1300, "i4"))
     with recording(queue.context, "clEnqueueFillBuffer") as calls:
-        queue.fill(data[1:11], 0x01020304)
-    assert [arguments[4:6] for _, arguments in calls] == [(4, 16), (20, 16), (36, 8)]
-    assert data.numpy().tolist() == [0, *[0x01020304] * 10, 0]
+        queue.fill(data[1:-1], 0x01020304)
+    assert [arguments[4:6] for _, arguments in calls] == [(4, 2048), (4, 2048), (4, 1096)]
+    assert data.numpy().tolist() == [0, *[0x01020304] * 1298, 0]
