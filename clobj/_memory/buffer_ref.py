@@ -225,20 +225,19 @@ class BufferRef(MemoryRef, DeviceData):
             written = between.write(queue, readable(pattern * (size // len(pattern))), WHOLE, after)
             return self.copy_bytes(queue, part.offset, between, 0, size, [queue.watch(written)])
         if part.offset + size > self.context.quirks.furthest_fill:
-            return self._fill_in_pieces(queue, pattern, part.offset, size, after)
+            return self._fill_by_copies(queue, pattern, part.offset, size, after)
         arguments = (self.handle, pattern, len(pattern), part.offset, size)
         return queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))
 
-    def _fill_in_pieces(
+    def _fill_by_copies(
         self, queue: Target, pattern: bytes, offset: int, size: int, after: WaitList
     ) -> Command:
-        """Each through a sub-buffer that starts just before it."""
-        for start, length in fill_pieces(self.context, size):
-            lead = (offset + start) % self.context.base_alignment
-            piece = self.sub_buffer(offset + start - lead, lead + length)
-            arguments = (piece.handle, pattern, len(pattern), lead, length)
-            after = [queue.submit(cl.clEnqueueFillBuffer, arguments, after, (piece,))]
-        return after[0]
+        pieces = fill_pieces(self.context, offset, size)
+        source = BufferRef.pooled(queue, pieces[0][1])
+        last = source.fill(queue, pattern, WHOLE, after)
+        for start, length in pieces:
+            last = self.copy_bytes(queue, offset + start, source, 0, length, [last])
+        return last
 
     def map(self, queue: Submitter, flags: int, part: Part, after: WaitList) -> MappedRegion:
         if flags & cl.CL_MAP_WRITE:
@@ -281,10 +280,10 @@ def submit_copy(
     return queue.submit(enqueue, (src.handle, dst.handle, *where), after, (dst, src))
 
 
-def fill_pieces(context: ContextRef, size: int) -> list[tuple[int, int]]:
+def fill_pieces(context: ContextRef, offset: int, size: int) -> list[tuple[int, int]]:
     """The start and the size of each command of a fill."""
     furthest = context.quirks.furthest_fill
-    most = size if size <= furthest else furthest // 2
+    most = size if offset + size <= furthest else furthest // 16
     return [(start, min(most, size - start)) for start in range(0, size, most)]
 
 

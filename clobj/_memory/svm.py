@@ -133,7 +133,7 @@ class SVMRef(Reference, DeviceData):
         part.forbid_all(PART_CURE)
         if one.nbytes not in PATTERN_SIZES or not self.nbytes:
             return self.write(queue, direct(np.broadcast_to(one, self.shape)), part, after)
-        for start, length in fill_pieces(self.context, self.nbytes):
+        for start, length in fill_pieces(self.context, 0, self.nbytes):
             arguments = (self.handle + start, one.tobytes(), one.nbytes, length)
             after = [queue.submit(cl.clEnqueueSVMMemFill, arguments, after, (self,))]
         return after[0]
