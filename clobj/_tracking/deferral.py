@@ -33,17 +33,24 @@ class DeferredReleases:
         return True
 
     def release_when_idle(self) -> bool:
+        count = len(self.waiting)  # a later one may be in use by a command that is later still
         if not nothing_can_run():
             return False
+        self.release_first(count)
         self.is_watched = False
-        self.release_all()
-        return True
+        if self.waiting:
+            self.is_watched = True
+        return not self.is_watched
 
     def release_all(self) -> None:
+        self.release_first(len(self.waiting))
+
+    def release_first(self, count: int) -> None:
         with self.lock:
-            while self.waiting and not state.keeps_handles:
+            while count and self.waiting and not state.keeps_handles:
                 release, handle, _ = self.waiting.popleft()
                 invoke(release, handle)
+                count -= 1
 
     def make_room(self, nbytes: int, limit: int) -> None:
         """Keep a program that allocates as fast as it lets go from filling the device."""

@@ -192,7 +192,8 @@ def test_pad(queue, mode, data):
         return data.draw(one | both | st.tuples(*[both] * len(shape)))
 
     widths = for_each_side(width)
-    options = {"constant_values": for_each_side(SMALL)} if mode == "constant" else {}
+    constant = width if pair[1].dtype.kind == "u" else SMALL
+    options = {"constant_values": for_each_side(constant)} if mode == "constant" else {}
     compare(lambda xp, x: xp.pad(x, widths, mode, **options), pair)
 
 
