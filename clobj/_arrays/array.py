@@ -167,7 +167,9 @@ class Array(Wrapper[ArrayData], Conversions, Operators):
         if not data.is_dense and not data.layout.transposed().is_dense:
             raise ValueError(f"only a contiguous Array has an int_ptr; {data.cure_for_strides()}")
         data.memory_object().is_poolable = False
-        return data.from_first_element(export=True).int_ptr
+        buffer = data.from_first_element(export=True)
+        assert buffer is not None
+        return buffer.int_ptr
 
     def release(self) -> None:
         """Let go of its memory, which is freed or pooled unless a view or `buffer` is held."""

@@ -93,10 +93,10 @@ class ArrayData(DeviceData):
     def nbytes(self) -> int:
         return self.layout.size * self.layout.itemsize
 
-    def from_first_element(self, export: bool = False) -> Buffer:
-        """The buffer, or the part of it, that starts with its first element."""
-        buffer = self.public_buffer()
-        if self.layout.offset and self.layout.size and not buffer.released:
+    def from_first_element(self, export: bool = False) -> Buffer | None:
+        """The buffer, or the part of it, that starts with its first element, if there is one."""
+        buffer: Buffer | None = self.public_buffer()
+        if buffer and self.layout.offset and self.layout.size and not buffer.released:
             buffer = part_for_view(buffer, self.layout.offset, self.nbytes, export)
         self.direct = buffer
         return buffer
@@ -107,11 +107,10 @@ class ArrayData(DeviceData):
             self.used_on(launch.target)
         if not self.is_dense:
             raise ValueError(f"takes a contiguous Array in C order; {self.cure_for_strides()}")
-        whole, offset = self.memory_object(), self.layout.offset
-        if offset and self.layout.size and not whole.can_be_cut_at(offset):
-            whole.prepare(parameter, launch)  # for its checks
+        if (buffer := self.from_first_element()) is None:
+            self.memory_object().prepare(parameter, launch)  # for its checks
             return unaligned
-        setter = unwrap(self.from_first_element()).prepare(parameter, launch)
+        setter = unwrap(buffer).prepare(parameter, launch)
         if parameter.kind == "pointer":
             self.checked_key = parameter.key
         return setter

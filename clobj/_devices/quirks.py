@@ -67,6 +67,7 @@ class Quirks:
     # Memory
     copies_sub_buffers = True  # as a rectangle, or to and from an image
     cuts_need_aligned_host = False  # it rejects every sub-buffer of unaligned host memory
+    cuts_must_be_disjoint = False  # after sub-buffers that overlap are used, a release may crash
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
     migrates = True  # else migrating behind a user event crashes
@@ -152,6 +153,7 @@ class NVIDIA(Quirks):
     understates_groups = True  # it reports 256 for every kernel
     failures_spread = True
     waits_spin = True
+    cuts_must_be_disjoint = True
     copies_1d_arrays = False
     migrates = False
     furthest_fill = 2**31 - 2**24

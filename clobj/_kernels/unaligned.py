@@ -58,7 +58,8 @@ def launch_on_copies(
         for span, start in zip(group, starts, strict=True):
             filled = copy.copy_bytes(target, start, span.buffer, span.offset, span.nbytes, after)
             after = [target.watch(filled)]
-            passed[span.position] = copy.sub_buffer(start, span.nbytes) if start else copy
+            part = copy.part_for_kernel(start, span.nbytes) if start else copy
+            passed[span.position] = part or copy.sub_buffer(start, span.nbytes)
             if not span.is_const:
                 written.append((span, copy, start))
     last = launched = launch(tuple(passed), after)

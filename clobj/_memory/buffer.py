@@ -124,11 +124,18 @@ def new_buffer(buffer: BufferRef, context: Context) -> Buffer:
     return Buffer.__new__(Buffer)._set(buffer, context)
 
 
-def part_for_view(whole: Buffer, offset: int, nbytes: int, export: bool = False) -> Buffer:
-    """A sub-buffer that is released with the whole. If exported, it lives as long too."""
+def part_for_view(whole: Buffer, offset: int, nbytes: int, export: bool = False) -> Buffer | None:
+    """A sub-buffer that is released with the whole, or None if the driver cannot have one now.
+
+    One that is exported lives as long as the whole. No copy can stand for it, so it is never None.
+    """
     part = whole._view_parts.get((offset, nbytes))
     if part is None:
-        part = whole._view_parts.setdefault((offset, nbytes), whole.sub_buffer(offset, nbytes))
+        memory = unwrap(whole)
+        if (inner := memory.part_for_kernel(offset, nbytes)) is None and not export:
+            return None
+        part = new_buffer(inner or memory.sub_buffer(offset, nbytes), whole.context)
+        part = whole._view_parts.setdefault((offset, nbytes), part)
     if export:
         whole._exported.add(part)
     return part

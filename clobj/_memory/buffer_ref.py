@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from .._base.checks import kind_of
 from .._base.dispatcher import interrupt_again
 from .._base.host import HostArray, raw, readable
 from .._base.process import State, state
-from .._base.reference import Reference
+from .._base.reference import Reference, uncounted
 from .._commands.arguments import Launch, Setter, unaligned
 from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
@@ -23,11 +24,14 @@ from .._tracking.backlog import Backlog, ends_in
 from .._tracking.command import Command, WaitList
 from .allocation import make_room
 from .data import WHOLE, DeviceData, Part
+from .disjoint_parts import DisjointParts
 from .mapping import MappedRegion
 from .memory import MappedBytes, MemoryRef, retain
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 PIXEL_CURE = "give an offset, or use the command's rect form"
+
+_adding_parts = threading.RLock()
 
 
 class BufferRef(MemoryRef, DeviceData):
@@ -103,26 +107,43 @@ class BufferRef(MemoryRef, DeviceData):
             buffer.start = start
         return buffer
 
-    def can_be_cut_at(self, offset: int) -> bool:
-        """Whether a sub-buffer that starts there is of use to a kernel."""
-        context = self.context
-        host_address = (self.whole or self).host_address * context.quirks.cuts_need_aligned_host
-        return not ((self.start + offset) | host_address) % context.base_alignment
-
     def sub_buffer(self, offset: int, nbytes: int) -> BufferRef:
-        size, whole = self.size_of(Part(offset, nbytes)), self.whole or self
+        size = self.size_of(Part(offset, nbytes))
         start = self.start + offset if size else 0
         if start % (alignment := self.context.base_alignment):
             raise ValueError(
                 f"a part of a buffer must start at a multiple of {alignment} bytes, the device's"
                 f" alignment, but this one starts at {start}"
             )
-        # OpenCL has no sub-buffers of sub-buffers, so each is cut from the whole.
+        return self._part(self._cut(start, size), offset, start, size)
+
+    def part_for_kernel(self, offset: int, nbytes: int) -> BufferRef | None:
+        """A sub-buffer for a view that is not empty, or None if the driver cannot have one now."""
+        whole, start, quirks = self.whole or self, self.start + offset, self.context.quirks
+        if (
+            start | whole.host_address * quirks.cuts_need_aligned_host
+        ) % self.context.base_alignment:
+            return None
+        if not quirks.cuts_must_be_disjoint:
+            return self.sub_buffer(offset, nbytes)
+        with _adding_parts:
+            if not isinstance(parts := whole.release, DisjointParts):
+                parts = whole.release = DisjointParts()
+        if not (taken := parts.take(start, start + nbytes, lambda: self._cut(start, nbytes))):
+            return None
+        part = self._part(taken[0], offset, start, nbytes)
+        part.release, part.parent = uncounted, taken[1]
+        return part
+
+    def _cut(self, start: int, size: int) -> cl.cl_mem:
+        """OpenCL has no sub-buffers of sub-buffers, so each is cut from the whole."""
         region = (cl.CL_BUFFER_CREATE_TYPE_REGION, cl.cl_buffer_region(start, size or 1))
+        return create(cl.clCreateSubBuffer, (self.whole or self).handle, 0, *region)
+
+    def _part(self, handle: cl.cl_mem, offset: int, start: int, size: int) -> BufferRef:
         host_address = self.host_address and self.host_address + offset
-        handle = create(cl.clCreateSubBuffer, whole.handle, 0, *region)
         part = BufferRef(handle, self.context, size, host_address, self.is_writable)
-        part.parent = part.whole = whole
+        part.parent = part.whole = self.whole or self
         part.start = start
         return part
 
@@ -143,6 +164,7 @@ class BufferRef(MemoryRef, DeviceData):
     def successor(self) -> BufferRef:
         handle, self.handle = self.handle, None
         buffer = BufferRef(handle, self.context, self.nbytes, 0, True, self.as_argument)
+        buffer.release = self.release
         # Nothing can be enqueued on it any more, so only what is pending now may use it.
         buffer.idle_at = ends_in(self.context.address)
         return buffer

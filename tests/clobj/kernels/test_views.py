@@ -1,10 +1,13 @@
 """Any contiguous view is a kernel argument, wherever it starts."""
 
+import random
+
 import numpy as np
 import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.wrapper import unwrap
 
 from ..support import build, out_of_order_queue, recording, where_supported
 
@@ -46,8 +49,9 @@ def test_the_kernel_sees_a_view_from_its_start_and_its_writes_land(queue, progra
 
 def test_only_what_is_unaligned_is_copied_and_only_what_may_change_is_copied_back(queue, program):
     step = words_in_alignment(queue)
-    data, host = counting(queue, 4 * step)
     for out, a, copies in [(step, 2 * step, 0), (step, 2 * step + 1, 1), (step + 1, 0, 2)]:
+        queue.finish()
+        data, host = counting(queue, 4 * step)
         with recording(queue.context, "clEnqueueCopyBuffer") as calls:
             program.add(queue, 2, data[out : out + 2], data[a : a + 2], data[3 * step :][:2])
         host[out : out + 2] = host[a : a + 2] + host[3 * step :][:2]
@@ -100,6 +104,45 @@ def test_out_of_order_a_copy_back_undoes_no_other_commands_writes(context, progr
     queue.fill(data[5:6], -1, wait_for=gate)
     gate.complete()
     assert data[:7].numpy().tolist() == [0, 2, 4, 6, 8, -1, 6]
+
+
+def test_sub_buffers_never_overlap_on_a_driver_that_would_crash(queue, program, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "cuts_must_be_disjoint", True)
+    step, chance, kept = words_in_alignment(queue), random.Random(0), []
+    data, host = counting(queue, 200 * step)
+    whole, alive, create, release = (
+        data.buffer.handle,
+        {},
+        cl.clCreateSubBuffer,
+        cl.clReleaseMemObject,
+    )
+
+    def creating(buffer, flags, kind, region, code):
+        handle, own = create(buffer, flags, kind, region, code), (region.origin, region.size)
+        if buffer == whole:
+            assert all(sum(own) <= other[0] or sum(other) <= own[0] for other in alive.values())
+            alive[handle] = own
+        return handle
+
+    monkeypatch.setattr(cl, "clCreateSubBuffer", creating)
+    monkeypatch.setattr(cl, "clReleaseMemObject", lambda h: (alive.pop(h, 0), release(h))[1])
+    for turn in range(400):
+        start = chance.randrange(1, 198) * step
+        index = slice(start, start + chance.choice([2, step, 2 * step + 1]))
+        program.twice(queue, 1, view := data[index])
+        host[start] *= 2
+        kept = [*kept[-3:], view]
+        if not turn % 5:
+            queue.finish()
+    assert data.numpy().tolist() == host.tolist()
+
+    del kept, view
+    gate = clobj.UserEvent(queue.context)
+    with recording(queue.context, "clEnqueueCopyBuffer") as copies:
+        for _ in range(3):  # a view that comes again needs no copy, even behind pending commands
+            program.twice(queue, 1, data[step:], wait_for=gate)
+    gate.complete()
+    assert (copies, len(alive)) == ([], 1)
 
 
 def test_a_graph_copies_at_each_replay(queue, program):
