@@ -20,7 +20,7 @@ MAY_IMPORT = {
 }
 PUBLIC = {
     "clraw": {*clraw.__all__, "__all__", "__version__", "testing"},
-    "clobj": set(clobj.__all__),
+    "clobj": {*clobj.__all__, "numpy"},
 }
 
 
@@ -121,7 +121,7 @@ def test_a_private_name_is_noticed(code):
 
 
 def test_clobj_names_no_private_attribute_of_clraws_objects():
-    theirs, ours = members_of("clraw"), members_of("clobj")
+    theirs, ours = members_of("clraw"), members_of("clobj") | {"_fields"}  # a named tuple's
     used = {node.attr for node in nodes_in("clobj", ast.Attribute)}
     assert "_from_c" in theirs - ours
     assert used & (theirs - ours) == set()

@@ -20,10 +20,10 @@ from types import ModuleType, SimpleNamespace
 
 import clobj
 import clraw as cl
-from clobj._arrays import array
 from clobj._base import dispatcher
 from clobj._compiler import pickles
 from clobj._devices import context, pool
+from clobj._queues import default
 from clobj._tracking import backlog
 
 WAYS = {
@@ -33,7 +33,7 @@ WAYS = {
     "Ctrl-C before": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="before"),
     "Ctrl-C after": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="after"),
 }
-KEPT = [pickles._programs, array._unpickling_queues, context._kept]
+KEPT = [pickles._programs, default._by_context, default._by_text, context._kept]
 
 
 class OneProcess(contextlib.AbstractContextManager):
@@ -99,7 +99,7 @@ def outcome_of(code, spoiler):
     return ending, fault
 
 
-def sweep(code, way):
+def sweep(code, way, numbers):
     problems, ignored = [], []
 
     def note(report):
@@ -109,7 +109,7 @@ def sweep(code, way):
             ignored.append(report.exc_type)
 
     sys.unraisablehook = threading.excepthook = note
-    for n in itertools.count():
+    for runs, n in enumerate(numbers):
         ignored.clear()
         with cl.testing._count_handles() as ledger:
             ending, fault = outcome_of(code, WAYS[way](n))
@@ -130,7 +130,11 @@ def sweep(code, way):
         if leaks or ending not in due:
             problems.append(f"call {n}, {command}: {ending}, leaking {leaks}")
         if not command:  # so this run has shown that the library still works
-            return n, problems
+            return runs, problems
+
+
+def ever_further_apart():
+    return itertools.accumulate(itertools.count(), lambda n, _: n + 1 + n // 5)
 
 
 def main(example, *ways):
@@ -139,12 +143,16 @@ def main(example, *ways):
     dask.Client = dask.LocalCluster = OneProcess
     if "clblast" in example:  # which takes many seconds to build its kernels in a new context
         KEPT.pop()
-    code = compile(Path(example).read_text(), example, "exec")
+    source = Path(example).read_text()
+    code, numbers = compile(source, example, "exec"), itertools.count
+    if "clobj.numpy" in source:  # which builds many kernels, and repeats its calls in loops
+        KEPT.clear()
+        numbers = ever_further_apart
     assert outcome_of(code, contextlib.nullcontext())[0] == "right"
     forget_all()
     gc.collect()
     gc.freeze()  # or collecting would take longer than the runs
-    print(json.dumps({way: sweep(code, way) for way in ways or WAYS}))
+    print(json.dumps({way: sweep(code, way, numbers()) for way in ways or WAYS}))
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ from clobj._base.wrapper import unwrap
 from ..drivers import ROOT, output_of, registering, run, selecting
 from .support import CHILD, build
 
-EXAMPLES = sorted(path.stem for path in (ROOT / "examples").glob("*.py"))
-LONG = ("compile_and_link", "dask_cluster", "sub_devices")
+OF_OTHER_LIBRARIES = {"dask_arrays", "scikit_learn_pipeline"}  # which decide what an error becomes
+EXAMPLES = sorted({path.stem for path in (ROOT / "examples").glob("*.py")} - OF_OTHER_LIBRARIES)
+LONG = ("compile_and_link", "conjugate_gradients", "dask_cluster", "heat_equation", "sub_devices")
 
 
 def swept(example, ways, env):
@@ -22,7 +23,7 @@ def swept(example, ways, env):
     assert result.returncode == 0, result.stderr
     runs = json.loads(result.stdout.splitlines()[-1])
     print({way: count for way, (count, _) in runs.items()})
-    assert min(count for count, _ in runs.values()) > 20
+    assert min(count for count, _ in runs.values()) > 10
     return [f"{way}, {problem}" for way, (_, problems) in runs.items() for problem in problems]
 
 
