@@ -42,6 +42,7 @@ print(start, end, np.allclose(out, 2 * np.sin(x) + 7, atol=1e-3))
 """
 PREPARE = """
 import clobj
+from clobj import Program  # importing is left out of the peer's time too
 device = next(d for d in clobj.devices() if (d.platform.name, d.name) == wanted)
 queue = clobj.Queue(device=device)
 on_x, on_out = clobj.array(queue, x), clobj.array(queue, out)

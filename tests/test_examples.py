@@ -7,9 +7,10 @@ import re
 
 import pytest
 
-from .drivers import PLATFORM_NAMES, ROOT, registering, run, selecting
+from .drivers import PLATFORM_NAMES, ROOT, cannot_run, registering, run, selecting
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+LARGE = ("monte_carlo_pi", "scikit_learn_pipeline")
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 LIBRARY = re.compile(r"^(?:from|import) (dask|distributed|scipy|sklearn|xarray)\b", re.MULTILINE)
@@ -30,6 +31,8 @@ def name_of(page):
 def test_an_example_checks_its_own_result(device, example, tmp_path):
     env = {}
     require_libraries(example.read_text())
+    if example.stem in LARGE and device.platform.name == PLATFORM_NAMES["oclgrind"]:
+        cannot_run("it takes a simulator minutes")
     if example.stem == "clblast_gemm":
         if not ctypes.util.find_library("clblast"):
             pytest.skip("needs CLBlast: apt install libclblast1")

@@ -26,7 +26,7 @@ def events_before(data: ArrayData, reader: Queue, wait_for: WaitFor) -> WaitFor:
     if queue is reader and unwrap(queue).backlog.in_order:
         return wait_for
     given = () if wait_for is None else instances("wait_for", wait_for, Event)
-    return [*given] if queue.released else [*given, queue.marker()]
+    return [*given] if queue.released else [*given, queue.barrier()]
 
 
 def write_in_order(

@@ -4,7 +4,6 @@ import bisect
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import clraw as cl
 
@@ -17,11 +16,10 @@ class Use:
     """Whatever may still enqueue a command on a sub-buffer holds this."""
 
 
-@dataclass
 class SubBuffer:
-    end: int
-    handle: cl.cl_mem
-    use: Callable[[], Use | None]  # a weak reference
+    def __init__(self, end: int, handle: cl.cl_mem) -> None:
+        self.end, self.handle = end, handle
+        self.use: Callable[[], Use | None] = lambda: None  # a weak reference
 
 
 class DisjointParts:
@@ -52,7 +50,7 @@ class DisjointParts:
                     self.tidy_at = FEWEST_TO_TIDY + 2 * len(self.starts)
                 if not self.release_unused(self.overlapping(start, end)):
                     return None
-                part = self.by_start[start] = SubBuffer(end, create(), lambda: None)
+                part = self.by_start[start] = SubBuffer(end, create())
                 bisect.insort(self.starts, start)
             use = part.use() or Use()
             part.use = weakref.ref(use)

@@ -7,6 +7,8 @@ import clobj.numpy as xp
 from clobj._compute import loop, reduction, scan, walk
 from clobj._compute.device import device_of
 
+from ...drivers import cannot_run
+from ..support import is_platform
 from .support import LONG_RUN, assert_same, small_values
 
 
@@ -71,6 +73,8 @@ def test_parts_whose_totals_need_parts_themselves(each_queue):
 
 @pytest.mark.parametrize("ndim", [6, 11] if LONG_RUN else [11])
 def test_many_axes_that_cannot_be_merged(each_queue, ndim):
+    if ndim > 9 and is_platform(each_queue.device, "rusticl"):
+        cannot_run("it takes this driver minutes")
     host, order = small_values((2,) * ndim, "f4", 0), [*range(0, ndim, 2), *range(1, ndim, 2)][::-1]
     index = (slice(None, None, -1), slice(None)) * (ndim // 2)
     x, host = (each[index].transpose(order) for each in (xp.asarray(host, device=each_queue), host))
