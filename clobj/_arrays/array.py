@@ -157,7 +157,7 @@ class Array(Wrapper[ArrayData], Conversions, Operators):
         """The memory behind it, which its views share. Asking takes that out of the pool."""
         buffer = self._inner.public_buffer()
         if (inner := peek(buffer)) is not None:
-            inner.is_poolable = False  # a driver or another library may now use it unseen
+            inner.share()
         return buffer
 
     @property
@@ -166,7 +166,7 @@ class Array(Wrapper[ArrayData], Conversions, Operators):
         data = self._inner
         if not data.is_dense and not data.layout.transposed().is_dense:
             raise ValueError(f"only a contiguous Array has an int_ptr; {data.cure_for_strides()}")
-        data.memory_object().is_poolable = False
+        data.memory_object().share()
         buffer = data.from_first_element(export=True)
         assert buffer is not None
         return buffer.int_ptr

@@ -4,13 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from .._base.accelerator import accelerated, with_shortcut
 from .._base.checks import Shape, instance
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
 from .._queues.queue import Queue
 from .array import Array, assign
+from .layout import Layout
+
+# For the accelerator: by a shape and the id of a dtype as given, what `empty` has made of them.
+known_layouts: dict[tuple[Any, int], tuple[Layout, np.dtype[Any], int, object]] = {}
+MOST_KNOWN_LAYOUTS = 256
 
 
+@with_shortcut("empty")
 def empty(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> Array:
     """Make an Array whose contents are not initialised.
 
@@ -27,7 +34,14 @@ def empty(queue: Queue, shape: Shape, dtype: DTypeLike, *, order: str = "C") -> 
         TypeError: `dtype` holds Python objects.
         CLError: The device cannot allocate that much.
     """
-    return Array(queue, shape, dtype, order=order)
+    result = Array(queue, shape, dtype, order=order)
+    is_plain = type(shape) is int or (type(shape) is tuple and {*map(type, shape)} <= {int})
+    if accelerated and is_plain and order == "C" and isinstance(dtype, type | str | np.dtype):
+        if len(known_layouts) >= MOST_KNOWN_LAYOUTS:
+            known_layouts.clear()
+        data = unwrap(result)
+        known_layouts[shape, id(dtype)] = data.layout, data.dtype, data.nbytes, dtype
+    return result
 
 
 def empty_like(like: Array) -> Array:

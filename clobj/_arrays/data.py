@@ -70,6 +70,13 @@ class ArrayData(DeviceData):
         submitter = unwrap(queue)
         behind = submitter.backlog if submitter.backlog.in_order else None
         buffer = new_buffer(BufferRef.pooled(submitter, nbytes, behind), submitter.public_context)
+        return cls.filling(queue, buffer, layout, dtype)
+
+    @classmethod
+    def filling(
+        cls, queue: Queue, buffer: Buffer, layout: Layout, dtype: np.dtype[Any]
+    ) -> ArrayData:
+        """One that is the whole of `buffer`, in C order."""
         data = cls(queue, buffer, layout, dtype, True)
         data.direct, data.checked_key = buffer, dtype
         return data

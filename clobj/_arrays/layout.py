@@ -19,8 +19,11 @@ class Layout(NamedTuple):
 
     @classmethod
     def dense(cls, shape: Sizes, itemsize: int, offset: int = 0) -> "Layout":
-        strides = [itemsize * math.prod(n or 1 for n in shape[i + 1 :]) for i in range(len(shape))]
-        return cls(shape, tuple(strides), offset, itemsize)
+        strides, stride = [], itemsize
+        for length in reversed(shape):
+            strides.append(stride)
+            stride *= length or 1
+        return cls(shape, tuple(strides[::-1]), offset, itemsize)
 
     @property
     def size(self) -> int:
@@ -29,9 +32,12 @@ class Layout(NamedTuple):
     @property
     def is_dense(self) -> bool:
         """Whether it is contiguous in C order."""
-        expected = Layout.dense(self.shape, self.itemsize).strides
-        axes = zip(self.shape, self.strides, expected, strict=True)
-        return not self.size or all(n == 1 or stride == dense for n, stride, dense in axes)
+        shape, strides, _, expected = self
+        for axis in range(len(shape) - 1, -1, -1):
+            if strides[axis] != expected and shape[axis] != 1:
+                return 0 in shape
+            expected *= shape[axis]
+        return True
 
     def extent(self) -> tuple[int, int]:
         """Its first byte, and the one after its last."""
@@ -43,26 +49,34 @@ class Layout(NamedTuple):
 
     def indexed(self, index: Any) -> "Layout":
         items = index if isinstance(index, tuple) else (index,)
-        ellipses = sum(item is Ellipsis for item in items)
-        named = len(items) - ellipses - sum(item is None for item in items)
-        if ellipses > 1 or named > len(self.shape):
-            raise IndexError(f"too many indices, or ellipses, for an Array of shape {self.shape}")
-        axes, kept, offset = list(zip(self.shape, self.strides, strict=True)), [], self.offset
+        lengths, steps, offset, itemsize = self
+        ellipses = named = 0
+        for item in items:
+            ellipses += item is Ellipsis
+            named += item is not Ellipsis and item is not None
+        if ellipses > 1 or named > len(lengths):
+            raise IndexError(f"too many indices, or ellipses, for an Array of shape {lengths}")
+        shape: list[int] = []
+        strides: list[int] = []
+        axis = 0
         for item in items:
             if item is None:
-                kept.append((1, 0))
+                shape.append(1)
+                strides.append(0)
             elif item is Ellipsis:
-                kept += [axes.pop(0) for _ in range(len(self.shape) - named)]
+                start, axis = axis, axis + len(lengths) - named
+                shape += lengths[start:axis]
+                strides += steps[start:axis]
             elif isinstance(item, slice):
-                length, stride = axes.pop(0)
-                picked = range(length)[item]
-                kept.append((len(picked), stride * picked.step if len(picked) > 1 else stride))
+                picked, stride = range(lengths[axis])[item], steps[axis]
+                shape.append(len(picked))
+                strides.append(stride * picked.step if shape[-1] > 1 else stride)
                 offset += stride * picked.start if picked else 0
+                axis += 1
             else:
-                length, stride = axes.pop(0)
-                offset += stride * position(item, length)
-        kept += axes
-        return Layout(tuple(n for n, _ in kept), tuple(s for _, s in kept), offset, self.itemsize)
+                offset += steps[axis] * position(item, lengths[axis])
+                axis += 1
+        return Layout((*shape, *lengths[axis:]), (*strides, *steps[axis:]), offset, itemsize)
 
     def field(self, start: int, shape: Sizes, itemsize: int) -> "Layout":
         """A field of each element, which lies `start` bytes into it and may itself be an array."""
@@ -70,8 +84,9 @@ class Layout(NamedTuple):
         return Layout(self.shape + shape, strides, self.offset + start, itemsize)
 
     def transposed(self, axes: Sequence[int] | None = None) -> "Layout":
-        rank = len(self.shape)
-        order = list(range(rank))[::-1] if axes is None else [integer("an axis", a) for a in axes]
+        if axes is None:
+            return Layout(self.shape[::-1], self.strides[::-1], self.offset, self.itemsize)
+        rank, order = len(self.shape), [integer("an axis", a) for a in axes]
         if sorted(axis + rank * (axis < 0) for axis in order) != list(range(rank)):
             raise ValueError(f"{tuple(order)} is not an order of {rank} axes")
         shape, strides = (tuple(sizes[a] for a in order) for sizes in (self.shape, self.strides))

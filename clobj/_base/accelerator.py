@@ -29,13 +29,17 @@ accelerated: bool = speedups is not None
 """Whether the optional C extension is in use. `CLOBJ_SPEEDUPS=0` turns it off."""
 
 
-def with_shortcut(name: str) -> Callable[[F], F]:
-    """Put the accelerator's function `name`, if there is one, in front of a Python function."""
+def with_shortcut(name: str, setting: object = None) -> Callable[[F], F]:
+    """Put the accelerator's function `name`, if there is one, in front of a Python function.
+
+    A short cut that serves several functions is told by `setting` what it needs to know of each.
+    """
 
     def decorate(method: F) -> F:
         if speedups is None:
             return method
-        return update_wrapper(speedups.Shortcut(name, method), method)  # type: ignore[return-value]
+        shortcut = speedups.Shortcut(name, method, setting)
+        return update_wrapper(shortcut, method)  # type: ignore[return-value]
 
     return decorate
 
@@ -50,3 +54,9 @@ def link_kernels() -> None:
     """The same for the classes of kernels, before any Kernel exists."""
     if speedups is not None:
         speedups.link_kernels()
+
+
+def link_calls() -> None:
+    """The same for the cached calls of clobj.numpy, before any is made."""
+    if speedups is not None:
+        speedups.link_calls()

@@ -11,6 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from .checks import kind_of
 
 T = TypeVar("T")
+W = TypeVar("W", bound="Wrapper[Any]")
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -33,6 +34,13 @@ class Wraps(Protocol[T_co]):
 def unwrap(wrapper: Wraps[T]) -> T:
     """The inner object. While the caller holds it, no `release()` can take its handle away."""
     return wrapper._unwrap()
+
+
+def wrapped(kind: type[W], inner: object) -> W:
+    """A public object that has nothing but its inner one."""
+    wrapper = kind.__new__(kind)
+    wrapper._inner = inner
+    return wrapper
 
 
 def unwrap_as(name: str, value: object, kind: type[T], expected: str) -> T:

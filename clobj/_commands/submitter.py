@@ -46,7 +46,9 @@ HOST_MEMORY_LIMIT = 2**29  # of the Throttle for transfers that do not block
 
 
 class Submitter(Target):
-    __slots__ = ("backlog", "public_context", "public_queue", "reference", "throttle")
+    __slots__ = (
+        "backlog", "cached_calls", "public_context", "public_queue", "reference", "throttle",
+    )  # fmt: skip
 
     def __init__(
         self, reference: Reference, public_context: Context, device: DeviceRef, in_order: bool
@@ -57,6 +59,7 @@ class Submitter(Target):
         self.public_queue: Callable[[], Any] = lambda: None  # a weak reference, if it has one
         self.backlog = Backlog(int(reference.handle), self.context.address, in_order)
         self.throttle = Throttle(self.backlog.own_ends, HOST_MEMORY_LIMIT)
+        self.cached_calls: dict[Any, Any] = {}  # those of clobj.numpy, by their signatures
         if self.context.quirks.releases_wait:
             state.deferral = deferred
 

@@ -17,13 +17,17 @@ from .._base.wrapper import unwrap
 from .._memory.data import WHOLE
 from .._queues.queue import Queue
 from .dtypes import DType
+from .recorder import current_recorder
 
 SMALL_UPLOAD = 2**20
 
 
 def new(queue: Queue, shape: Sizes, dtype: DType) -> ArrayData:
     """In C order, and not initialised. Its first use must be a write on `queue`."""
-    return ArrayData.new(queue, shape, dtype)
+    data = ArrayData.new(queue, shape, dtype)
+    if recorder := current_recorder():
+        recorder.note_allocation(data.memory_object())
+    return data
 
 
 def upload(queue: Queue, host: HostArray) -> ArrayData:

@@ -63,3 +63,8 @@ def cast_code(source: DType, target: DType) -> str:
     if source.kind in "fc" and target.kind in "iu" and to not in ("int", "long"):
         return f"({to})({'long' if target == UINT32 else 'int'}){x}"  # so that it wraps around
     return f"({to}){x}"
+
+
+def scalar_bytes(scalar: np.generic) -> bytes:
+    """As a kernel takes it."""
+    return (np.float32(scalar) if scalar.dtype == FLOAT16 else scalar).tobytes()

@@ -73,6 +73,18 @@ def execute(queue: Queue, name: str, statement: Value) -> None:
     evaluate_all(queue, name, [statement], [])
 
 
+def copy(target: ArrayData, source: ArrayData) -> None:
+    """As `arrays.copy_into`, but with this engine wherever the driver has no plain copy for it."""
+    fitted = source.layout.fitted(target.layout.shape)
+    if not target.nbytes or (target.is_dense and fitted.is_dense):
+        arrays.copy_into(target, source)
+    else:
+        queue = target.own_queue()
+        source = arrays.on_queue(source, queue)
+        words = arrays.as_words([source.view(source.layout.fitted(target.layout.shape)), target])
+        evaluate(queue, "copy", *words)
+
+
 def clear_of(leaf: Leaf, out: ArrayData) -> Leaf:
     """A copy of an input that `out` would overwrite before it is read."""
     if not isinstance(leaf, ArrayData) or not arrays.overlap(out, leaf):

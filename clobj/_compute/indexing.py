@@ -1,6 +1,7 @@
 """NumPy's rules for indexing by masks and by arrays of integers."""
 
 import operator
+from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from .gather import Selection, check_bounds, gather, out_of_bounds, scatter
 from .scan import pack
 
 VALID = "integers, slices, ..., None, and arrays of integers or bools"
+BASIC = (slice, int, NoneType, EllipsisType, np.integer)
 # Here an index that the host holds stays a NumPy array, which is checked without a wait.
 Item = ArrayData | HostArray | int | slice | Any
 
@@ -25,8 +27,7 @@ Item = ArrayData | HostArray | int | slice | Any
 def is_basic(index: Any) -> bool:
     """Whether it gives a view."""
     for item in index if isinstance(index, tuple) else (index,):
-        is_integer = isinstance(item, int | np.integer) and not isinstance(item, bool)
-        if not (is_integer or item is None or item is ... or isinstance(item, slice)):
+        if not isinstance(item, BASIC) or type(item) is bool:
             return isinstance(index, str)
     return True
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from .._base.dtypes import CType
 from .._base.wrapper import unwrap
 from .._compiler.kernel_ref import create_kernel
@@ -14,9 +16,10 @@ from .._compiler.source import Source
 from .._kernels.launcher import Launcher
 from .._kernels.limits import limits_on
 from .._kernels.signature import Signature
-from .._memory.buffer_ref import BufferRef
 from .._queues.queue import Queue
 from .device import device_of, power_of_two_below
+from .dtypes import scalar_bytes
+from .recorder import KernelArgument, current_recorder
 
 # With no contraction, a fused kernel rounds exactly as separate ones do.
 PRAGMAS = """\
@@ -25,11 +28,9 @@ PRAGMAS = """\
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif"""
 
-KernelArgument = BufferRef | bytes  # a whole buffer, or a number or a struct as the kernel has it
-
 
 class ComputeKernel:
-    """It takes bytes for every parameter but a pointer, so its signature is never read."""
+    """It is told which parameters are pointers, so its signature is never read."""
 
     def __init__(self, queue: Queue, sources: Sequence[Source], name: str, parameters: str) -> None:
         """`parameters` has a letter for each: r or w for memory that is read or written, else v."""
@@ -47,7 +48,7 @@ class ComputeKernel:
         kernel = create_kernel(program.executable(), name)
         limits = limits_on(submitter.device, program, kernel)
         program.kernels[name] = {submitter.device_key: limits}, signature_for(name, parameters)
-        self.launcher = Launcher(program, kernel, name)
+        self.launcher, self.letters = Launcher(program, kernel, name), parameters
         # The most work-items, as a power of two, that a group may have.
         self.largest_group = min(device.largest_group, power_of_two_below(limits.sure_group_size))
 
@@ -57,9 +58,10 @@ class ComputeKernel:
         """It comes after the queue's earlier commands and before its later ones, on any queue."""
         target = unwrap(queue)
         after = () if target.backlog.in_order else [target.barrier(())]
-        launched = self.launcher.launch(
-            target, arguments, groups * group_size, group_size, None, after
-        )
+        sizes = (groups * group_size, group_size)
+        launched = self.launcher.launch(target, arguments, *sizes, None, after)
+        if recorder := current_recorder():
+            recorder.note_launch(target, self.launcher, sizes, arguments, self.letters)
         if after:
             target.barrier([launched])
 
@@ -72,5 +74,9 @@ def signature_for(name: str, letters: str) -> Signature:
         for index, letter in enumerate(letters)
     )
     signature = Signature(name, parameters, [CType()] * len(letters), {})
-    signature.packers = [bytes if letter == "v" else None for letter in letters]
+    signature.packers = [packed if letter == "v" else None for letter in letters]
     return signature
+
+
+def packed(value: bytes | np.generic) -> bytes:
+    return value if type(value) is bytes else scalar_bytes(value)  # type: ignore[arg-type]

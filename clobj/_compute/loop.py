@@ -17,9 +17,10 @@ from .._queues.queue import Queue
 from . import arrays
 from .device import ComputeDevice, device_of, remembered
 from .expression import Indices, Leaf, Pointer
-from .kernel import ComputeKernel, KernelArgument
+from .kernel import ComputeKernel
 from .library import functions_for, loop_source
-from .operation import Operation, Text, scalar_bytes
+from .operation import Operation, Text
+from .recorder import KernelArgument
 from .walk import Walk, needs_long_indices, room_for
 
 # On a CPU, the lanes fill a vector register, and a work-item takes a run of elements.
@@ -158,5 +159,5 @@ def arguments_of(leaves: Sequence[Leaf]) -> list[KernelArgument]:
         elif isinstance(leaf, Pointer):
             arguments.append(leaf.data.memory_object())
         elif not isinstance(leaf, Indices):
-            arguments.append(scalar_bytes(leaf))
+            arguments.append(leaf)
     return arguments

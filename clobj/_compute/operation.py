@@ -204,7 +204,3 @@ def operand_name(index: int) -> str:
 def declared(types: list[str], values: list[str]) -> str:
     pairs = enumerate(zip(types, values, strict=True))
     return " ".join(f"{kind} {operand_name(index)} = {value};" for index, (kind, value) in pairs)
-
-
-def scalar_bytes(scalar: np.generic) -> bytes:
-    return (np.float32(scalar) if scalar.dtype == FLOAT16 else scalar).tobytes()

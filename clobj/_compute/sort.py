@@ -13,9 +13,10 @@ from .._queues.queue import Queue
 from . import arrays, folds
 from .device import ComputeDevice, device_of, divided_up, power_of_two_below, remembered
 from .dtypes import INT64, UINT32, UINT64, DType, c_type
-from .kernel import ComputeKernel, KernelArgument
+from .kernel import ComputeKernel
 from .library import loop_source
 from .loop import CPU_RUN
+from .recorder import KernelArgument
 from .scan import scan
 
 DIGITS = 256

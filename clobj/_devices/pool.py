@@ -1,12 +1,13 @@
-"""A context's pool, which keeps the memory of dropped Arrays for the next Array of that size."""
+"""A context's pool, which keeps the memory of dropped Arrays for later ones of about that size."""
 
 from __future__ import annotations
 
 import weakref
-from collections import deque
 from typing import Any, Protocol
 
-MOST_BUFFERS = 1024
+MOST_BUFFERS, BUFFERS_IN_TURN = 1024, 96
+# A class that has needed new buffers of this many sizes is given its largest size from then on.
+SIZES_BEFORE_ROUNDING = 3
 
 all_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 
@@ -14,15 +15,21 @@ all_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 class Poolable(Protocol):
     """All that the pool knows of a buffer."""
 
-    nbytes: int
+    capacity: int
 
     def successor(self) -> Poolable:
         """A new object that takes over the handle of this one, which is being finalized."""
         ...
 
-    def is_idle(self, but_for: Any) -> bool:
+    def is_idle(self, but_for: Any, may_ask: bool) -> bool:
         """Whether every command that may have used it is done, but for those of one backlog."""
         ...
+
+
+def size_class(nbytes: int) -> int:
+    """The largest size in its class. There are eight classes from one power of two to the next."""
+    step = 1 << max(nbytes.bit_length() - 4, 0)
+    return -(-nbytes // step) * step
 
 
 class FreeList:
@@ -31,35 +38,56 @@ class FreeList:
     __slots__ = ("by_size", "count", "is_in_use", "nbytes")
 
     def __init__(self) -> None:
-        self.by_size: dict[int, deque[Poolable]] = {}  # the size that has waited longest is first
+        # The size that has waited longest is first, as is the buffer of each size.
+        self.by_size: dict[int, list[Poolable]] = {}
         self.nbytes = self.count = 0
         # Finalizers get here, so whoever finds it in use does without the pool instead of waiting.
         self.is_in_use = False
 
     def put(self, buffer: Poolable) -> None:
-        buffers = self.by_size.pop(buffer.nbytes, None) or deque()
+        buffers = self.by_size.pop(buffer.capacity, [])
         buffers.append(buffer)
-        self.by_size[buffer.nbytes] = buffers
-        self.nbytes += buffer.nbytes
+        self.by_size[buffer.capacity] = buffers
+        self.nbytes += buffer.capacity
         self.count += 1
 
-    def take_oldest(self, nbytes: int) -> Poolable:
-        buffers = self.by_size[nbytes]
+    def pop(self, capacity: int, place: int) -> Poolable:
+        buffers = self.by_size[capacity]
         if len(buffers) == 1:
-            del self.by_size[nbytes]
-        self.nbytes -= nbytes
+            del self.by_size[capacity]
+        self.nbytes -= capacity
         self.count -= 1
-        return buffers.popleft()
+        return buffers.pop(place)
 
 
 class Pool:
+    __slots__ = (
+        "__weakref__", "capacity", "free", "in_use", "limit", "missed", "rounded", "taken",
+        "usual_limit",
+    )  # fmt: skip
+
     def __init__(self, limit: int, capacity: int) -> None:
         self.limit, self.capacity = limit, capacity  # its own, and the device's, in bytes
         self.usual_limit = limit  # whatever users set that to
         self.free = FreeList()
         self.in_use = 0  # the bytes of the context's live buffers, which count themselves
         self.taken = 0  # `in_use` and the free list's bytes, as of the last allocation
+        self.missed: dict[int, set[int]] = {}  # for each class, the sizes that it has lacked
+        self.rounded: set[int] = set()  # the classes in which sizes keep changing
         all_pools.add(self)
+
+    def capacity_for(self, nbytes: int) -> int:
+        """Sizes stay exact until they are seen to change, so a steady program wastes nothing."""
+        largest = size_class(nbytes)
+        return largest if largest in self.rounded and largest <= self.limit else nbytes
+
+    def note_miss(self, nbytes: int) -> None:
+        largest = size_class(nbytes)
+        if largest not in self.rounded:
+            sizes = self.missed.setdefault(largest, set())
+            sizes.add(nbytes)
+            if len(sizes) > SIZES_BEFORE_ROUNDING:
+                self.rounded.add(largest)
 
     def make_room(self, nbytes: int) -> None:
         """Not every driver says when it is full: NVIDIA's moves buffers to the host instead."""
@@ -75,25 +103,33 @@ class Pool:
     def keep(self, dying: Poolable) -> bool:
         """Take over a buffer that is being finalized. Return whether there was room."""
         free = self.free
-        if not 0 < dying.nbytes <= self.limit or free.is_in_use:
+        if not 0 < dying.capacity <= self.limit or free.is_in_use:
             return False
         try:
             free.is_in_use = True
             free.put(dying.successor())
             while free.nbytes > self.limit or free.count > MOST_BUFFERS:
-                free.take_oldest(next(iter(free.by_size)))
+                free.pop(next(iter(free.by_size)), 0)
         finally:
             free.is_in_use = False
         return True
 
     def take(self, nbytes: int, but_for: Any = None) -> Any:
-        """A buffer of this size that no pending command uses, but for one backlog's; or None."""
-        free = self.free
-        if free.is_in_use or nbytes not in free.by_size:
+        """A buffer that no pending command uses, but for one backlog's; or None."""
+        free, capacity = self.free, self.capacity_for(nbytes)
+        if free.is_in_use:
             return None
         try:
             free.is_in_use = True
-            return free.take_oldest(nbytes) if free.by_size[nbytes][0].is_idle(but_for) else None
+            buffers = free.by_size.get(capacity, ())
+            # Asking the driver costs as much as a launch. With enough buffers in turn, the
+            # backlog's own sweeps answer in time.
+            may_ask = len(buffers) >= min(BUFFERS_IN_TURN, self.limit // 16 // max(capacity, 1))
+            # The newest is the likeliest to be in a cache, and the oldest to be idle.
+            for place in (0,) if but_for is None else (-1, 0):
+                if buffers and buffers[place].is_idle(but_for, may_ask):
+                    return free.pop(capacity, place)
+            return None
         finally:
             free.is_in_use = False
 

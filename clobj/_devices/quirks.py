@@ -65,6 +65,7 @@ class Quirks:
     waits_cover_queue = False  # clWaitForEvents, for a pending event, waits for its whole queue
 
     # Memory
+    checks_bounds = False  # no fault, but it would miss a kernel's overrun in a rounded buffer
     copies_sub_buffers = True  # as a rectangle, or to and from an image
     cuts_need_aligned_host = False  # it rejects every sub-buffer of unaligned host memory
     cuts_must_be_disjoint = False  # after sub-buffers that overlap are used, a release may crash
@@ -118,6 +119,7 @@ class Oclgrind(Quirks):
 
     platform = "Oclgrind"
     serial = True
+    checks_bounds = True
     stray_words_crash = True
     links_lazily = True
     source_in_log = r"(?<![\w./])input\.cl"

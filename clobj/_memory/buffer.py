@@ -30,6 +30,7 @@ class Buffer(Memory):
         CLError: The device cannot allocate that much.
     """
 
+    __slots__ = ("_context", "_nbytes")  # which the accelerator fills
     _types = (cl.CL_MEM_OBJECT_BUFFER,)
 
     if TYPE_CHECKING:
@@ -115,6 +116,12 @@ class Buffer(Memory):
         self._exported.clear()
         for part in list(self._view_parts.values()):
             part.release()
+
+    def _ask(self, inner: Any, command: str, token: int, device: Any, subject: Any) -> Any:
+        """What the pool has added to an Array's buffer is no part of it."""
+        if token == cl.CL_MEM_SIZE and inner.nbytes != inner.capacity:
+            return inner.nbytes
+        return super()._ask(inner, command, token, device, subject)
 
     def _describe(self) -> str:
         return f"of {self._nbytes} bytes"

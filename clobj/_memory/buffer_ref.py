@@ -8,6 +8,7 @@ from typing import Any
 
 import clraw as cl
 
+from .._base.accelerator import with_shortcut
 from .._base.calls import call, create, query
 from .._base.checks import kind_of
 from .._base.dispatcher import interrupt_again
@@ -19,7 +20,7 @@ from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
 from .._devices.context_ref import ContextRef
-from .._devices.pool import Pool
+from .._devices.pool import Pool, size_class
 from .._tracking.backlog import Backlog, ends_in
 from .._tracking.command import Command, WaitList
 from .allocation import make_room
@@ -32,10 +33,14 @@ PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 PIXEL_CURE = "give an offset, or use the command's rect form"
 
 _adding_parts = threading.RLock()
+# The sizes of rounded buffers whose handles users have, so that adopting one gives the same size.
+_shared_sizes: dict[bytes, int] = {}
 
 
 class BufferRef(MemoryRef, DeviceData):
-    __slots__ = ("fast_context", "idle_at", "is_poolable", "nbytes", "pool", "start", "whole")
+    __slots__ = (
+        "capacity", "fast_context", "idle_at", "is_poolable", "nbytes", "pool", "start", "whole",
+    )  # fmt: skip
     noun, kind = "Buffer", "pointer"
 
     def __init__(
@@ -49,7 +54,7 @@ class BufferRef(MemoryRef, DeviceData):
     ) -> None:
         self.pool: Pool | None = None  # which counts it as in use
         MemoryRef.__init__(self, handle, context, host_address, is_writable, as_argument)
-        self.nbytes = nbytes
+        self.nbytes = self.capacity = nbytes  # the pool may hand out more than was asked for
         self.whole: BufferRef | None = None  # of a sub-buffer
         self.start = 0  # in the whole
         # Its context's address, or 0 to keep it off the fast paths.
@@ -77,12 +82,21 @@ class BufferRef(MemoryRef, DeviceData):
         pool = queue.pool
         buffer: BufferRef | None = pool.take(nbytes, behind)
         if buffer is None:
-            buffer = cls.allocate(queue.context, pool, nbytes)
+            context = queue.context
+            if not context.quirks.checks_bounds and size_class(nbytes) <= context.max_allocation:
+                pool.note_miss(nbytes)
+            buffer = cls.allocate(context, pool, pool.capacity_for(nbytes))
         else:
             buffer.pool, buffer.idle_at = pool, ()
-            pool.in_use += nbytes
-        buffer.is_poolable = True
+            pool.in_use += buffer.capacity
+        buffer.nbytes, buffer.is_poolable = nbytes, True
         return buffer
+
+    def share(self) -> None:
+        """Hear that a driver or another library may now use it unseen."""
+        self.is_poolable = False
+        if self.nbytes != self.capacity:
+            _shared_sizes[self.as_argument] = self.nbytes
 
     @classmethod
     def over_host(
@@ -102,6 +116,7 @@ class BufferRef(MemoryRef, DeviceData):
         tokens = (cl.CL_MEM_SIZE, cl.CL_MEM_ASSOCIATED_MEMOBJECT, cl.CL_MEM_OFFSET)
         nbytes, whole, start = (query(cl.clGetMemObjectInfo, handle, token) for token in tokens)
         buffer = cls(handle, context, nbytes, *retain(handle))
+        buffer.nbytes = _shared_sizes.get(buffer.as_argument, nbytes)
         if whole is not None:
             buffer.parent = buffer.whole = cls.adopt(whole, context)
             buffer.start = start
@@ -147,14 +162,17 @@ class BufferRef(MemoryRef, DeviceData):
         part.start = start
         return part
 
+    @with_shortcut("back_to_pool")
     def __del__(self, state: State = state, release: Any = Reference.__del__) -> None:
         try:
             pool = self.pool
             if pool is not None:
-                pool.in_use -= self.nbytes
+                pool.in_use -= self.capacity
                 may_be_kept = self.is_poolable and self.handle is not None
                 if may_be_kept and not state.keeps_handles and pool.keep(self):
                     return
+                if self.nbytes != self.capacity and not state.keeps_handles:
+                    _shared_sizes.pop(self.as_argument, None)
             release(self)
         except KeyboardInterrupt:
             interrupt_again()
@@ -163,15 +181,17 @@ class BufferRef(MemoryRef, DeviceData):
 
     def successor(self) -> BufferRef:
         handle, self.handle = self.handle, None
-        buffer = BufferRef(handle, self.context, self.nbytes, 0, True, self.as_argument)
+        buffer = BufferRef(handle, self.context, self.capacity, 0, True, self.as_argument)
         buffer.release = self.release
         # Nothing can be enqueued on it any more, so only what is pending now may use it.
         buffer.idle_at = ends_in(self.context.address)
         return buffer
 
-    def is_idle(self, but_for: Backlog | None) -> bool:
+    def is_idle(self, but_for: Backlog | None, may_ask: bool) -> bool:
         for backlog, position in self.idle_at:
-            if backlog is not but_for and not backlog.has_passed(position):
+            if backlog is but_for or backlog.dropped >= position:
+                continue
+            if not (may_ask and backlog.has_passed(position)):
                 backlog.flush()
                 return False
         return True

@@ -52,7 +52,7 @@ def place(
     if needed > size:
         raise ValueError(f"the image's {needed} bytes do not fit in a buffer of {size}")
     # The driver may keep the image, for whoever has its handle, after clobj has let go of it.
-    (memory.whole or memory).is_poolable = False
+    (memory.whole or memory).share()
     return memory.sub_buffer(span.offset, size) if span.offset else memory, pitch
 
 

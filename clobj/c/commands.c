@@ -228,11 +228,14 @@ static int store_number(PyObject **slot, long long value) {
     return number != NULL;
 }
 
+int add_to(PyObject **slot, long long change) {
+    return store_number(slot, PyLong_AsLongLong(*slot) + change);
+}
+
 /* The end of Backlog.drop_finished. Returns 0 after an error. */
 static int drop_first(PyObject *backlog, Py_ssize_t done) {
     PyObject *dropped[BATCH], *commands = SLOT(backlog, Backlog, commands);
-    PyObject **total = &SLOT(backlog, Backlog, dropped);
-    if (!store_number(total, PyLong_AsLongLong(*total) + done)) return 0;
+    if (!add_to(&SLOT(backlog, Backlog, dropped), done)) return 0;
     int size = done < BATCH ? (int)done : BATCH;
     for (int i = 0; i < size; i++) dropped[i] = Py_NewRef(PyList_GET_ITEM(commands, i));
     int result = PyList_SetSlice(commands, 0, done, NULL);
@@ -295,8 +298,7 @@ static long long end_of(PyObject *backlog) {
 }
 
 static int count_enqueuing(PyObject *backlog, long change) {
-    PyObject **slot = &SLOT(backlog, Backlog, enqueuing);
-    return store_number(slot, PyLong_AsLong(*slot) + change);
+    return add_to(&SLOT(backlog, Backlog, enqueuing), change);
 }
 
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
@@ -319,7 +321,6 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
     submission->queue = pointer_in(SLOT(backlog, Backlog, queue_address));
     submission->calls = calls_of(context);
     submission->end = SLOT(context, ContextRef, failures_spread) == Py_True ? end_of(backlog) : -1;
-#define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value)
     FILL(command, Command, address, Py_None);
     FILL(command, Command, parent, parent);
     FILL(command, Command, context, context);
@@ -351,7 +352,7 @@ static int record(Submission *submission) {
     PyObject *backlog = submission->backlog, *commands = SLOT(backlog, Backlog, commands);
     PyObject *address = PyLong_FromVoidPtr(submission->made);
     if (!address) return 0;
-    SLOT(submission->event, Event, _address) = address;
+    SLOT(submission->event, Resource, _address) = address;
     SET(submission->command, Command, address, address);
     int is_listed_in_order = submission->end >= 0 && submission->end == end_of(backlog) && !submission->waits
         && SLOT(submission->command, Command, name) == names.clEnqueueNDRangeKernel;

@@ -1,4 +1,4 @@
-/* Kernel.__call__ with Binding.launch, and launch_all. */
+/* Kernel.__call__ with Binding.launch, the launches of a CachedCall, and launch_all. */
 #include "speedups.h"
 
 #include <float.h>
@@ -129,6 +129,13 @@ static int pack_as_it_is(PyObject *value, Argument *argument) {
     return fits;
 }
 
+/* `kind` is NumPy's scalar of the parameter's type. */
+static int pack_number(char code, PyObject *kind, PyObject *value, Argument *argument) {
+    argument->pointer = &argument->number;
+    if ((PyObject *)Py_TYPE(value) == kind) return pack_as_it_is(value, argument);
+    return (code == 'f' || code == 'd' ? pack_real : pack_integer)(code, value, argument);
+}
+
 static int take_local(PyObject *value, PyObject *ctype, Argument *argument, uint64_t *total) {
     size_t size, item, alignment;
     value = IS(value, Local) ? INNER(value) : NULL;
@@ -174,12 +181,7 @@ static int convert(
         } else if (value == PyList_GET_ITEM(current, i)) {
             mark = value;
         } else {
-            int is_packed = code == '?' ? 0
-                : (PyObject *)Py_TYPE(value) == key ? pack_as_it_is(value, argument)
-                : code == 'f' || code == 'd' ? pack_real(code, value, argument)
-                : pack_integer(code, value, argument);
-            if (!is_packed) return 0;
-            argument->pointer = &argument->number;
+            if (code == '?' || !pack_number(code, key, value, argument)) return 0;
             if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) mark = value;
         }
         argument->mark = mark != linked.UNSET && mark == PyList_GET_ITEM(current, i) ? NULL : mark;
@@ -234,6 +236,20 @@ static PyObject *run(
     return event;
 }
 
+/* The launcher's list of Bindings, if the last is ready for `count` arguments on this queue. */
+static PyObject *idle_bindings(PyObject *launcher, PyObject *queue, Py_ssize_t count, Limits *limits) {
+    PyObject *idle = IS(launcher, Launcher) ? SLOT(launcher, Launcher, idle) : NULL;
+    if (!idle || !PyList_CheckExact(idle) || !PyList_GET_SIZE(idle)) return NULL;
+    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
+    PyObject *packed = PyDict_GetItemWithError(
+        SLOT(launcher, Launcher, packed_limits), SLOT(queue, Submitter, device_key));
+    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, keys)) != count
+        || !is_alive(SLOT(binding, Binding, kernel)))
+        return NULL;
+    memcpy(limits, PyBytes_AS_STRING(packed), sizeof *limits);
+    return idle;
+}
+
 static PyObject *launch_on(
     PyObject *queue, PyObject *const *args, Py_ssize_t count, PyObject *const options[3]
 ) {
@@ -243,18 +259,10 @@ static PyObject *launch_on(
     if (!begin_submission(&submission, queue, options[2], names.clEnqueueNDRangeKernel))
         return abandon_submission(&submission);
 
-    PyObject *launcher = INNER(args[0]);
-    PyObject *idle = IS(launcher, Launcher) ? SLOT(launcher, Launcher, idle) : NULL;
-    if (!idle || !PyList_CheckExact(idle) || !PyList_GET_SIZE(idle))
-        return abandon_submission(&submission);
-    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
-    PyObject *packed = PyDict_GetItemWithError(
-        SLOT(launcher, Launcher, packed_limits), SLOT(queue, Submitter, device_key));
-    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, keys)) != count - 3
-        || !is_alive(SLOT(binding, Binding, kernel)))
-        return abandon_submission(&submission);
     Limits limits;
-    memcpy(&limits, PyBytes_AS_STRING(packed), sizeof limits);
+    PyObject *idle = idle_bindings(INNER(args[0]), queue, count - 3, &limits);
+    if (!idle) return abandon_submission(&submission);
+    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
     if (!measure(&limits, args[2], options[0], options[1], &launch)
         || !convert(binding, args + 3, &submission, &limits, arguments))
         return abandon_submission(&submission);
@@ -271,6 +279,49 @@ SHORTCUT(launch) {
     PyObject *event = launch_on(queue, args, count, options);
     Py_DECREF(queue);
     return event;
+}
+
+/* Each of `given` is the place of a buffer, a Number, or bytes. */
+static int convert_cached(
+    PyObject *current, PyObject *given, PyObject *const *places, Argument *argument
+) {
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(given); i++, argument++) {
+        PyObject *each = PyTuple_GET_ITEM(given, i), *mark = each;
+        argument->buffer = NULL; /* which the caller holds */
+        if (PyTuple_Check(each)) {
+            PyObject *number = places[PyLong_AsLong(PyTuple_GET_ITEM(each, 0))];
+            char code = (char)PyUnicode_READ_CHAR(PyTuple_GET_ITEM(each, 1), 0);
+            if (!pack_number(code, PyTuple_GET_ITEM(each, 2), number, argument)) return 0;
+            argument->mark = linked.UNSET;
+            continue;
+        }
+        if (PyLong_CheckExact(each)) mark = SLOT(places[PyLong_AsLong(each)], BufferRef, as_argument);
+        argument->size = (size_t)PyBytes_GET_SIZE(mark);
+        argument->pointer = PyBytes_AS_STRING(mark);
+        argument->mark = mark == PyList_GET_ITEM(current, i) ? NULL : mark;
+    }
+    return 1;
+}
+
+int repeat_launch(PyObject *queue, PyObject *cached, PyObject *const *places) {
+    enum { LAUNCHER, GLOBAL_SIZE, LOCAL_SIZE, ARGUMENTS };
+    PyObject *given = PyTuple_GET_ITEM(cached, ARGUMENTS), *idle = NULL;
+    Py_ssize_t count = PyTuple_GET_SIZE(given);
+    Argument arguments[MOST_ARGUMENTS];
+    Submission submission;
+    Limits limits;
+    Launch launch = {0};
+    if (count > MOST_ARGUMENTS) return 0;
+    if (begin_submission(&submission, queue, Py_None, names.clEnqueueNDRangeKernel))
+        idle = idle_bindings(PyTuple_GET_ITEM(cached, LAUNCHER), queue, count, &limits);
+    PyObject *global = PyTuple_GET_ITEM(cached, GLOBAL_SIZE), *local = PyTuple_GET_ITEM(cached, LOCAL_SIZE);
+    PyObject *binding = idle ? PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1) : NULL;
+    int is_ready = binding && measure(&limits, global, local, Py_None, &launch)
+        && convert_cached(SLOT(binding, Binding, current), given, places, arguments);
+    PyObject *event = is_ready ? run(idle, &submission, &limits, &launch, arguments, count)
+                               : abandon_submission(&submission);
+    Py_XDECREF(event);
+    return event != NULL;
 }
 
 SHORTCUT(launch_all) {

@@ -8,20 +8,20 @@ struct Names names;
 struct Offsets offsets;
 static int is_linked;
 
-typedef PyObject *(*Function)(PyObject *const *, Py_ssize_t, PyObject *);
+typedef PyObject *(*Function)(PyObject *const *, Py_ssize_t, PyObject *, PyObject *);
 
 typedef struct {
     PyObject_HEAD
     vectorcallfunc call;
     Function function;
-    PyObject *method, *attributes;
+    PyObject *method, *setting, *attributes;
 } Shortcut;
 
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     Shortcut *self = (Shortcut *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     if (is_linked && count && SLOT(linked.state, State, is_fast) == Py_True) {
-        PyObject *result = self->function(args, count, keywords);
+        PyObject *result = self->function(args, count, keywords, self->setting);
         if (result || PyErr_Occurred()) return result;
     }
     return PyObject_Vectorcall(self->method, args, flags, keywords);
@@ -29,9 +29,9 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     const char *name;
-    PyObject *method;
+    PyObject *method, *setting;
     Function function = NULL;
-    if (!PyArg_ParseTuple(args, "sO", &name, &method)) return NULL;
+    if (!PyArg_ParseTuple(args, "sOO", &name, &method, &setting)) return NULL;
 #define FIND(each) if (!strcmp(name, #each)) function = shortcut_##each;
     SHORTCUTS(FIND)
     if (!function) return PyErr_Format(PyExc_ImportError, "the accelerator lacks %s", name);
@@ -40,6 +40,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) 
     self->call = call;
     self->function = function;
     self->method = Py_NewRef(method);
+    self->setting = Py_NewRef(setting);
     return (PyObject *)self;
 }
 
@@ -49,6 +50,7 @@ static PyObject *bound(PyObject *self, PyObject *owner, PyObject *type) {
 
 static int traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(((Shortcut *)self)->method);
+    Py_VISIT(((Shortcut *)self)->setting);
     Py_VISIT(((Shortcut *)self)->attributes);
     return 0;
 }
@@ -56,6 +58,7 @@ static int traverse(PyObject *self, visitproc visit, void *arg) {
 static void destroy(PyObject *self) {
     PyObject_GC_UnTrack(self);
     Py_XDECREF(((Shortcut *)self)->method);
+    Py_XDECREF(((Shortcut *)self)->setting);
     Py_XDECREF(((Shortcut *)self)->attributes);
     Py_TYPE(self)->tp_free(self);
 }
@@ -167,6 +170,11 @@ static PyObject *link_kernels(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+static PyObject *link_calls(PyObject *module, PyObject *unused) {
+    CALL_OBJECTS(TAKE)
+    return link_kernels(module, unused);
+}
+
 int read_keywords(
     PyObject *keywords, PyObject *const *given, PyObject *const known[3], PyObject *values[3]
 ) {
@@ -180,7 +188,10 @@ int read_keywords(
 }
 
 static PyMethodDef functions[] = {
-    {"link", link_objects, METH_NOARGS}, {"link_kernels", link_kernels, METH_NOARGS}, {NULL}};
+    {"link", link_objects, METH_NOARGS},
+    {"link_calls", link_calls, METH_NOARGS},
+    {"link_kernels", link_kernels, METH_NOARGS},
+    {NULL}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "clobj._speedups", NULL, -1, functions};
 
 PyMODINIT_FUNC PyInit__speedups(void) {

@@ -56,7 +56,8 @@ typedef struct {
 #define DECLARE_NAME(name) PyObject *name;
 #define DECLARE_SLOT(kind, name) Py_ssize_t kind##_##name;
 extern struct Linked {
-    OBJECTS(DECLARE_OBJECT) KERNEL_OBJECTS(DECLARE_OBJECT) PyObject *empty_text, *empty_tuple;
+    OBJECTS(DECLARE_OBJECT) KERNEL_OBJECTS(DECLARE_OBJECT) CALL_OBJECTS(DECLARE_OBJECT)
+    PyObject *empty_text, *empty_tuple;
 } linked;
 extern struct Names { NAMES(DECLARE_NAME) } names;
 extern struct Offsets { SLOTS(DECLARE_SLOT) KERNEL_SLOTS(DECLARE_SLOT) } offsets;
@@ -64,6 +65,7 @@ extern struct Offsets { SLOTS(DECLARE_SLOT) KERNEL_SLOTS(DECLARE_SLOT) } offsets
 /* A borrowed reference, which is NULL in an object whose __init__ has not finished. */
 #define SLOT(object, kind, name) (*(PyObject **)((char *)(object) + offsets.kind##_##name))
 #define SET(object, kind, name, value) Py_XSETREF(SLOT(object, kind, name), Py_NewRef(value))
+#define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value) /* if NULL */
 #define TYPE(kind) ((PyTypeObject *)linked.kind)
 #define IS(object, kind) ((object) && Py_IS_TYPE(object, TYPE(kind)))
 #define IS_A(object, kind) PyObject_TypeCheck(object, TYPE(kind))
@@ -134,10 +136,27 @@ static inline PyObject *if_fast(PyObject *buffer, const Submission *submission) 
 int read_keywords(
     PyObject *keywords, PyObject *const *given, PyObject *const known[3], PyObject *values[3]);
 
+int is_tuple_of_ints(PyObject *value);
+
+/* Adds to the int in a slot. Returns 0 after an error. */
+int add_to(PyObject **slot, long long change);
+
+/* BufferRef.pooled, as a new reference; or NULL, if that takes the driver or after an error. */
+PyObject *pooled(PyObject *queue, PyObject *nbytes, PyObject *behind);
+
+/* An Array of class `kind` that fills a BufferRef. `queue` is the public one. */
+PyObject *new_array(
+    PyObject *kind, PyObject *queue, PyObject *context, PyObject *buffer, PyObject *layout,
+    PyObject *dtype);
+
+/* CachedLaunch, with the buffer or the number at each place. Returns 0 to decline or after an error. */
+int repeat_launch(PyObject *queue, PyObject *cached, PyObject *const *places);
+
 #define SHORTCUT(name) \
-    PyObject *shortcut_##name(PyObject *const *args, Py_ssize_t count, PyObject *keywords)
+    PyObject *shortcut_##name( \
+        PyObject *const *args, Py_ssize_t count, PyObject *keywords, PyObject *setting)
 #define SHORTCUTS(X) \
-    X(drop_finished) X(launch) X(launch_all) X(move_piece) X(poll) X(read) X(release_event) \
-    X(wait) X(wait_for_success) X(write)
+    X(back_to_pool) X(cached_call) X(drop_finished) X(empty) X(launch) X(launch_all) \
+    X(move_piece) X(poll) X(read) X(release_event) X(wait) X(wait_for_success) X(write)
 #define DECLARE_SHORTCUT(name) SHORTCUT(name);
 SHORTCUTS(DECLARE_SHORTCUT)

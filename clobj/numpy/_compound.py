@@ -11,6 +11,7 @@ import numpy as np
 from .._arrays.array import Array
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
+from .._compute.call_cache import cached
 from .._compute.dtypes import BOOL, c_type, real_dtype
 from .._compute.elementwise import evaluate_all
 from .._compute.expression import Node, Value
@@ -21,6 +22,7 @@ from ._traced import Traced
 from ._ufunc import expression_of, masked, stand_ins, with_mask
 
 
+@cached
 def clip(
     x: ArrayLike,
     /,

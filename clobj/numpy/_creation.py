@@ -15,7 +15,7 @@ from .._base.dtypes import DTypeLike
 from .._base.host import plain_dtype, unmasked
 from .._base.resource import address_of
 from .._base.wrapper import unwrap
-from .._compute import arrays
+from .._compute import arrays, elementwise
 from .._compute.device import device_of
 from .._compute.dtypes import DType, c_type
 from .._compute.elementwise import evaluate
@@ -118,8 +118,9 @@ def from_array(
         return from_array(x.T, queue, dtype, "C", True).T
     if wanted != data.dtype:
         return wrap(evaluate(queue, "astype", cast_or_warn(data, wanted)))
-    moved = arrays.on_queue(data, queue)
-    return wrap(arrays.copied(data) if moved is data else moved)
+    if (moved := arrays.on_queue(data, queue)) is data:
+        elementwise.copy(moved := arrays.new(queue, data.layout.shape, data.dtype), data)
+    return wrap(moved)
 
 
 def from_nested(

@@ -11,6 +11,7 @@ from .._arrays.fusing import refuse_while_fusing
 from .._arrays.layout import Layout
 from .._base.dtypes import DTypeLike
 from .._compute import arrays, folds
+from .._compute.call_cache import cached
 from .._compute.dtypes import DType, c_type
 from .._compute.elementwise import evaluate
 from .._compute.expression import Node, Value, cast, shape_of
@@ -77,6 +78,7 @@ def adding_from_the_first(dtype: DType) -> Fold:
     return folds.adding(dtype, "-0.0f" if dtype.kind in "fc" else "0")
 
 
+@cached
 def cumsum(
     x: ArrayLike,
     /,
@@ -88,6 +90,7 @@ def cumsum(
     return running("cumsum", x, axis, dtype, out, adding_from_the_first)
 
 
+@cached
 def cumprod(
     x: ArrayLike,
     /,
@@ -99,6 +102,7 @@ def cumprod(
     return running("cumprod", x, axis, dtype, out, folds.multiplying)
 
 
+@cached
 def cumulative_sum(
     x: ArrayLike,
     /,
@@ -113,6 +117,7 @@ def cumulative_sum(
     return running("cumsum", with_axis(x, axis), axis, dtype, out, adding_from_the_first, initial)
 
 
+@cached
 def cumulative_prod(
     x: ArrayLike,
     /,

@@ -9,6 +9,7 @@ import numpy as np
 from .._arrays.array import Array
 from .._base.checks import kind_of, one_of
 from .._base.dtypes import DTypeLike
+from .._compute.call_cache import cached
 from .._compute.device import device_of
 from .._compute.dtypes import BOOL, DType
 from ._creation import asarray, dtype_for, queue_beside
@@ -54,6 +55,7 @@ class IntegerLimits(NamedTuple):
     dtype: DType
 
 
+@cached
 def astype(
     x: ArrayLike,
     dtype: DTypeLike,

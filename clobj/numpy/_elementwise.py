@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._compute import arrays, folds
+from .._compute.call_cache import FLOATS
 from .._compute.dtypes import BOOL
 from .._compute.expression import Node, Value, broadcast_shapes, shape_of
 from .._compute.reduction import reduce
@@ -114,6 +115,7 @@ power = binary(
     "x1 ** x2. Integers with an array of signed exponents make it wait, to check their signs.",
     vectors=True,
     prepare=refuse_negative_powers,
+    varying=FLOATS,
     iu="integer_power_T(x, y)",
     f=REAL_POWER,
     c="pow_T(x, y)",

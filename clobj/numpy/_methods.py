@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays.operators import Operators, binary, reflected
+from .._arrays.operators import Operator, Operators, arithmetic, binary
 from .._base.process import state
+from .._compute.call_cache import NUMBERS, cached
 from .._compute.dtypes import C_TYPES, DType
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -22,6 +23,10 @@ def method(name: str) -> Callable[..., Any]:
     call.__name__, call.__qualname__ = name, f"ndarray.{name}"
     call.__doc__ = f"As the function [`{name}`][clobj.numpy.{name}]."
     return call
+
+
+def cached_arithmetic(name: str) -> list[Operator]:
+    return [cached(each, NUMBERS) for each in arithmetic(name)]
 
 
 class Methods(Operators):
@@ -40,7 +45,11 @@ class Methods(Operators):
             return self.dtype not in C_TYPES
         return isinstance(other, Sequence | Number)
 
-    __radd__ = reflected("add")  # even to a list, as NumPy's is
+    # An Array's own would reach the cache too, but a few Python calls later.
+    __add__, __radd__, __iadd__ = cached_arithmetic("add")  # even to a list, as NumPy's is
+    __sub__, __rsub__, __isub__ = cached_arithmetic("subtract")
+    __mul__, __rmul__, __imul__ = cached_arithmetic("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = cached_arithmetic("divide")
     __eq__, __ne__ = binary("equal"), binary("not_equal")
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:

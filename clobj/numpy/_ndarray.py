@@ -15,10 +15,12 @@ from .._base.host import HostArray, converted, element
 from .._base.process import state
 from .._base.wrapper import named_in, unwrap
 from .._compiler.job import levels_to_the_user
-from .._compute import arrays, indexing
+from .._compute import arrays, elementwise, indexing
+from .._compute.call_cache import cached
 from .._compute.dtypes import DType
 from .._compute.elementwise import evaluate
 from .._compute.expression import Value, cast
+from .._compute.recorder import keep_out_of_cache
 from .._devices.device import Device
 from .._devices.selection import devices
 from .._queues.queue import Queue
@@ -113,9 +115,7 @@ class ndarray(Methods, Protocols, Array):
         elif np.isscalar(value):
             assign(super().__getitem__(index), value)
         else:
-            target = unwrap(super().__getitem__(index))
-            arrays.check_writable(target)
-            arrays.copy_into(target, assignable(value, self.queue, target.dtype))
+            assign_array(super().__getitem__(index), value)
 
     def __contains__(self, value: object) -> bool:
         return bool(state.namespace().any(self == value))
@@ -313,6 +313,13 @@ def with_lists_joined(index: Any) -> tuple[Any, ...]:
     return tuple(map(joined, index if isinstance(index, tuple) else (index,)))
 
 
+@cached
+def assign_array(view: ndarray, value: Any) -> None:
+    target = unwrap(view)
+    arrays.check_writable(target)
+    elementwise.copy(target, assignable(value, view.queue, target.dtype))
+
+
 def assignable(value: Any, queue: Queue, dtype: DType) -> ArrayData:
     """`value` on a device, in `dtype`."""
     value = joined(value, dtype)
@@ -327,5 +334,6 @@ def cast_or_warn(value: Value, dtype: DType) -> Value:
     """For a cast that the user has asked for."""
     if value.dtype.kind == "c" and dtype.kind in "iuf":
         text = "Casting complex values to real discards the imaginary part"
+        keep_out_of_cache()
         warnings.warn(text, ComplexWarning, stacklevel=levels_to_the_user())
     return cast(value, dtype)

@@ -14,6 +14,7 @@ from .._arrays.layout import Sizes
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
 from .._compute import arrays
+from .._compute.call_cache import cached
 from .._compute.dtypes import DType, c_type
 from .._compute.elementwise import evaluate
 from .._compute.expression import broadcast_shapes, cast
@@ -79,6 +80,7 @@ class Product:
         )
 
 
+@cached
 def matmul(
     x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None, *, dtype: DTypeLike | None = None
 ) -> ndarray:
@@ -138,6 +140,7 @@ def contracted(call: Product, left_axes: Sizes, right_axes: Sizes) -> ndarray:
     return call.result(reshaped(product, rows + columns))
 
 
+@cached
 def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     """The sum of products over the last axis of `a` and the last but one, or only one, of `b`.
 
@@ -150,6 +153,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     return contracted(call, (left.ndim - 1,), (max(right.ndim - 2, 0),))
 
 
+@cached
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """The sum of products over the last axis of each. Nothing is conjugated."""
     call = Product("inner", (a, b))
@@ -159,12 +163,14 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     return contracted(call, (left.ndim - 1,), (right.ndim - 1,))
 
 
+@cached
 def outer(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     """The matrix of each element of `a` times each of `b`. Both are flattened."""
     left, right = Product("outer", (a, b), out).operands
     return multiply(left.reshape(left.size, 1), right.reshape(right.size), out)
 
 
+@cached
 def vecdot(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -181,6 +187,7 @@ def vecdot(
     return call.summed((left, right), (max(left.ndim, right.ndim) - 1,), conjugates=True)
 
 
+@cached
 def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """The dot product of two flattened arrays, with `a` conjugated."""
     call = Product("vdot", (a, b))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import operator
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
 
 from .._arrays.layout import Layout
 from .._compute import arrays, folds, indexing
+from .._compute.call_cache import NUMBERS, cached
 from .._compute.dtypes import BOOL, INT64
 from .._compute.elementwise import evaluate
 from .._compute.expression import Node, cast
@@ -19,6 +21,7 @@ from ._reducing import Reducing
 NOT_GIVEN: Any = object()
 
 
+@cached
 def argmax(
     x: ArrayLike, /, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
@@ -26,6 +29,7 @@ def argmax(
     return index_of_extreme(Reducing("argmax", x, single(axis), keepdims, out), is_largest=True)
 
 
+@cached
 def argmin(
     x: ArrayLike, /, axis: int | None = None, out: ndarray | None = None, *, keepdims: bool = False
 ) -> ndarray:
@@ -43,6 +47,7 @@ def index_of_extreme(call: Reducing, is_largest: bool) -> ndarray:
     return call.result(call.choose(call.value, folds.choosing(call.dtype, is_largest)), INT64)
 
 
+@cached
 def count_nonzero(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
     """How many elements along `axis` are true."""
     call = Reducing("count_nonzero", x, axis, keepdims, None)
@@ -84,6 +89,11 @@ def where(condition: ArrayLike, x1: ArrayLike = NOT_GIVEN, x2: ArrayLike = NOT_G
         return nonzero(condition)
     if x2 is NOT_GIVEN:
         raise ValueError("either both or neither of x1 and x2 should be given")
+    return either(condition, x1, x2)
+
+
+@partial(cached, varying=NUMBERS)
+def either(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike) -> ndarray:
     call = operands(condition, x1, x2)
     mask, dtype = strong(call.items[0], call.queue), promoted(call.items[1:], call.queue)
     choices = (as_dtype(item, dtype) for item in call.items[1:])

@@ -10,6 +10,7 @@ import numpy as np
 from .._arrays.layout import Sizes
 from .._base.dtypes import DTypeLike
 from .._compute import arrays, folds
+from .._compute.call_cache import cached
 from .._compute.dtypes import FLOAT64, INT64, UINT64, DType, c_type, real_dtype, widened
 from .._compute.elementwise import evaluate
 from .._compute.expression import Node, Value, cast
@@ -29,6 +30,7 @@ def total_dtype(own: DType, dtype: DTypeLike | None, out: ndarray | None) -> DTy
     return {"b": INT64, "i": INT64, "u": UINT64}.get(own.kind, own)
 
 
+@cached
 def sum(
     x: ArrayLike,
     /,
@@ -43,6 +45,7 @@ def sum(
     return total(Reducing("sum", x, axis, keepdims, out, where), folds.adding, dtype, initial)
 
 
+@cached
 def prod(
     x: ArrayLike,
     /,
@@ -64,6 +67,7 @@ def total(
     return call.total(cast_or_warn(call.value, own), fold_for(own), initial)
 
 
+@cached
 def max(
     x: ArrayLike,
     /,
@@ -78,6 +82,7 @@ def max(
     return extreme(call, folds.extreme(call.dtype, is_largest=True), initial)
 
 
+@cached
 def min(
     x: ArrayLike,
     /,
@@ -111,6 +116,7 @@ def ptp(
     return call.result(Node(code, ends[0].dtype, *ends), call.dtype)
 
 
+@cached
 def mean(
     x: ArrayLike,
     /,
@@ -204,6 +210,7 @@ def spread_weights(weights: ndarray, shape: Sizes, axis: Axes) -> ndarray:
     return in_order[tuple(slice(None) if each in axes else None for each in range(len(shape)))]
 
 
+@cached
 def var(
     x: ArrayLike,
     /,
@@ -221,6 +228,7 @@ def var(
     return variance(call, dtype, one_correction(ddof, correction), is_root=False)
 
 
+@cached
 def std(
     x: ArrayLike,
     /,

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.dtypes import DTypeLike
 from .._base.wrapper import unwrap
+from .._compute.call_cache import NUMBERS, cached
 from .._compute.device import ComputeDevice, device_of
 from .._compute.dtypes import BOOL, FLOAT16, FLOAT64, DType, c_type
 from .._compute.expression import Node, Value, cast, computed
@@ -203,7 +204,7 @@ def unary(
     ) -> ndarray:
         return ufunc((x,), out, where, dtype)
 
-    return named_after(function, like, summary)
+    return cached(named_after(function, like, summary), NUMBERS)
 
 
 def binary(
@@ -212,8 +213,10 @@ def binary(
     *,
     vectors: bool = False,
     prepare: Prepare | None = None,
+    varying: frozenset[type] = NUMBERS,
     **codes: str,
 ) -> Binary:
+    """`varying` has the types of the numbers that `prepare` treats alike, whatever their values."""
     ufunc = Ufunc(like, codes, vectors, prepare)
 
     def function(
@@ -227,4 +230,4 @@ def binary(
     ) -> ndarray:
         return ufunc((x1, x2), out, where, dtype)
 
-    return named_after(function, like, summary)
+    return cached(named_after(function, like, summary), varying)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._base.checks import count
 from .._compute import folds
+from .._compute.call_cache import cached
 from .._compute.dtypes import BOOL
 from .._compute.expression import cast
 from ._elementwise import not_equal, subtract
@@ -14,6 +15,7 @@ from ._reducing import Reducing
 from ._views import along, arrays_of
 
 
+@cached
 def all(
     x: ArrayLike,
     /,
@@ -28,6 +30,7 @@ def all(
     return call.result(call.fold(cast(call.value, BOOL), folds.multiplying(BOOL)), BOOL)
 
 
+@cached
 def any(
     x: ArrayLike,
     /,

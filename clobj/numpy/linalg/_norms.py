@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._base.wrapper import unwrap
 from ..._compute import folds
+from ..._compute.call_cache import cached
 from ..._compute.device import device_of
 from ..._compute.dtypes import FLOAT64, DType, real_dtype, widened
 from ..._compute.expression import Node, Value, cast
@@ -22,6 +23,7 @@ def float_dtype(x: ndarray) -> DType:
     return x.dtype if x.dtype.kind in "fc" else device_of(x.queue).default(FLOAT64)
 
 
+@cached
 def vector_norm(
     x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
 ) -> ndarray:
@@ -75,6 +77,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | str = "
     return result[..., None, None] if keepdims else result
 
 
+@cached
 def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> ndarray:
     """`vector_norm` along one axis, or `matrix_norm` along two; by default, the 2-norm of all."""
     x = array_of(x)

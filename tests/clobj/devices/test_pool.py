@@ -92,16 +92,17 @@ def test_memory_that_another_library_may_have_is_never_pooled(queue, share):
     assert theirs.numpy().tolist() == [1, 1]
 
 
-def test_the_pool_keeps_the_newest_within_its_limits(queue, monkeypatch):
+def test_the_pool_keeps_the_newest_within_its_limits(queue):
     context = queue.context
     context.pool_limit = 1000
     for nbytes in (400, 401, 402, 1001):
         clobj.empty(queue, nbytes, "u1")
     assert list(context._pool.free.by_size) == [401, 402]
-    monkeypatch.setattr(pool, "MOST_BUFFERS", 3)
-    for nbytes in range(1, 9):
-        clobj.empty(queue, nbytes, "u1")
-    assert (list(context._pool.free.by_size), context._pool.free.nbytes) == ([6, 7, 8], 21)
+    context.pool_limit = 10**6
+    clobj.empty(queue, 2, "u1")
+    held = [clobj.empty(queue, 1, "u1") for _ in range(pool.MOST_BUFFERS + 5)]
+    held.clear()
+    assert (list(context._pool.free.by_size), context._pool.free.nbytes) == ([1], pool.MOST_BUFFERS)
 
 
 @pytest.mark.parametrize(
@@ -174,3 +175,67 @@ def test_results_on_one_in_order_queue_reuse_memory_that_is_still_in_use(queue):
     assert created(queue.context, lambda: xp.arange(8, device=other)) == 1
     gate.complete()
     assert x.tolist() == [*range(50, 58)]
+
+
+def changing_sizes(queue):
+    """In one class, which it makes the pool round."""
+    if unwrap(queue.context).quirks.checks_bounds:
+        cannot_run("sizes stay exact here, so that the driver sees every overrun")
+    for nbytes in range(4001, 4001 + pool.SIZES_BEFORE_ROUNDING + 1):
+        clobj.empty(queue, nbytes, "u1")
+
+
+def test_changing_sizes_are_served_from_their_classes(queue):
+    changing_sizes(queue)
+    sizes = np.random.default_rng(0).integers(10**5, 10**6, 3000).tolist()
+
+    def churn():
+        for nbytes in sizes:
+            assert clobj.empty(queue, nbytes, "u1").nbytes == nbytes
+
+    classes = {pool.size_class(each) for each in sizes}
+    assert created(queue.context, churn) <= (pool.SIZES_BEFORE_ROUNDING + 1) * len(classes) < 120
+    assert created(queue.context, churn) == 0
+    assert queue.context._pool.in_use == 0
+
+
+def test_a_class_wastes_at_most_an_eighth():
+    sizes = [*range(300), *(2**bits + step for bits in range(9, 50) for step in (-1, 0, 1))]
+    assert [n for n in sizes if not n <= pool.size_class(n) <= n * 9 // 8] == []
+    assert all(pool.size_class(pool.size_class(n)) == pool.size_class(n) for n in sizes)
+
+
+def test_a_rounded_buffer_shows_only_the_size_that_was_asked_for(queue):
+    changing_sizes(queue)
+    for _ in range(2):  # the second is the accelerator's
+        array = None
+        array = clobj.empty(queue, 4050, "u1")
+    assert unwrap(array).memory_object().capacity == 4096
+    buffers = [array.buffer, clobj.Buffer.from_int_ptr(array.int_ptr)]
+    assert [(each.nbytes, each.size) for each in buffers] == [(4050, 4050)] * 2
+    with pytest.raises(ValueError, match="do not fit in a buffer of 4050"):
+        queue.write(array.buffer, bytes(4051))
+
+
+def test_a_size_is_not_rounded_past_the_limit(queue):
+    changing_sizes(queue)
+    queue.context.pool_limit = 4090
+    assert created(queue.context, lambda: [clobj.empty(queue, 4050, "u1").size for _ in "ab"]) == 1
+
+
+def test_sizes_stay_exact_on_a_driver_that_checks_bounds(queue, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "checks_bounds", True)
+    sizes = range(4001, 4020)
+    assert [unwrap(clobj.empty(queue, n, "u1")).memory_object().capacity for n in sizes] == [*sizes]
+
+
+def test_a_loop_that_never_waits_stops_allocating(queue):
+    kernel = build(queue.context, STORE).store
+
+    def churn():
+        for value in range(1000):
+            kernel(queue, 1, clobj.empty(queue, 1, "i4"), value)
+            if value % 50 == 0:
+                queue.finish()
+
+    assert created(queue.context, churn) <= 51
