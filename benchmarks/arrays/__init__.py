@@ -1,0 +1,1 @@
+"""clobj.numpy beside CuPy, PyTorch, NumPy and pyopencl.array: `python -m benchmarks.arrays`."""
