@@ -30,6 +30,12 @@ def sample_of(library: Library, array: Any) -> Sample:
     return Sample(shape, np.concatenate([library.download(part) for part in parts]))
 
 
+def check_precision(got: Sample, precision: str) -> None:
+    """A library that slipped into double precision would be doing twice the work."""
+    if got.values.dtype.kind in "fc" and got.values.real.dtype != precision:
+        raise WrongResult(f"its dtype is {got.values.dtype}, not {precision}")
+
+
 def check_close(got: Sample, wanted: Sample, tolerance: float) -> None:
     """The tolerance is a share of an element's size plus the usual size. Integers have none."""
     if got.shape != wanted.shape:

@@ -56,6 +56,7 @@ def is_chosen(group: str, name: str, patterns: Sequence[str] | None) -> bool:
 
 
 def every_work(sizes: Sizes, is_cpu: bool) -> Iterator[Work]:
+    yield operations.copy(sizes)
     yield from operations.recipes(sizes, is_cpu)
     yield from operations.others(sizes, "float64" in xp.__array_namespace_info__().dtypes())
     yield from programs(sizes, is_fused=False)
@@ -107,8 +108,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(*(f"{group}: {name}" for group, name in chosen), sep="\n")
         return 0
     works = [work for work in every if (work.group, work.name) in chosen]
-    if any(work.is_memory_bound for work in works):
-        works.insert(0, operations.copy(method.sizes))
+    if any(work.is_memory_bound for work in works) and every[0] not in works:
+        works.insert(0, every[0])  # the copy, which is their limit
 
     print(f"## {device.name} ({device.platform.name})\n\n- Python {platform.python_version()}")
     libraries = [peers.ours(queue), *(start_peers(queue, options.peer) if works else ())]

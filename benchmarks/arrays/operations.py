@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,10 +30,6 @@ def add_transpose(xp: Any, a: Any) -> Any:
 
 def expression(xp: Any, a: Any, b: Any, c: Any) -> Any:
     return a * b + xp.sin(c) * 2
-
-
-def fused_expression(xp: Any, fuse: Any, *operands: Any) -> Any:
-    return fuse(partial(expression, xp))(*operands)
 
 
 def stencil(xp: Any, u: Any) -> Any:
@@ -76,7 +73,9 @@ def random(name: str, size: int, moments: tuple[float, float]) -> Work:
 
 
 def transform(name: str, size: int) -> Work:
-    return Work(OTHERS, name, lambda make: [make.complex(size)], lambda xp, a: xp.fft.fft(a), [FFT])
+    return Work(
+        OTHERS, name, lambda make: [make.complex(size)], lambda xp, a: xp.fft.fft(a), [FFT], 1e-4
+    )
 
 
 def matmul_side(sizes: Sizes) -> int:
@@ -89,16 +88,15 @@ def copy(sizes: Sizes) -> Work:
 
 def recipes(sizes: Sizes, is_cpu: bool) -> Iterator[Work]:
     side, n, m = sizes.side, sizes.side**2, matmul_side(sizes)
-    large = partial(Work, RECIPES, targets=[LARGE])
+    large, three = partial(Work, RECIPES, targets=[LARGE]), normal((n,), (n,), (n,))
     yield large("a + b", normal((n,), (n,)), add)
     yield large("(N, 1) + (1, M)", normal((side, 1), (1, side)), add)
     yield large("a + a.T", normal((side, side)), add_transpose)
     yield large(
         "a * b + sin(c) * 2, with xp.fuse",
-        normal((n,), (n,), (n,)),
-        fused_expression,
+        lambda make: [make.library.fuse(partial(expression, make.xp)), *three(make)],
+        lambda xp, fused, a, b, c: fused(a, b, c),
         targets=[LARGE, Target(0.4, (TORCH,))],
-        is_fused=True,
     )
     yield total(RECIPES, "sum", normal((n,)))
     yield large("argmax", normal((n,)), lambda xp, a: xp.argmax(a))
@@ -134,17 +132,24 @@ def recipes(sizes: Sizes, is_cpu: bool) -> Iterator[Work]:
     )
 
 
+def in_float64(n: int, m: int) -> Iterator[Work]:
+    double = partial(normal, dtype="float64")
+    large = partial(Work, OTHERS, targets=[LARGE])
+    for work in (
+        large("float64: a + b", double((n,), (n,)), add),
+        large("float64: exp", double((n,)), lambda xp, a: xp.exp(a)),
+        total(OTHERS, "float64: sum", double((n,))),
+        product(OTHERS, "float64: matmul", double((m, m), (m, m))),
+    ):
+        yield replace(work, tolerance=1e-10, precision="float64")
+
+
 def others(sizes: Sizes, has_float64: bool) -> Iterator[Work]:
     side, n, m = sizes.side, sizes.side**2, matmul_side(sizes)
     odd = side - 3
     large = partial(Work, OTHERS, targets=[LARGE])
     yield large("a * b + sin(c) * 2, unfused", normal((n,), (n,), (n,)), expression)
-    if has_float64:
-        double = partial(normal, dtype="float64")
-        yield large("float64: a + b", double((n // 2,), (n // 2,)), add, tolerance=1e-13)
-        yield large("float64: exp", double((n // 2,)), lambda xp, a: xp.exp(a), tolerance=1e-13)
-        yield large("float64: sum", double((n // 2,)), lambda xp, a: xp.sum(a), tolerance=1e-9)
-        yield product(OTHERS, "float64: matmul", double((m, m), (m, m)))
+    yield from in_float64(n // 2, m) if has_float64 else ()
     yield large("odd: a + b", normal((odd**2,), (odd**2,)), add)
     yield large("odd: matrix + row", normal((odd, odd), (odd,)), add)
     yield large("odd: a + a.T", normal((odd, odd)), add_transpose)

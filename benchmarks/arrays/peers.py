@@ -22,7 +22,7 @@ def unchanged(value: Any) -> Any:
     return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Library:
     name: str
     version: str
@@ -36,7 +36,7 @@ class Library:
 
 
 def is_cpu(device: clobj.Device) -> bool:
-    return device.type & cl.CL_DEVICE_TYPE_GPU == 0
+    return not device.type & cl.CL_DEVICE_TYPE_GPU
 
 
 def ours(queue: clobj.Queue) -> Library:

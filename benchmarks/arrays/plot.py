@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..measure import figure as figure_of
 from .work import COPY, FUSED, TRANSFERS, Result
 
 REACH = 32  # a ratio beyond this, either way, is drawn at the edge with its figure
@@ -22,7 +23,7 @@ def draw(results: Sequence[Result], peers: Sequence[str], title: str, path: Path
         for y, x in shown.items():
             if x != ratios[y]:
                 where = {"xytext": (5, -3), "textcoords": "offset points"}
-                panel.annotate(f"{ratios[y]:.2g}", (x, y), fontsize=7, **where)
+                panel.annotate(figure_of(ratios[y], ""), (x, y), fontsize=7, **where)
     for y in range(1, len(rows)):
         if rows[y].group != rows[y - 1].group:
             panel.axhline(y - 0.5, color="grey", linewidth=0.6)

@@ -101,7 +101,7 @@ def programs(sizes: Sizes, is_fused: bool) -> Iterator[Work]:
             program if is_fused else partial(unfused, program),
             [Target(0.4 if is_fused else 0.8, (NUMPY,))],
             tolerance,
-            is_fused,
+            is_fused=is_fused,
             is_memory_bound=False,
         )
 

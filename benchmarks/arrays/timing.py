@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from .checks import Sample, WrongResult, check_close, check_moments, sample_of
+from .checks import Sample, WrongResult, check_close, check_moments, check_precision, sample_of
 from .inputs import Inputs, Sizes
 from .peers import OURS, PYOPENCL, Library
 from .work import Result, Work
@@ -79,7 +79,8 @@ def take_turns(result: Result, entrants: Mapping[str, Entrant], method: Method) 
 
     # The first turn has one call, which tells how many the others should have.
     turns = [partial(time_a_turn, turn=turn) for turn in range(method.turns + 1)]
-    for step in (check, *turns, check):
+    steps: list[Callable[[str], None]] = [check, *turns, check]
+    for step in steps:
         for name in entrants:
             if name not in result.problems:
                 with noting_problems(result, name):
@@ -98,17 +99,22 @@ def measure(work: Work, libraries: Sequence[Library], reference: Library, method
 
     @cache
     def wanted() -> Sample:
-        return sample_of(reference, call_in(work, Inputs(reference, method.sizes, True))())
+        try:
+            return sample_of(reference, call_in(work, Inputs(reference, method.sizes, True))())
+        except Exception as error:
+            raise RuntimeError(f"{reference.name} gave no reference: {error}") from error
 
     def check(library: Library, call: "partial[Any]", array: Any) -> None:
         if library.name == OURS:
             describe(
                 result, work, [each for each in (*call.args, array) if hasattr(each, "nbytes")]
             )
+        got = sample_of(library, array)
+        check_precision(got, work.precision)
         if work.moments:
-            check_moments(sample_of(library, array), *work.moments)
+            check_moments(got, *work.moments)
         else:
-            check_close(sample_of(library, array), wanted(), work.tolerance)
+            check_close(got, wanted(), work.tolerance)
 
     entrants = {}
     for library in libraries:

@@ -25,6 +25,7 @@ class Work:
     function: Callable[..., Any]  # of a namespace and the operands; it changes none of them
     targets: Sequence[Target] = ()
     tolerance: float = 1e-5
+    precision: str = "float32"  # of a real or complex result
     is_fused: bool = False  # the function is given `fuse` after the namespace
     is_small: bool = False  # it measures the host, and pyopencl.array takes part
     is_memory_bound: bool = True  # so its rate is worth comparing with a copy's
