@@ -17,12 +17,14 @@ from benchmarks.arrays.work import RECIPES, Result
 SIZES = Sizes.scaled(is_cpu=True, scale=0.001)
 METHOD = timing.Method(SIZES, turns=1, is_cpu=False)
 HOST = peers.numpy(None)
-QUICK = ["--scale", "0.001", "--turns", "1", "--peer", "numpy"]
+QUICK = ["--scale", "0.0001", "--turns", "1", "--peer", "numpy"]
 
 
 @pytest.fixture(autouse=True)
-def _short_turns(monkeypatch):
+def _little_work(monkeypatch):
+    """Oclgrind says that it is a GPU, whose sizes would take it minutes."""
     monkeypatch.setattr(timing, "TURN", 0)
+    monkeypatch.setattr(peers, "is_cpu", lambda device: True)
 
 
 def test_a_run_prints_and_records_the_chosen_rows_after_a_copy(device, tmp_path, capsys):
