@@ -11,9 +11,10 @@ from .device import device_of, divided_up, remembered
 from .expression import Leaf, Value, broadcast_shapes, cast, shape_of
 from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
 from .operation import Operation, operation_of
-from .walk import in_memory_order
+from .walk import Walk, in_memory_order
 
 GPU_LANES = 4
+CPU_TILE = (128, 128)  # rows and columns, for an operand that lies across the rows
 
 
 def evaluate(queue: Queue, name: str, value: Value, out: ArrayData | None = None) -> ArrayData:
@@ -97,10 +98,23 @@ def clear_of(leaf: Leaf, out: ArrayData) -> Leaf:
 
 def plan(queue: Queue, operation: Operation, shape: Sizes, layouts: Sequence[Layout]) -> Launch:
     planner = Planner(queue, operation, shape, layouts)
-    size = planner.walk(in_memory_order(planner.layouts[-1])).size
-    is_cpu = planner.device.is_cpu
-    lanes = 1 if operation.has_effects else CPU_LANES if is_cpu else GPU_LANES
-    kernel = planner.kernel(Loop("elementwise", lanes))
-    group_size = 1 if is_cpu else kernel.largest_group
-    run = CPU_RUN if is_cpu else group_size * lanes
-    return planner.launch(kernel, divided_up(size, run), group_size, run)
+    walk = planner.walk(in_memory_order(planner.layouts[-1]))
+    if planner.device.is_cpu:
+        kernel = planner.kernel(Loop(("elementwise_cpu",), CPU_LANES))
+        pitch, (height, width) = walk.axes[-1][0], CPU_TILE
+        if not (lies_across_rows(walk) and pitch > width):
+            pitch, height, width = walk.size, 1, CPU_RUN
+        groups = divided_up(walk.size // pitch, height) * divided_up(pitch, width)
+        return planner.launch(kernel, groups, 1, pitch, height, width)
+    lanes = 1 if operation.has_effects else GPU_LANES
+    kernel = planner.kernel(Loop(("elementwise_gpu",), lanes))
+    group_size = kernel.largest_group
+    return planner.launch(kernel, divided_up(walk.size, group_size * lanes), group_size)
+
+
+def lies_across_rows(walk: Walk) -> bool:
+    """Whether an operand's neighbours in memory are in different rows, as in a transpose."""
+    if len(walk.axes) < 2:
+        return False
+    (_, down), (_, along) = walk.axes[-2:]
+    return any(0 < abs(a) < abs(b) for a, b in zip(down, along, strict=True))

@@ -19,24 +19,38 @@ from .device import ComputeDevice, device_of, remembered
 from .expression import Indices, Leaf, Pointer
 from .kernel import ComputeKernel
 from .library import functions_for, loop_source
-from .operation import Operation, Text
+from .operation import Operation
 from .recorder import KernelArgument
+from .text import CPUText, Text
 from .walk import Walk, needs_long_indices, room_for
 
-# On a CPU, the lanes fill a vector register, and a work-item takes a run of elements.
-CPU_LANES, CPU_RUN = 16, 16384
+# On a CPU, a work-item takes a run of elements, as many at a time as suit the first-level cache.
+CPU_LANES, CPU_RUN = 256, 16384
+
+# Intel's compiler makes vectors of a loop only when told to in this way, and only if the number of
+# its turns is not a constant. PoCL's would print a warning for each loop that it cannot.
+CPU_LOOPS = {
+    "AS_VECTORS(count)": '_Pragma("clang loop vectorize(assume_safety)") AS_SCALARS(count)',
+    "AS_SCALARS(count)": "for (int lane = 0; lane < (count); lane++)",
+    "EACH_VECTOR(width)": "for (int lane = 0; lane < count; lane += width)",
+    "EACH_SPARE_LANE(width)": "for (int lane = count; lane % width; lane++)",
+}
+# A GPU keeps the lanes in registers only if their loops are unrolled.
+GPU_LOOPS = {"EACH_LANE": '_Pragma("unroll") for (int lane = 0; lane < LANES; lane++)'}
+NO_WARNING_OF_LOOPS = '#pragma clang diagnostic ignored "-Wpass-failed"'
 
 # Users' code comes first, and may have taken these names.
 OWN_NAMES = """
-    Axis Index Plan Position Total Values Walk advance combine compute identity load_lanes locate
-    quotient reduce_row rest_of_row store_lanes store_total total_in value_combine value_identity
+    Axis Index Patch Plan Position Total Totals Values Walk add_total advance combine compute
+    fill_lanes find_patch identity lanes_in load_lanes locate quotient set_total store_lanes
+    store_total stride_of_axis total_at total_in value_combine value_identity
 """.split()  # noqa: SIM905
 
 
 class Loop(NamedTuple):
     """All that a kernel depends on, besides its operation and its indices."""
 
-    file: str
+    files: tuple[str, ...]
     lanes: int
     macros: tuple[tuple[str, object], ...] = ()
     definitions: str = ""  # such as combine()
@@ -106,7 +120,7 @@ def build(
     queue: Queue, operation: Operation, loop: Loop, macros: Mapping[str, object]
 ) -> ComputeKernel:
     device = device_of(queue)
-    text = Text(operation, loop.lanes, uses_vectors=device.is_cpu and loop.lanes > 1)
+    text = CPUText(operation) if device.is_cpu else Text(operation)
     device.check([dtype for dtype in text.dtypes if dtype is not None])
     letters = "".join(letter for letter, _, _ in text.parameters())
     if 16 * len(letters) > 2 * (device.parameter_bytes - 64):
@@ -117,29 +131,34 @@ def build(
     name = "xp_" + re.sub(r"\W", "_", operation.name, flags=re.ASCII)[:64]
     macros = {**macros, **dict(loop.macros), "KERNEL_NAME": name, "LANES": loop.lanes}
     code = f"{text.declarations()}\n{text.compute()}\n{loop.definitions}"
-    header = [preamble(device, macros), functions_for(code), code]
+    header = [preamble(device, macros), lane_loops(device), functions_for(code), code]
     sources = [*operation.sources, Source("<generated>", "\n".join(header))]
-    sources += map(loop_source, ("walk", "lanes", loop.file))
+    own_lanes = "lanes_cpu" if device.is_cpu else "lanes_gpu"
+    sources += map(loop_source, ("walk", "lanes", own_lanes, *loop.files))
     plan = "r" if macros["PLAN_IS_IN_MEMORY"] else "v"
     return ComputeKernel(queue, sources, name, plan + loop.parameters + letters)
 
 
 def preamble(device: ComputeDevice, macros: Mapping[str, object]) -> str:
-    # A GPU keeps the lanes in registers only if their loops are unrolled.
-    unroll = "" if device.is_cpu else '_Pragma("unroll") '
     defined = {
         **{name: f"clobj_{name}" for name in OWN_NAMES},
         **macros,
         "FOR_CPU": device.is_cpu,
         "LARGEST_GROUP": device.largest_group,
         "INLINE": "static inline __attribute__((always_inline))",
-        "EACH_LANE": f"{unroll}for (int lane = 0; lane < LANES; lane++)",
     }
-    lines = [
-        f"#undef {name}\n#define {name} {int(value) if isinstance(value, bool) else value}"
-        for name, value in defined.items()
-    ]
-    return "\n".join([*lines, f"typedef {'long' if macros['INDEX_IS_LONG'] else 'int'} Index;"])
+    return f"{defines(defined)}\ntypedef {'long' if macros['INDEX_IS_LONG'] else 'int'} Index;"
+
+
+def lane_loops(device: ComputeDevice) -> str:
+    return f"{NO_WARNING_OF_LOOPS}\n{defines(CPU_LOOPS)}" if device.is_cpu else defines(GPU_LOOPS)
+
+
+def defines(macros: Mapping[str, object]) -> str:
+    return "\n".join(
+        f"#undef {name.partition('(')[0]}\n#define {name} {int(x) if isinstance(x, bool) else x}"
+        for name, x in macros.items()
+    )
 
 
 def made_readable(leaves: Sequence[Leaf], queue: Queue) -> list[Leaf]:

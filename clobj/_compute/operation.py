@@ -1,17 +1,16 @@
-"""Turns an expression into the C that the loops in `loops/` are built around."""
+"""Flattens an expression into an Operation, which has no data and so can be a key."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .._arrays.data import ArrayData
 from .._compiler.source import Source
-from .dtypes import BOOL, FLOAT16, DType, c_type, stored_type
+from .dtypes import DType
 from .expression import Indices, Leaf, Node, Pointer, Value
-from .library import specialised
 
 Kind = Literal["array", "indices", "scalar", "pointer", "written pointer"]
 
@@ -93,114 +92,3 @@ def repeated_scalars(leaves: Sequence[Leaf]) -> dict[int, int]:
     scalars = [leaf for leaf in leaves if isinstance(leaf, np.generic)]
     found = {id(x): firsts.setdefault((x.dtype, x.tobytes()), id(x)) for x in scalars}
     return {own: first for own, first in found.items() if own != first}
-
-
-class Text:
-    """The C of one operation. Operands with strides are numbered: inputs first, then outputs."""
-
-    def __init__(self, operation: Operation, lanes: int, uses_vectors: bool) -> None:
-        self.operation, self.lanes, self.uses_vectors = operation, lanes, uses_vectors
-        inputs = operation.inputs
-        strided = [place for place, (kind, _) in enumerate(inputs) if kind in ("array", "indices")]
-        self.numbers = {place: number for number, place in enumerate(strided)}
-        self.outputs = dict(enumerate(operation.outputs, len(strided)))
-        self.dtypes: list[Any] = [dtype for _, dtype in inputs]
-        self.dtypes += [step.dtype for step in operation.steps]
-
-    def parameters(self) -> Iterator[tuple[str, str, str]]:
-        """For each, its letter for a ComputeKernel, its type and its name."""
-        for place, (kind, dtype) in enumerate(self.operation.inputs):
-            if kind == "scalar":
-                yield "v", c_type(dtype), f"scalar{place}"
-            elif kind == "written pointer":
-                yield "w", f"global {stored_type(dtype)} *", f"pointer{place}"
-            elif kind != "indices":
-                name = f"pointer{place}" if kind == "pointer" else f"array{self.numbers[place]}"
-                yield "r", f"global const {stored_type(dtype)} *", name
-        for number, dtype in self.outputs.items():
-            yield "w", f"global {stored_type(dtype)} *", f"array{number}"
-
-    def declarations(self) -> str:
-        """What lanes.cl needs."""
-        inputs, parameters = self.operation.inputs, [*self.parameters()]
-        loaded = {self.numbers[place]: inputs[place] for place in self.numbers}
-        dtypes = {number: dtype for number, (_, dtype) in loaded.items()} | self.outputs
-        ways = {number: way_of(dtype) for number, dtype in dtypes.items()}
-        ways |= {number: "index" for number, (kind, _) in loaded.items() if kind == "indices"}
-        fields = " ".join(f"{c_type(dtype)} of{n}[LANES];" for n, dtype in dtypes.items())
-        return "\n".join(
-            [
-                f"#define OPERANDS {len(dtypes)}",
-                "#define INPUTS(X) " + " ".join(f"X({n}, {ways[n]})" for n in loaded),
-                "#define OUTPUTS(X) " + " ".join(f"X({n}, {ways[n]})" for n in self.outputs),
-                "#define PARAMETERS " + ", ".join(f"{kind} {name}" for _, kind, name in parameters),
-                "#define ARGUMENTS " + ", ".join(name for _, _, name in parameters),
-                f"typedef struct {{ {fields} }} Values;",
-            ]
-        )
-
-    def compute(self) -> str:
-        """The function that fills the outputs' lanes from the inputs'."""
-        first = len(self.operation.inputs)
-        lines = [self.step(place, step) for place, step in enumerate(self.operation.steps, first)]
-        for number, place in zip(self.outputs, self.operation.results, strict=True):
-            lines.append(f"EACH_LANE values->of{number}[lane] = {self.in_lane(place)};")
-        return (
-            "INLINE void compute(Values *values, PARAMETERS) {\n    " + "\n    ".join(lines) + "\n}"
-        )
-
-    def step(self, place: int, step: Step) -> str:
-        types = [self.type_of(each) for each in step.operands]
-        own = type_named(self.dtypes[step.operands[0]])
-        if step.takes_vectors and self.uses_vectors:  # a CPU's math library is written for those
-            operands = [self.as_vector(each) for each in step.operands]
-            code = specialised(step.code, own)
-            given = declared([f"{each}{self.lanes}" for each in types], operands)
-            work = f"{{ {given} vstore{self.lanes}({code}, 0, step{place}); }}"
-        else:
-            given = declared(types, [self.in_lane(each) for each in step.operands])
-            result = "" if step.dtype is None else f"step{place}[lane] = "
-            work = f"EACH_LANE {{ {given} {result}{specialised(step.code, own)}; }}"
-        return (
-            work if step.dtype is None else f"{type_named(step.dtype)} step{place}[LANES]; {work}"
-        )
-
-    def kind_at(self, place: int) -> str:
-        inputs = self.operation.inputs
-        return inputs[place][0] if place < len(inputs) else "step"
-
-    def type_of(self, place: int) -> str:
-        kind, dtype = self.kind_at(place), self.dtypes[place]
-        if kind.endswith("pointer"):
-            return f"global {'const ' * (kind == 'pointer')}{stored_type(dtype)} *"
-        return type_named(dtype)
-
-    def name_of(self, place: int) -> str:
-        if place in self.numbers:
-            return f"values->of{self.numbers[place]}"
-        return f"{self.kind_at(place).split()[-1]}{place}"
-
-    def in_lane(self, place: int) -> str:
-        has_lanes = self.kind_at(place) in ("array", "indices", "step")
-        return self.name_of(place) + "[lane]" * has_lanes
-
-    def as_vector(self, place: int) -> str:
-        name = self.name_of(place)
-        return name if self.kind_at(place) == "scalar" else f"vload{self.lanes}(0, {name})"
-
-
-def type_named(dtype: DType | str) -> str:
-    return dtype if isinstance(dtype, str) else c_type(dtype)
-
-
-def way_of(dtype: DType) -> str:
-    return "half" if dtype == FLOAT16 else "bool" if dtype == BOOL else "plain"
-
-
-def operand_name(index: int) -> str:
-    return "xyzw"[index] if index < 4 else f"x{index}"
-
-
-def declared(types: list[str], values: list[str]) -> str:
-    pairs = enumerate(zip(types, values, strict=True))
-    return " ".join(f"{kind} {operand_name(index)} = {value};" for index, (kind, value) in pairs)

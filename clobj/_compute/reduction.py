@@ -13,10 +13,12 @@ from .expression import Indices, Value, cast, shape_of
 from .folds import Choice, Fold
 from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
 from .operation import Operation, operation_of
+from .text import loop_for
 from .walk import in_memory_order
 
 GPU_LANES = 8
-WIDEST_ON_A_CPU = 1024  # the totals that a work-item keeps at once
+WIDEST_ON_A_CPU = 4096  # the totals that a work-item keeps at once
+SHORTEST_CPU_ROW, FEWEST_CPU_COLUMNS = 64, 16  # that are worth being a CPU's lanes
 # The most values that go into one running total before a tree takes over, for the sake of rounding.
 LONGEST_CHAIN = 1024
 
@@ -108,12 +110,20 @@ def plan(
     device, code = planner.device, definitions(operation, how, len(layouts))
     if device.is_cpu:
         # The lanes need a long axis, even if that is not the contiguous one.
-        by_rows = count < CPU_LANES or (by_rows and length >= 4 * CPU_LANES)
-        macros = (("BY_ROWS", by_rows), ("WIDEST", WIDEST_ON_A_CPU))
-        kernel, group_size = planner.kernel(Loop("reduction", CPU_LANES, macros, code)), 1
-        width, part_length = share_out_on_a_cpu(count, length, by_rows)
+        rows_are_short = by_rows and length < SHORTEST_CPU_ROW
+        by_rows = count < FEWEST_CPU_COLUMNS or (by_rows and not rows_are_short)
+        combining = how.combine if isinstance(how, Fold) else how.is_better
+        macros = (
+            ("BY_ROWS", by_rows),
+            ("WIDEST", WIDEST_ON_A_CPU),
+            ("EACH_TOTAL", loop_for(combining)),
+        )
+        code += arrays_of_totals(operation, len(layouts))
+        files = ("reduction", "reduction_cpu")
+        kernel, group_size = planner.kernel(Loop(files, CPU_LANES, macros, code)), 1
+        width, part_length = share_out_on_a_cpu(device, count, length, by_rows, rows_are_short)
     else:
-        kernel = planner.kernel(Loop("reduction", GPU_LANES, (), code))
+        kernel = planner.kernel(Loop(("reduction", "reduction_gpu"), GPU_LANES, (), code))
         group_size = kernel.largest_group
         width, part_length = share_out_on_a_gpu(device, group_size, count, length, by_rows)
     blocks, parts = divided_up(count, width), divided_up(length, part_length) or 1
@@ -121,12 +131,18 @@ def plan(
     return planner.launch(kernel, blocks * parts, group_size, *numbers), parts
 
 
-def share_out_on_a_cpu(count: int, length: int, by_rows: bool) -> tuple[int, int]:
+def share_out_on_a_cpu(
+    device: ComputeDevice, count: int, length: int, by_rows: bool, rows_are_short: bool
+) -> tuple[int, int]:
     """The kept elements of a work-group, and the reduced ones of a part."""
     if by_rows:
         # Rows that lie among each other go to one core, so that it has them in its cache.
-        return count if count < CPU_LANES else divided_up(CPU_RUN, length), CPU_RUN
-    return min(divided_up(count, CPU_LANES) * CPU_LANES, WIDEST_ON_A_CPU), LONGEST_CHAIN
+        return count if count < FEWEST_CPU_COLUMNS else divided_up(CPU_RUN, length), CPU_RUN
+    if rows_are_short:  # they are gone over once for each element, and so must stay in the cache
+        return CPU_LANES, LONGEST_CHAIN
+    parts = divided_up(4 * device.compute_units, divided_up(count, WIDEST_ON_A_CPU))
+    shortest = max(divided_up(CPU_RUN, count), SHORTEST_CPU_ROW)
+    return WIDEST_ON_A_CPU, min(max(divided_up(length, parts), shortest), LONGEST_CHAIN)
 
 
 def share_out_on_a_gpu(
@@ -164,3 +180,8 @@ INLINE Total combine(Total a, Total b) {{
     a.{index} = keeps ? a.{index} : b.{index};
     return a;
 }}"""
+
+
+def arrays_of_totals(operation: Operation, first: int) -> str:
+    fields = (f"{c_type(each)} of{n}[WIDEST];" for n, each in enumerate(operation.outputs, first))
+    return f"\ntypedef struct {{ {' '.join(fields)} }} Totals;"

@@ -12,12 +12,15 @@ from .device import device_of, divided_up, power_of_two_below, remembered
 from .dtypes import INT64, c_type, widened
 from .expression import Leaf, Value, cast, shape_of
 from .folds import Fold
-from .loop import CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
+from .kernel import ComputeKernel
+from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
 from .operation import Operation, operation_of
+from .text import loop_for
 from .walk import in_memory_order
 
 SHORTEST_IN_TILES = 256  # a shorter row would leave most of a work-group idle
 PART_ACROSS_ROWS = 256  # the elements of a part, where neighbours in memory are of different rows
+FEWEST_CPU_ROWS = 16  # that are worth being a CPU's lanes
 UNWALKED = Layout((), (), 0, 1)
 YES, NO = struct.pack("i", 1), struct.pack("i", 0)
 
@@ -94,31 +97,39 @@ def planned(
 
 
 def plan(planner: Planner, axes: Sizes, fold: Fold) -> tuple[Launch, int]:
-    shape, operation, is_cpu = planner.shape, planner.operation, planner.device.is_cpu
+    shape, operation, device = planner.shape, planner.operation, planner.device
     rows = planner.walk([axis for axis in range(len(shape)) if axis not in axes]).size
     length = planner.walk(axes).size
     order = [axis for axis in in_memory_order(planner.layouts[0]) if shape[axis] > 1]
     is_along_memory = not order or order[-1] in axes
-    in_tiles = not is_cpu and is_along_memory and length >= SHORTEST_IN_TILES
-
     dtype, scanned = operation.outputs[0], len(planner.layouts) - len(operation.outputs)
-    macros = {"IN_TILES": in_tiles, "PACKS": len(operation.outputs) > 1, "SCANNED_AT": scanned}
-    names = {"SCANNED": f"of{scanned}", "SCANNED_ARRAY": f"array{scanned}"}
-    names |= {"PACKED": f"of{scanned + 1}", "PACKED_ARRAY": f"array{scanned + 1}"}
-    code = f"typedef {c_type(dtype)} Total;\n{folds.definitions(fold, dtype)}"
-    # A third of the local memory: the groups' sums need more, and some drivers count it twice.
-    room = planner.device.local_bytes // (3 * planner.device.largest_group * dtype.itemsize)
-    lanes = min(power_of_two_below(room), 8) if in_tiles else 1
-    kernel = planner.kernel(Loop("scan", lanes, (*macros.items(), *names.items()), code, "wv"))
 
-    group_size = 1 if is_cpu else kernel.largest_group
-    if in_tiles:
-        width, part_length = 1, group_size * lanes
-    elif is_cpu:
+    def kernel_for(file: str, lanes: int, **macros: object) -> ComputeKernel:
+        macros |= {"PACKS": len(operation.outputs) > 1, "SCANNED_AT": scanned}
+        macros |= {"SCANNED": f"of{scanned}", "SCANNED_ARRAY": f"array{scanned}"}
+        macros |= {"PACKED": f"of{scanned + 1}", "PACKED_ARRAY": f"array{scanned + 1}"}
+        code = f"typedef {c_type(dtype)} Total;\n{folds.definitions(fold, dtype)}"
+        return planner.kernel(Loop(("scan", file), lanes, (*macros.items(),), code, "wv"))
+
+    width, part_length, per_group = 1, PART_ACROSS_ROWS, 1
+    if device.is_cpu:
+        across = rows >= FEWEST_CPU_ROWS and (not is_along_memory or length < FEWEST_CPU_ROWS)
+        loop = loop_for(fold.combine)
+        kernel, group_size = (
+            kernel_for("scan_cpu", CPU_LANES, ACROSS_ROWS=across, EACH_TOTAL=loop),
+            1,
+        )
         part_length = CPU_RUN if is_along_memory else PART_ACROSS_ROWS
-        width = divided_up(CPU_RUN, min(length, part_length))
+        width = CPU_LANES if across else divided_up(CPU_RUN, min(length, part_length))
+    elif is_along_memory and length >= SHORTEST_IN_TILES:
+        # A third of the local memory: the groups' sums need more, and some drivers count it twice.
+        room = device.local_bytes // (3 * device.largest_group * dtype.itemsize)
+        kernel = kernel_for("scan_gpu", lanes := min(power_of_two_below(room), 8), IN_TILES=True)
+        group_size = kernel.largest_group
+        part_length = group_size * lanes
     else:
-        width, part_length = 1, PART_ACROSS_ROWS
+        kernel = kernel_for("scan_gpu", 1, IN_TILES=False)
+        group_size = per_group = kernel.largest_group
     blocks, parts = divided_up(rows, width), divided_up(length, part_length)
-    groups = blocks * parts if in_tiles else divided_up(blocks * parts, group_size)
+    groups = divided_up(blocks * parts, per_group)
     return planner.launch(kernel, groups, group_size, width, blocks, part_length), parts

@@ -139,7 +139,10 @@ def pool_for(devices: Iterable[DeviceRef]) -> Pool:
     devices = list(devices)
     size = min(device.global_mem_size for device in devices)
     is_hosts = not all(device.has_own_memory for device in devices)
-    return Pool(min(size // 8, 2**28) if is_hosts else size // 8, capacity=size * 9 // 10)
+    limit, most_pending = (
+        min(size // 8, most) if is_hosts else size // 8 for most in (2**30, 2**28)
+    )
+    return Pool(limit, most_pending, capacity=size * 9 // 10)
 
 
 def log_report(text: str, private_info: bytes, size: int, user_data: object) -> None:

@@ -62,13 +62,13 @@ class FreeList:
 
 class Pool:
     __slots__ = (
-        "__weakref__", "capacity", "free", "in_use", "limit", "missed", "rounded", "taken",
-        "usual_limit",
+        "__weakref__", "capacity", "free", "in_use", "limit", "missed", "most_pending", "rounded",
+        "taken",
     )  # fmt: skip
 
-    def __init__(self, limit: int, capacity: int) -> None:
+    def __init__(self, limit: int, most_pending: int, capacity: int) -> None:
         self.limit, self.capacity = limit, capacity  # its own, and the device's, in bytes
-        self.usual_limit = limit  # whatever users set that to
+        self.most_pending = most_pending  # for the Throttle on memory that has left it
         self.free = FreeList()
         self.in_use = 0  # the bytes of the context's live buffers, which count themselves
         self.taken = 0  # `in_use` and the free list's bytes, as of the last allocation

@@ -74,6 +74,7 @@ class Quirks:
     migrates = True  # else migrating behind a user event crashes
     # A fill that ends beyond this byte of its buffer crashes, or is cut short in silence.
     furthest_fill = sys.maxsize
+    fills_slowly = False  # at a tenth of the rate at which it copies
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
     largest_prompt_transfer = sys.maxsize
     # A small write may take its bytes from pageable memory before an earlier read has filled that.
@@ -112,6 +113,7 @@ class IntelCPU(Quirks):
     source_in_log = r"(?<![\w./:])\d+"
     settings_file = ("libintelocl.so", "cl.cfg")
     cuts_need_aligned_host = True
+    fills_slowly = True
 
 
 class Oclgrind(Quirks):

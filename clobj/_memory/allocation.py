@@ -25,7 +25,7 @@ def make_room(context: ContextRef, pool: Pool, nbytes: int, command: str) -> Non
         raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
     pool.make_room(nbytes)
     if (throttle := _throttles.get(pool)) is None:
-        throttle = _throttles[pool] = Throttle(partial(ends_in, context.address), pool.usual_limit)
+        throttle = _throttles[pool] = Throttle(partial(ends_in, context.address), pool.most_pending)
     throttle.add(pool.count_freed(nbytes))
     deferred.make_room(nbytes, context.max_allocation)
 

@@ -266,7 +266,7 @@ class BufferRef(MemoryRef, DeviceData):
             between = BufferRef.pooled(queue, size)
             written = between.write(queue, readable(pattern * (size // len(pattern))), WHOLE, after)
             return self.copy_bytes(queue, part.offset, between, 0, size, [queue.watch(written)])
-        if part.offset + size > self.context.quirks.furthest_fill:
+        if fills_by_copies(self.context, part.offset, size):
             return self._fill_by_copies(queue, pattern, part.offset, size, after)
         arguments = (self.handle, pattern, len(pattern), part.offset, size)
         return queue.submit(cl.clEnqueueFillBuffer, arguments, after, (self,))
@@ -322,10 +322,18 @@ def submit_copy(
     return queue.submit(enqueue, (src.handle, dst.handle, *where), after, (dst, src))
 
 
+def fills_by_copies(context: ContextRef, offset: int, size: int) -> bool:
+    quirks = context.quirks
+    return offset + size > quirks.furthest_fill or (quirks.fills_slowly and size >= 2**22)
+
+
 def fill_pieces(context: ContextRef, offset: int, size: int) -> list[tuple[int, int]]:
     """The start and the size of each command of a fill."""
-    furthest = context.quirks.furthest_fill
-    most = size if offset + size <= furthest else furthest // 16
+    most = size
+    if offset + size > (furthest := context.quirks.furthest_fill):
+        most = furthest // 16
+    elif fills_by_copies(context, offset, size):
+        most = size // 16 // PATTERN_SIZES[-1] * PATTERN_SIZES[-1]
     return [(start, min(most, size - start)) for start in range(0, size, most)]
 
 

@@ -13,7 +13,7 @@ from .._base.dtypes import SCALARS
 from .._compiler.source import Source, normalised
 from .._compute.dtypes import C_TYPES, DType, c_type
 from .._compute.expression import Value
-from .._compute.operation import operand_name
+from .._compute.text import operand_name
 from ._operands import (
     ArrayLike,
     Operands,

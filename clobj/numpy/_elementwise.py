@@ -12,10 +12,10 @@ import numpy as np
 
 from .._compute import arrays, folds
 from .._compute.call_cache import FLOATS
-from .._compute.dtypes import BOOL
-from .._compute.expression import Node, Value, broadcast_shapes, shape_of
+from .._compute.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64
+from .._compute.expression import Node, Value, broadcast_shapes, computed, shape_of
 from .._compute.reduction import reduce
-from ._operands import Operands, as_dtype, is_number, promoted, strong
+from ._operands import Number, Operands, as_dtype, is_number, promoted, strong
 from ._traced import cannot_fuse
 from ._ufunc import Binary, Options, Unary, binary, unary
 
@@ -43,6 +43,16 @@ def keep_integers(call: Operands, options: Options) -> Value | None:
     dtype = value.dtype if options.dtype is None else options.dtype
     is_whole = dtype.kind in "biu" and np.can_cast(value.dtype, dtype, "same_kind")
     return as_dtype(value, dtype) if is_whole else None
+
+
+def prepare_power(call: Operands, options: Options) -> Value | None:
+    """A square is common, and its kernel is much quicker to build and to run without pow."""
+    base, exponent = call.items
+    is_square = type(exponent) is int and exponent == 2 and options.dtype is None
+    if is_square and not isinstance(base, Number) and base.dtype in (FLOAT16, FLOAT32, FLOAT64):
+        return computed("x * x", base.dtype, base)
+    refuse_negative_powers(call, options)
+    return None
 
 
 def refuse_negative_powers(call: Operands, options: Options) -> None:
@@ -114,7 +124,7 @@ power = binary(
     np.power,
     "x1 ** x2. Integers with an array of signed exponents make it wait, to check their signs.",
     vectors=True,
-    prepare=refuse_negative_powers,
+    prepare=prepare_power,
     varying=FLOATS,
     iu="integer_power_T(x, y)",
     f=REAL_POWER,
@@ -134,9 +144,15 @@ reciprocal = unary(
     np.reciprocal, "1 / x.", iu="x ? 1 / x : 0", f="1 / x", c="divide_T((T)(1, 0), x)"
 )
 absolute = unary(
-    np.absolute, "The magnitude.", bu="x", i="abs(x)", f="fabs(x)", c="hypot(x.x, x.y)"
+    np.absolute,
+    "The magnitude.",
+    vectors=True,
+    bu="x",
+    i="x < 0 ? 0 - (U)x : x",
+    f="fabs(x)",
+    c="hypot(x.x, x.y)",
 )
-fabs = unary(np.fabs, "The magnitude of a real number, as a float.", f="fabs(x)")
+fabs = unary(np.fabs, "The magnitude of a real number, as a float.", vectors=True, f="fabs(x)")
 conjugate = unary(np.conjugate, "The complex conjugate.", iuf="x", c="(T)(x.x, -x.y)")
 sign = unary(
     np.sign,
@@ -221,14 +237,14 @@ greater_equal = comparison(np.greater_equal, "x1 >= x2.", ">=", f"is_less_T(y, x
 maximum = binary(
     np.maximum,
     "The larger, or NaN if either is.",
-    biu="max(x, y)",
+    biu="x > y ? x : y",
     f="x > y || isnan(x) ? x : y",
     c="has_nan_T(x) || (!has_nan_T(y) && !is_less_T(x, y)) ? x : y",
 )
 minimum = binary(
     np.minimum,
     "The smaller, or NaN if either is.",
-    biu="min(x, y)",
+    biu="x < y ? x : y",
     f="x < y || isnan(x) ? x : y",
     c="has_nan_T(x) || (!has_nan_T(y) && !is_less_T(y, x)) ? x : y",
 )

@@ -55,12 +55,6 @@ INLINE Position locate(const Walk *walk, Position origin, Index i) {
     return advance(origin, walk->outer_stride, i);
 }
 
-// How many elements, from `i` on, are left in its row.
-INLINE Index rest_of_row(const Walk *walk, Index i) {
-    Index rows = walk->inner_axes ? quotient(i, &walk->inner[0]) : 0;
-    return (rows + 1) * walk->row_length - i;
-}
-
 // Each kernel's first parameter is its own struct Plan, unless that is too large for a parameter.
 #if PLAN_IS_IN_MEMORY
 #define PLAN_PARAMETER global const Plan *given_plan

@@ -267,7 +267,7 @@ def most_pending(queue, turn):
 def own_queue(device):
     """With limits of 4 MiB."""
     queue = clobj.Queue(clobj.Context(device))
-    unwrap(queue).pool.usual_limit = unwrap(queue).throttle.limit = 2**22
+    unwrap(queue).pool.most_pending = unwrap(queue).throttle.limit = 2**22
     queue.context.pool_limit = 0
     return queue
 
