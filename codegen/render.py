@@ -36,7 +36,8 @@ HAND_WRITTEN = {
     "library": ["loading_report"],
     "ref": ["Ref"],
     "refusals": ["error_name", "last_refusal"],
-    "sizes": ["memory", "sizeof"],
+    "sizes": ["alignof", "memory", "sizeof"],
+    "vectors": ["Vector"],
 }
 
 
@@ -56,7 +57,7 @@ def module_of(command: Command, facts: Facts) -> str:
 def check_names(registry: Registry, types: TypeSystem) -> None:
     """Refuse names that would overwrite each other, or clraw's own, in one namespace."""
     names = [*registry.constants, *registry.macros, *registry.commands]
-    names += [*types.typedefs, *types.structs]
+    names += [*types.typedefs, *types.structs, *types.vectors]
     ours = [*STANDARD, *(name for names in RUNTIME.values() for name in names)]
     counts = Counter(names + ours)
     for name in (*names, *registry.extensions):
@@ -185,6 +186,7 @@ class Renderer:
         exports = {
             "constants": sorted([*registry.constants, *registry.macros]),
             "types": sorted(self.public_types),
+            "vectors": sorted(self.types.vectors),
         } | {module: sorted(f.name for f in functions) for module, functions in modules.items()}
         files = {
             "__init__.py": self.file("Everything that is made from cl.xml.", ""),
@@ -200,6 +202,7 @@ class Renderer:
             ),
             "constants.py": self.constants_file(),
             "types.py": self.types_file(),
+            "vectors.py": self.file("The vector types.", self.body("vectors", types=self.types)),
             "tables.py": self.tables_file(),
             "signatures.py": self.signatures_file(),
             "entry_points.py": self.file(

@@ -8,6 +8,7 @@ from .declarations import parse_declaration, parse_member
 from .errors import GeneratorError
 from .facts import Facts
 from .model import Declaration, Registry, Struct
+from .vectors import vectors_of
 
 
 class Arithmetic(NamedTuple):
@@ -54,6 +55,9 @@ class TypeSystem:
             members = tuple(tuple(map(self.unaliased, member)) for member in struct.members)
             self.structs[name] = Struct(name, members)
         self.structs = inner_first(self.structs)
+        vectors = vectors_of({name: self.arithmetic(name).bits for name in self.basic})
+        defined = self.typedefs.keys() | self.structs.keys()
+        self.vectors = {name: vector for name, vector in vectors.items() if name not in defined}
 
     def define_foreign(self, name: str, definition: str | list[str] | None) -> None:
         if definition is None:

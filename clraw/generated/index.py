@@ -24,7 +24,10 @@ MODULES = {
         " error_name last_refusal "
     ),
     "._runtime.sizes": (
-        " memory sizeof "
+        " alignof memory sizeof "
+    ),
+    "._runtime.vectors": (
+        " Vector "
     ),
     ".generated.constants": (
         " CL_A CL_ABGR CL_ACCELERATOR_CONTEXT_INTEL CL_ACCELERATOR_DESCRIPTOR_INTEL"
@@ -658,6 +661,15 @@ MODULES = {
         " cl_svm_pointer_info_khr cl_sync_point_khr cl_uchar cl_uint cl_ulong"
         " cl_unified_shared_memory_type_intel cl_ushort cl_va_api_device_set_intel"
         " cl_va_api_device_source_intel cl_version cl_version_khr intptr_t size_t "
+    ),
+    ".generated.vectors": (
+        " cl_char16 cl_char2 cl_char3 cl_char4 cl_char8 cl_double16 cl_double2 cl_double3"
+        " cl_double4 cl_double8 cl_float16 cl_float2 cl_float3 cl_float4 cl_float8 cl_half16"
+        " cl_half2 cl_half3 cl_half4 cl_half8 cl_int16 cl_int2 cl_int3 cl_int4 cl_int8 cl_long16"
+        " cl_long2 cl_long3 cl_long4 cl_long8 cl_short16 cl_short2 cl_short3 cl_short4 cl_short8"
+        " cl_uchar16 cl_uchar2 cl_uchar3 cl_uchar4 cl_uchar8 cl_uint16 cl_uint2 cl_uint3 cl_uint4"
+        " cl_uint8 cl_ulong16 cl_ulong2 cl_ulong3 cl_ulong4 cl_ulong8 cl_ushort16 cl_ushort2"
+        " cl_ushort3 cl_ushort4 cl_ushort8 "
     ),
     ".generated.core.buffers": (
         " clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clEnqueueCopyBuffer"
