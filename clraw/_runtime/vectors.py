@@ -8,7 +8,7 @@ cannot be told its alignment, and would put it at the wrong offset in a `Structu
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
 
@@ -169,7 +169,8 @@ class Vector(Generic[N]):
         return self._lanes
 
     def __iter__(self) -> Iterator[N]:
-        return iter(self._storage.__getitem__(self, slice(self._lanes)))
+        lanes: list[N] = self._storage.__getitem__(self, slice(self._lanes))
+        return iter(lanes)
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> N: ...
@@ -271,12 +272,14 @@ def private_class(kind: type[Vector[Any]]) -> Any:
     return _private_classes[kind]
 
 
-@lru_cache(maxsize=256)
-def array_class(kind: type[Vector[Any]], count: int) -> Any:
+def new_array_class(kind: Any, count: int) -> Any:
     """ctypes needs a class for each length."""
     item = private_class(kind)
     members = {"_type_": item, "_length_": count, "__slots__": (), "__module__": __name__}
     return type(f"{kind.__name__}[{count}]", (VectorArray, item._storage), members)
+
+
+array_class: Callable[[type, int], Any] = lru_cache(maxsize=256)(new_array_class)
 
 
 def aligned(kind: Any, nbytes: int, alignment: int) -> Any:
