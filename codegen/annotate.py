@@ -2,20 +2,20 @@
 
 import json
 import keyword
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 from .conditions import Inapplicable, keeping_fault
 from .constants import Constants
 from .conventions import guess
-from .errors import GeneratorError
+from .errors import GeneratorError, nearest, raise_all
 from .facts import Facts, Rule, Table, matches_any
 from .model import Command, Declaration
+from .role_choice import key_faults, suggestion, suitable_roles
 from .roles import ROLES, Refusal, Role, Scope
 from .typesystem import TypeSystem
 
-# Keys whose value must be another parameter of the command.
-PARAMETER_KEYS = ("length", "total", "sizes", "base", "view")
 RESERVED_PREFIXES = ("_", "c_", "CL_")
 RESERVED = frozenset(
     "allocate builtins bytes ffi from_buffer list memoryview refusals refuse thread".split()  # noqa: SIM905
@@ -36,53 +36,63 @@ def python_name(name: str) -> str:
     return name + "_" * (keyword.iskeyword(name) or name in RESERVED)
 
 
-def annotate(command: Command, types: TypeSystem, constants: Constants, facts: Facts) -> Annotated:
-    renamed = tuple(
+def python_parameters(command: Command, types: TypeSystem) -> tuple[Declaration, ...]:
+    return tuple(
         replace(parameter, name=python_name(parameter.name) + "_" * (parameter.name in types.kinds))
         for parameter in map(types.unaliased, command.parameters)
     )
+
+
+def annotate(command: Command, types: TypeSystem, constants: Constants, facts: Facts) -> Annotated:
+    renamed = python_parameters(command, types)
     result = types.unaliased(command.result)
     scope = Scope(replace(command, parameters=renamed, result=result), types, constants, facts)
     if len(set(scope.names)) != len(renamed):
         raise GeneratorError(f"{command.name} has two parameters of one name")
     written = facts.about_parameters(command.name)
-    roles, own_refusals = [], {}
+    roles, own_refusals, faults = [], {}, []
     for index, parameter in enumerate(renamed):
+        subject = f"{command.name}, parameter {parameter.name}"
         try:
-            role = make_role(scope, index, written.get(parameter.name, {}))
-            own_refusals[parameter.name] = list(role.refusals())
+            roles.append(make_role(scope, index, written.get(parameter.name, {})))
+            own_refusals[parameter.name] = list(roles[-1].refusals())
         except Inapplicable as missing:
-            raise GeneratorError(
-                f"{command.name}, parameter {parameter.name}: its annotation needs {missing},"
-                " which is not there; correct it in registry/pointers.toml"
-            ) from None
+            ending = nearest(str(missing), scope.names) if parameter.name in written else ""
+            faults.append(
+                f"{subject}: its annotation needs {missing}, which is not there"
+                + (ending or f"; {cure(parameter, scope)}")
+            )
         except GeneratorError as error:
-            raise GeneratorError(f"{command.name}, parameter {parameter.name}: {error}") from None
-        roles.append(role)
+            faults.append(f"{subject}: {error}")
+    raise_all(faults)
     return Annotated(scope, roles, ordered_refusals(scope, own_refusals))
 
 
 def make_role(scope: Scope, index: int, written: Table) -> Role:
     parameter = scope.command.parameters[index]
-    keys = guess(scope.command.parameters, index, scope.types)
-    if parameter.depth or parameter.callback is not None:
-        keys = overlay(keys, scope.facts.by_name.get(parameter.name, {}), strict=False)
-    keys = overlay(keys, written, strict=True)
-    if keys.get("role") not in ROLES:
-        raise GeneratorError(unsettled(scope.command, parameter))
-    for key in PARAMETER_KEYS:
-        if key in keys and keys[key] not in scope.names:
-            raise Inapplicable(keys[key])
-    if "struct" in keys and keys["struct"] not in scope.types.structs:
-        raise Inapplicable(keys["struct"])
-    role = keys.pop("role")
-    try:
-        return ROLES[role](scope=scope, parameter=parameter, **keys)
-    except TypeError:
-        allowed = [field.name for field in fields(ROLES[role])][2:]
+    if not (suitable := suitable_roles(parameter, scope)):
+        raise GeneratorError(f"`{parameter}` passes a struct by value, which cannot be bound")
+    if (role := written.get("role", suitable[0])) not in suitable:
         raise GeneratorError(
-            f"the role {role} takes the keys {allowed}, not {list(keys)}"
-        ) from None
+            f"`{parameter}` can have the role {' or '.join(suitable)}, not {role!a};"
+            f" {correction(scope)}"
+        )
+    keys = guess(scope.command.parameters, index, scope.types)
+    by_name = scope.facts.by_name.get(parameter.name, {})
+    is_pointer = parameter.depth or parameter.callback is not None
+    if is_pointer and by_name.get("role", suitable[0]) in suitable:
+        keys = overlay(keys, by_name, strict=False)
+    keys = overlay(keys, written, strict=True)
+    if (role := keys.pop("role", None)) not in suitable:
+        raise GeneratorError(
+            f"nothing says how the driver uses `{parameter}`; {cure(parameter, scope)}"
+        )
+    if type(keys.get("size")) is int and keys["size"] >= 0:
+        keys["size"] = str(keys["size"])
+    if fault := next(key_faults(role, keys, parameter, scope), None):
+        ending = correction(scope) if written else cure(parameter, scope)
+        raise GeneratorError(fault if fault.endswith("?") else f"{fault}; {ending}")
+    return ROLES[role](scope=scope, parameter=parameter, **keys)
 
 
 def overlay(keys: Table, more: Table, strict: bool) -> Table:
@@ -95,19 +105,18 @@ def overlay(keys: Table, more: Table, strict: bool) -> Table:
     return {key: merged[key] for key in merged if key in understood or (strict and key in more)}
 
 
-def unsettled(command: Command, parameter: Declaration) -> str:
-    if not parameter.depth:
-        return f"`{parameter}` passes a struct by value, which cannot be bound"
-    if parameter.base == "void" and parameter.depth == 1:
-        keys = 'role = "memory", size = "<its size in bytes>"'
-    else:
-        role = "pointer_array" if parameter.depth > 1 else "in_array"
-        role = role if parameter.const else "out_array"
-        keys = f'role = "{role}", length = "<the parameter that counts it>"'
-    return (
-        f"nothing says how the driver uses `{parameter}`; under [commands.{command.name}] in"
-        f" registry/pointers.toml, add a line like: {parameter.name} = {{ {keys} }}"
-    )
+def section_of(scope: Scope) -> str:
+    return f"under [commands.{scope.command.name}] in {scope.facts.where('pointers')}"
+
+
+def correction(scope: Scope) -> str:
+    return f"correct it {section_of(scope)}"
+
+
+def cure(parameter: Declaration, scope: Scope) -> str:
+    if not parameter.depth or parameter.name in scope.facts.about_parameters(scope.command.name):
+        return f"give it a role and its keys {section_of(scope)}"
+    return f"{section_of(scope)}, add a line like: {suggestion(parameter, scope)}"
 
 
 def rule_refusals(rule: Rule, scope: Scope) -> Iterator[Refusal]:
@@ -118,10 +127,11 @@ def rule_refusals(rule: Rule, scope: Scope) -> Iterator[Refusal]:
         except Inapplicable:
             continue
         if rule.code in scope.constants:
-            reason = json.dumps(rule.says.replace("$", word))
+            reason = json.dumps(rule.says.replace("$", word), ensure_ascii=False)
             code = condition.code
             if "{}" in reason:
-                code, reason = keeping_fault(code), "f" + reason.replace("{}", "{_fault}")
+                parts = (re.sub("([{}])", r"\1\1", part) for part in reason.split("{}"))
+                code, reason = keeping_fault(code), "f" + "{_fault}".join(parts)
             yield Refusal(code, rule.code, reason, condition.parameters)
 
 

@@ -5,12 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import output
 from .errors import GeneratorError
-from .facts import load_facts
-from .parse import parse_registry
-from .render import Renderer
-from .source import read_registry
+
+EXTRA = ("jinja2", "lxml")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -24,6 +21,14 @@ def build_parser() -> argparse.ArgumentParser:
         help="the cl.xml to read (default: $CLRAW_REGISTRY, else the pinned one, downloaded once)",
     )
     parser.add_argument(
+        "--annotations",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="a TOML file with what the cl.xml does not say of your own commands; may be repeated",
+    )
+    parser.add_argument(
         "--out",
         metavar="DIR",
         type=Path,
@@ -32,36 +37,43 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--check", action="store_true", help="write nothing; exit 1 if any file is out of date"
     )
+    diff = parser.add_subparsers(
+        dest="action", metavar="[diff OLD NEW]", prog=parser.prog
+    ).add_parser(
+        "diff",
+        help="write nothing; list what changed between two registries",
+        description="List the extensions, commands, types and constants that changed between two"
+        " registries. Exit with 1 if there are any.",
+    )
+    diff.add_argument("old", metavar="OLD", type=Path, help="the earlier cl.xml")
+    diff.add_argument("new", metavar="NEW", type=Path, help="the later cl.xml")
     return parser
 
 
 def run(arguments: argparse.Namespace) -> int:
-    facts = load_facts()
-    output.check_destination(arguments.out)
-    path, content = read_registry(arguments.registry, facts.pin)
     try:
-        registry = parse_registry(content)
-        targets = output.plan(Renderer(registry, facts), arguments.out)
-    except GeneratorError as error:
-        raise GeneratorError(f"{path}: {error}") from None
-
-    outdated = [(target, target.outdated()) for target in targets]
-    for target, names in outdated:
-        if arguments.check:
-            for name in names:
-                print(f"out of date: {target.folder / name}")
-        else:
-            if names:
-                target.write()
-            print(f"{target.folder}: {'written' if names else 'already up to date'}")
-    return int(arguments.check and any(names for _, names in outdated))
+        from . import actions
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRA:
+            raise
+        raise GeneratorError(f'{error.name} is missing; pip install "clraw[codegen]"') from None
+    if arguments.action is None:
+        return actions.generate(
+            arguments.registry, arguments.annotations, arguments.out, arguments.check
+        )
+    if arguments.registry or arguments.out or arguments.check:
+        raise GeneratorError("diff only compares OLD and NEW; drop --registry, --out and --check")
+    return actions.diff(arguments.old, arguments.new, arguments.annotations)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit with 0 on success, 1 if --check found differences, and 2 on any error."""
+    """Exit with 0 on success, 1 if --check or diff found differences, and 2 on any error."""
     arguments = build_parser().parse_args(argv)
     try:
         return run(arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        return 2
     except (GeneratorError, OSError) as error:
-        print(f"clraw-codegen: {error}", file=sys.stderr)
+        for line in str(error).splitlines():
+            print(f"clraw-codegen: {line}", file=sys.stderr)
         return 2

@@ -1,12 +1,26 @@
-"""Turns the expressions of registry/*.toml into code for one command."""
+"""Turns the expressions of annotations into code for one command."""
 
 import ast
-from collections.abc import Collection, Container
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
-from .errors import GeneratorError, excerpt
+from .constants import Constants
+from .errors import GeneratorError, excerpt, nearest
 
-BUILTINS = ("abs", "any", "len")
+BUILTINS = ("abs", "any", "len", "max", "min")
+IN_LINE = ("is_address", "several", "sizeof")
+# Beside this package both in a checkout and once installed.
+RULES = Path(__file__).resolve().parent.parent / "clraw" / "_runtime" / "rules.py"
+
+
+@cache
+def functions() -> list[str]:
+    """All that an expression may call."""
+    module = ast.parse(RULES.read_bytes())
+    (listed,) = (node.value for node in module.body if isinstance(node, ast.Assign))  # __all__
+    return [*BUILTINS, *IN_LINE, *ast.literal_eval(listed)]
 
 
 @dataclass(frozen=True)
@@ -20,7 +34,7 @@ class Inapplicable(Exception):
 
 
 class Translator(ast.NodeTransformer):
-    def __init__(self, parameters: Collection[str], constants: Container[str]) -> None:
+    def __init__(self, parameters: Collection[str], constants: Constants) -> None:
         self.parameters, self.constants = parameters, constants
         self.used: set[str] = set()
         self.loop_variables: set[str] = set()
@@ -44,6 +58,14 @@ class Translator(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = ast.unparse(node.func)
+        if name not in functions():
+            raise GeneratorError(f"an annotation cannot call {name}{nearest(name, functions())}")
+        if node.keywords or not node.args or (name in IN_LINE and node.args[1:]):
+            raise GeneratorError(f"{excerpt(ast.unparse(node))} has the wrong arguments")
+        if name == "sizeof":
+            if size := self.constants.types.size_source(ast.unparse(node.args[0])):
+                return ast.parse(size, mode="eval").body
+            raise GeneratorError(f"{excerpt(ast.unparse(node))} names no type of a known size")
         if name == "several":  # bits; in line, as it is asked of every buffer's flags
             bits = ast.Call(ast.Attribute(self.visit(node.args[0]), "bit_count"), [], [])
             return ast.Compare(bits, [ast.Gt()], [ast.Constant(1)])
@@ -63,11 +85,15 @@ class Translator(ast.NodeTransformer):
         return node
 
 
-def translate(text: str, parameters: Collection[str], constants: Container[str]) -> Condition:
+def translate(text: str, parameters: Collection[str], constants: Constants) -> Condition:
     try:
         tree = ast.parse(f"({text})", mode="eval").body
-    except SyntaxError:
-        raise GeneratorError(f"the annotation {excerpt(text)} is not an expression") from None
+        if isinstance(tree, ast.Tuple):  # as an empty text is too
+            raise SyntaxError
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise GeneratorError(
+            f"the annotation {excerpt(text)} is not an expression in Python's syntax"
+        ) from None
     translator = Translator(parameters, constants)
     code = ast.unparse(translator.visit(tree))
     # unparse brackets every `not` and every generator, which only makes them harder to read.

@@ -129,6 +129,10 @@ class Constants:
         narrow, wide = Evaluator(registry, types, 32), Evaluator(registry, types, 64)
         self.values = {name: wide.value_of(name).number for name in registry.constants}
         self.sources: dict[str, str] = {}
+        # As text, so that a NaN equals itself.
+        self.on_both_widths = {
+            name: f"{narrow.value_of(name).number} {value}" for name, value in self.values.items()
+        }
         for name, constant in registry.constants.items():
             hexadecimal = "0x" in constant.expression or "|" in constant.expression
             on_64 = number_source(self.values[name], hexadecimal)

@@ -1,6 +1,6 @@
 """What a parameter is for, judged by its type, its name and its neighbours.
 
-A wrong guess here corrupts memory, so whatever is in doubt is left to registry/pointers.toml.
+A wrong guess here corrupts memory, so whatever is in doubt is left to an annotation.
 """
 
 from collections.abc import Sequence
@@ -23,13 +23,18 @@ def guess(parameters: Sequence[Declaration], index: int, types: TypeSystem) -> T
         return {"role": "query"}
     if parameter.depth == 0:
         return by_value(kind)
+    if parameter.extent:
+        is_fixed = parameter.const and parameter.extent.isdigit() and parameter.depth == 1
+        if is_fixed and kind is Kind.NUMBER and parameter.base != "char":
+            return {"role": "fixed_array", "lengths": [int(parameter.extent)]}
+        return {}
     if parameter.depth == 2:
         count = count_before(parameters, index)
         return {"role": "pointer_array", "length": count} if count and parameter.const else {}
     if parameter.base == "void":
         return untyped(parameter, names)
     if kind is Kind.OPAQUE:
-        return {"role": "memory"}
+        return {} if parameter.base in types.vectors else {"role": "memory"}
     if has_a_size(parameters, index):
         return {}
     if parameter.const:

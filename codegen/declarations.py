@@ -16,6 +16,8 @@ FUNCTION_POINTER = re.compile(
     rf"(?P<result>[^()]+)\( ?(?:CL_CALLBACK ?)?\* ?(?P<name>{IDENTIFIER}) ?\)"
     r" ?\((?P<parameters>[^()]*)\)"
 )
+# Before 3.0.6, cl.xml has an #ifdef for `__extension__` in front.
+UNION = re.compile(r"\s*(?:#ifdef __GNUC__.*#endif\s*)?union\s*\{(.*\S)\s*\}\s*;?\s*", re.DOTALL)
 
 
 def identifier(text: str | None, what: str) -> str:
@@ -51,6 +53,6 @@ def parse_declaration(text: str) -> Declaration:
 
 def parse_member(text: str) -> tuple[Declaration, ...]:
     """Read one member of a struct: a field, or the fields of an anonymous union."""
-    if union := re.fullmatch(r"\s*union\s*\{(.*\S)\s*\}\s*;?\s*", text, re.DOTALL):
+    if union := UNION.fullmatch(text):
         return tuple(parse_declaration(part) for part in union[1].rstrip(";").split(";"))
     return (parse_declaration(text),)

@@ -1,13 +1,14 @@
 """Loads registry/*.toml: what cl.xml does not say."""
 
+import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from .errors import GeneratorError
+from .errors import GeneratorError, excerpt
 
 HERE = Path(__file__).resolve().parent
 # Inside this package once installed; beside it in a checkout.
@@ -49,16 +50,43 @@ class Facts:
     signature_changes: dict[str, dict[str, list[str]]]
     links: Table
     objects: dict[str, Table]
+    # From --annotations: each file's [commands], and the last file.
+    added_by_command: tuple[dict[str, Table], ...] = ()
+    annotations: Path | None = None
+
+    @property
+    def command_sections(self) -> tuple[dict[str, Table], ...]:
+        return (self.by_command, *self.added_by_command)
+
+    def where(self, own_file: str) -> str:
+        """For a message: the file in which to add an annotation."""
+        return str(self.annotations or f"an --annotations file (or registry/{own_file}.toml)")
 
     def about_parameters(self, command: str) -> dict[str, Table]:
-        """What every section of pointers.toml that matches `command` says, by parameter."""
+        """What every section under [commands] that matches `command` says, by parameter."""
         merged: dict[str, Table] = {}
-        for section in matching(self.by_command, command):
-            inherited = self.by_command.get(section.get("like", ""), {})
-            for name, keys in (*inherited.items(), *section.items()):
-                if name != "like":
-                    merged[name] = merged.get(name, {}) | keys
+        for sections in self.command_sections:
+            for section in matching(sections, command):
+                for name, keys in self.lines_of(section, ()):
+                    earlier = merged.get(name, {})
+                    # The keys of one role mean nothing to another.
+                    is_recast = "role" in earlier and keys.get("role") not in (
+                        None,
+                        earlier["role"],
+                    )
+                    merged[name] = keys if is_recast else earlier | keys
         return merged
+
+    def lines_of(self, section: Table, copying: tuple[str, ...]) -> Iterator[tuple[str, Table]]:
+        """Those of the sections that it is `like`, and then its own."""
+        if (like := section.get("like")) and like not in copying:
+            for sections in self.command_sections:
+                yield from self.lines_of(sections.get(like, {}), (*copying, like))
+        yield from ((name, keys) for name, keys in section.items() if name != "like")
+
+    def is_traced(self, handle: str) -> bool:
+        """Whether queries lead from this kind of handle to its platform."""
+        return handle == "cl_platform_id" or "parent" in self.handles.get(handle, {})
 
     def query_types(self, command: str) -> dict[str, list[str]]:
         section = self.queries.get(command, {})
@@ -84,9 +112,15 @@ def expand_groups(names: list[str], groups: dict[str, list[str]]) -> list[str]:
 
 def read(path: Path) -> Table:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise GeneratorError(f"{path} is not valid TOML: {error}") from None
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GeneratorError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        number = re.search(r"at line (\d+),", str(error))
+        line = ": " + excerpt(text.split("\n")[int(number[1]) - 1]) if number else ""
+        raise GeneratorError(f"{path} is not valid TOML: {error}{line}") from None
 
 
 def load_facts(folder: Path = FOLDER) -> Facts:

@@ -23,7 +23,7 @@ from .roles import (
 )
 from .typesystem import Kind
 
-SHADOWABLE_BUILTINS = ("abs", "all", "any", "isinstance", "len", "type")
+SHADOWABLE_BUILTINS = ("abs", "all", "any", "isinstance", "len", "max", "min", "type")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Function:
 
 def dotted(version: Version) -> str:
     return ".".join(map(str, version))
+
+
+def prototype(command: Command) -> str:
+    return f"{command.result}({', '.join(map(str, command.parameters)) or 'void'})"
 
 
 def origin(command: Command) -> str:
@@ -204,7 +208,7 @@ def build_function(
         original.name,
         [f"{role.name}: {role.hint}" for role in roles],
         result_hint,
-        f"{original.result}({', '.join(map(str, original.parameters)) or 'void'})",
+        prototype(original),
         origin(original),
         link(original, scope.facts),
         *(unshadowed(section, scope.names) for section in sections),

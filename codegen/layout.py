@@ -73,8 +73,7 @@ def fold_operators(code: str, indent: str) -> list[str]:
 def fold_string(code: str, indent: str) -> list[str]:
     """Cut a message in two after its first clause."""
     if parts := re.fullmatch(r'(f?)"(.*?[,:]) (.*)"(,?)', code):
-        first, second = (
-            f'{parts[1] * ("{" in text)}"{text}"' for text in (parts[2] + " ", parts[3])
-        )
+        texts = (parts[2] + " ", parts[3])
+        first, second = (f'{parts[1] * ("{" in text or "}" in text)}"{text}"' for text in texts)
         return [indent + first, indent + second + parts[4]]
     return [indent + code]

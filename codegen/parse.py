@@ -43,7 +43,9 @@ def located(element: Element) -> Iterator[None]:
 
 
 def text_of(element: Element) -> str:
-    text = "".join(element.itertext())
+    # Before 3.0.16, cl.xml has `<type>char</type><name>`, with no space between the two words.
+    pieces = "\0".join(map(str, element.itertext()))
+    text = re.sub(r"(?<=\w)\0(?=\w)", " ", pieces).replace("\0", "")
     return bounded(text, element.findtext("name") or text)
 
 
@@ -73,6 +75,8 @@ def add_constant(constant: Constant, registry: Registry) -> None:
 
 
 def read_enum(element: Element, registry: Registry) -> None:
+    if element.get("name", "").startswith("Reserved for "):  # in 3.0.11
+        return
     name = identifier(element.get("name"), "the enum")
     value, bit = element.get("value"), element.get("bitpos")
     if value is None:

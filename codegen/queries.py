@@ -5,7 +5,7 @@ import re
 from .constants import Constants
 from .facts import Facts
 from .model import Registry
-from .typesystem import TypeSystem
+from .typesystem import Kind, TypeSystem
 
 BLOBS = "blobs sized by "
 FIXED_FORMS = {
@@ -24,10 +24,10 @@ def result_type(c_type: str, types: TypeSystem, constants: Constants) -> str | N
     if c_type.startswith(BLOBS):
         sizes = c_type.removeprefix(BLOBS)
         return f"Blobs(c.{sizes})" if sizes in constants else None
-    parts = re.fullmatch(r"(\w+)(?:\[(\d*)\])?", c_type)
-    if parts is None or parts[1] not in types.kinds:
+    parts = re.fullmatch(r"(\w+)(?:\[([1-9][0-9]{0,5}|)\])?", c_type)
+    if parts is None or types.kinds.get(parts[1], Kind.OPAQUE) is Kind.OPAQUE:
         return None
-    item, length = parts.groups()
+    item, length = types.python_name(parts[1]), parts[2]
     if length is None:
         return f"One(t.{item})"
     if item == "cl_uchar":

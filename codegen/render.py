@@ -9,13 +9,13 @@ from typing import Any
 
 import jinja2
 
-from .annotate import annotate, python_name
+from .annotate import Annotated, annotate, python_name
 from .attributes import Attributes
 from .cdef import ffi_source
 from .constants import Constants
 from .dispatch import entry_point
 from .effects import releasers
-from .errors import GeneratorError
+from .errors import GeneratorError, raise_all
 from .facts import Facts, matches_any
 from .functions import Function, build_function
 from .imports import RUNTIME, STANDARD, import_block
@@ -23,7 +23,7 @@ from .layout import fold
 from .model import Command, Registry
 from .queries import query_tables
 from .signatures import Signatures
-from .structs import describe_struct
+from .structs import StructClass, describe_struct
 from .typesystem import BASIC, Kind, TypeSystem
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
@@ -61,7 +61,7 @@ def check_names(registry: Registry, types: TypeSystem) -> None:
     ours = [*STANDARD, *(name for names in RUNTIME.values() for name in names)]
     counts = Counter(names + ours)
     for name in (*names, *registry.extensions):
-        is_prefixed = name[:2].lower() == "cl" or name in registry.foreign
+        is_prefixed = name[:2].lower() == "cl" or name in types.foreign
         if counts[name] > 1 or not is_prefixed or keyword.iskeyword(name) or name.startswith("_"):
             raise GeneratorError(f"the name {name} is taken, or does not start with cl or CL")
     for name in ESSENTIAL_CONSTANTS:
@@ -75,10 +75,22 @@ class Renderer:
         self.types = TypeSystem(registry, facts)
         check_names(registry, self.types)
         self.constants = Constants(registry, self.types)
-        self.annotated = {
-            name: annotate(command, self.types, self.constants, facts)
-            for name, command in registry.commands.items()
-        }
+        self.annotated: dict[str, Annotated] = {}
+        self.struct_classes: list[StructClass] = []
+        faults = []  # all of them, so that one run shows all that there is to annotate
+        for struct in self.types.structs.values():
+            try:
+                self.struct_classes.append(
+                    describe_struct(struct, self.types, self.constants, facts)
+                )
+            except GeneratorError as error:
+                faults.append(str(error))
+        for name, command in registry.commands.items():
+            try:
+                self.annotated[name] = annotate(command, self.types, self.constants, facts)
+            except GeneratorError as error:
+                faults.append(str(error))
+        raise_all(faults)
         self.public_types = ["intptr_t", "size_t", *self.types.aliases] + [
             name for kind in Kind if kind is not Kind.OPAQUE for name in self.types.named(kind)
         ]
@@ -124,7 +136,7 @@ class Renderer:
         return self.file("The enums and macros.", body)
 
     def types_file(self) -> str:
-        types, handles = self.types, self.facts.handles
+        types = self.types
         body = self.body(
             "types",
             numbers=[
@@ -133,11 +145,8 @@ class Renderer:
             ],
             aliases=types.aliases,
             addresses=types.named(Kind.ADDRESS),
-            handles={name: name in handles for name in types.named(Kind.HANDLE)},
-            structs=[
-                describe_struct(struct, types, self.constants, self.facts)
-                for struct in types.structs.values()
-            ],
+            handles={name: self.facts.is_traced(name) for name in types.named(Kind.HANDLE)},
+            structs=self.struct_classes,
         )
         return self.module("The scalar, handle and struct types.", body, siblings={})
 

@@ -46,8 +46,15 @@ class TypeSystem:
         self.kinds = dict.fromkeys(BASIC, Kind.NUMBER) | {"void": Kind.OPAQUE}
         self.basic = {name: name for name in BASIC}  # each number's type at the end of its typedefs
         self.aliases: dict[str, str] = {}  # other names for handles and structs
-        for name in sorted(registry.foreign):
-            self.define_foreign(name, facts.foreign_types.get(name))
+        self.where = facts.where("types")
+        # An annotation also defines a type that the registry uses and forgets to name.
+        undefined = used_types(registry) - {*self.kinds, *self.typedefs, *self.structs}
+        self.foreign = registry.foreign | (undefined & facts.foreign_types.keys())
+        for name in sorted(self.foreign):
+            try:
+                self.define_foreign(name, facts.foreign_types.get(name))
+            except GeneratorError as error:
+                raise error.within(f"{name}, under [foreign] in {self.where}") from None
         self.kinds |= dict.fromkeys(self.structs, Kind.STRUCT)
         for name in self.typedefs:
             self.classify(name, ())
@@ -58,6 +65,7 @@ class TypeSystem:
         vectors = vectors_of({name: self.arithmetic(name).bits for name in self.basic})
         defined = self.typedefs.keys() | self.structs.keys()
         self.vectors = {name: vector for name, vector in vectors.items() if name not in defined}
+        self.kinds |= dict.fromkeys(self.vectors, Kind.OPAQUE)  # cffi cannot align one
 
     def define_foreign(self, name: str, definition: str | list[str] | None) -> None:
         if definition is None:
@@ -71,7 +79,10 @@ class TypeSystem:
         if name in self.kinds:
             return self.kinds[name]
         if name not in self.typedefs or name in through or len(through) > 20:
-            raise GeneratorError(f"the type {name}, which {through[-1]} needs, is not defined")
+            raise GeneratorError(
+                f"the type {name}, which {through[-1]} needs, is not defined; add the line"
+                f' {name} = "<its C type>" under [foreign] in {self.where}'
+            )
         typedef = self.typedefs[name]
         if typedef.pointers:
             is_handle = typedef.base.startswith("struct _cl_") and typedef.pointers == 1
@@ -98,10 +109,12 @@ class TypeSystem:
     def kind(self, declaration: Declaration) -> Kind:
         """The kind of the type that `declaration` holds or points to."""
         kind = self.kinds.get(declaration.base)
+        if declaration.base in self.vectors and not declaration.depth:
+            raise GeneratorError(f"`{declaration}` holds a vector by value, which cannot be bound")
         if kind is None or (kind is Kind.OPAQUE and not declaration.depth):
             raise GeneratorError(
                 f"the type of `{declaration}` is not defined; add the line"
-                f' {declaration.base} = "<its C type>" under [foreign] in registry/types.toml'
+                f' {declaration.base} = "<its C type>" under [foreign] in {self.where}'
             )
         return kind
 
@@ -112,6 +125,20 @@ class TypeSystem:
 
     def is_arithmetic(self, name: str) -> bool:
         return name in self.basic
+
+    def is_integer(self, declaration: Declaration) -> bool:
+        is_number = self.is_arithmetic(declaration.base) and not declaration.depth
+        return is_number and self.arithmetic(declaration.base).kind != "float"
+
+    def size_source(self, name: str) -> str | None:
+        """Source for `sizeof(name)` in a generated function, or None for an unknown size."""
+        if name in self.vectors:
+            return str(self.vectors[name].size)
+        if self.is_arithmetic(name):
+            return str(self.arithmetic(name).bits // 8 or "POINTER_SIZE")
+        if self.kinds.get(name) is Kind.STRUCT:
+            return f"{name}._size"
+        return "POINTER_SIZE" if self.kinds.get(name) in (Kind.HANDLE, Kind.ADDRESS) else None
 
     def is_bits(self, name: str) -> bool:
         while name in self.typedefs and name != "cl_bitfield":
@@ -126,6 +153,13 @@ class TypeSystem:
         if name in BASIC and name not in ("size_t", "intptr_t"):
             return "c_" + name.replace(" ", "_")
         return name
+
+
+def used_types(registry: Registry) -> set[str]:
+    used = list(registry.typedefs.values())
+    used += [field for each in registry.structs.values() for m in each.members for field in m]
+    used += [p for each in registry.commands.values() for p in (each.result, *each.parameters)]
+    return {each.base for outer in used for each in (outer, *(outer.callback or ()))}
 
 
 def inner_first(structs: dict[str, Struct]) -> dict[str, Struct]:

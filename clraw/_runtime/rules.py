@@ -1,4 +1,4 @@
-"""The functions that registry/*.toml may call, beside `several` and `is_address`."""
+"""The functions that annotations may call, beside those that the generator writes in line."""
 
 from collections.abc import Sequence
 from typing import Any

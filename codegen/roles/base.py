@@ -53,14 +53,14 @@ class Scope:
             return f"_memory.address_or_none({value})"
         if kind is Kind.NUMBER:
             return value
-        if declaration.base in self.facts.handles:
+        if self.facts.is_traced(declaration.base):
             return f"_handles.made({declaration.base}, {value}, {self.owner})"
         return f"{declaration.base}._from_c({value}, {self.owner})"
 
 
 @dataclass(kw_only=True)
 class Role:
-    """One parameter. The fields of each subclass are the keys that pointers.toml may give."""
+    """One parameter. The fields of each subclass are the keys that an annotation may give."""
 
     scope: Scope
     parameter: Declaration
