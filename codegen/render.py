@@ -9,13 +9,13 @@ from typing import Any
 
 import jinja2
 
-from .annotate import annotate, python_name
+from .annotate import Annotated, annotate, python_name
 from .attributes import Attributes
 from .cdef import ffi_source
 from .constants import Constants
 from .dispatch import entry_point
 from .effects import releasers
-from .errors import GeneratorError
+from .errors import GeneratorError, raise_all
 from .facts import Facts, matches_any
 from .functions import Function, build_function
 from .imports import RUNTIME, STANDARD, import_block
@@ -23,7 +23,7 @@ from .layout import fold
 from .model import Command, Registry
 from .queries import query_tables
 from .signatures import Signatures
-from .structs import describe_struct
+from .structs import StructClass, describe_struct
 from .typesystem import BASIC, Kind, TypeSystem
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
@@ -36,7 +36,8 @@ HAND_WRITTEN = {
     "library": ["loading_report"],
     "ref": ["Ref"],
     "refusals": ["error_name", "last_refusal"],
-    "sizes": ["memory", "sizeof"],
+    "sizes": ["alignof", "memory", "sizeof"],
+    "vectors": ["Vector"],
 }
 
 
@@ -56,11 +57,11 @@ def module_of(command: Command, facts: Facts) -> str:
 def check_names(registry: Registry, types: TypeSystem) -> None:
     """Refuse names that would overwrite each other, or clraw's own, in one namespace."""
     names = [*registry.constants, *registry.macros, *registry.commands]
-    names += [*types.typedefs, *types.structs]
+    names += [*types.typedefs, *types.structs, *types.vectors]
     ours = [*STANDARD, *(name for names in RUNTIME.values() for name in names)]
     counts = Counter(names + ours)
     for name in (*names, *registry.extensions):
-        is_prefixed = name[:2].lower() == "cl" or name in registry.foreign
+        is_prefixed = name[:2].lower() == "cl" or name in types.foreign
         if counts[name] > 1 or not is_prefixed or keyword.iskeyword(name) or name.startswith("_"):
             raise GeneratorError(f"the name {name} is taken, or does not start with cl or CL")
     for name in ESSENTIAL_CONSTANTS:
@@ -74,10 +75,22 @@ class Renderer:
         self.types = TypeSystem(registry, facts)
         check_names(registry, self.types)
         self.constants = Constants(registry, self.types)
-        self.annotated = {
-            name: annotate(command, self.types, self.constants, facts)
-            for name, command in registry.commands.items()
-        }
+        self.annotated: dict[str, Annotated] = {}
+        self.struct_classes: list[StructClass] = []
+        faults = []  # all of them, so that one run shows all that there is to annotate
+        for struct in self.types.structs.values():
+            try:
+                self.struct_classes.append(
+                    describe_struct(struct, self.types, self.constants, facts)
+                )
+            except GeneratorError as error:
+                faults.append(str(error))
+        for name, command in registry.commands.items():
+            try:
+                self.annotated[name] = annotate(command, self.types, self.constants, facts)
+            except GeneratorError as error:
+                faults.append(str(error))
+        raise_all(faults)
         self.public_types = ["intptr_t", "size_t", *self.types.aliases] + [
             name for kind in Kind if kind is not Kind.OPAQUE for name in self.types.named(kind)
         ]
@@ -123,7 +136,7 @@ class Renderer:
         return self.file("The enums and macros.", body)
 
     def types_file(self) -> str:
-        types, handles = self.types, self.facts.handles
+        types = self.types
         body = self.body(
             "types",
             numbers=[
@@ -132,11 +145,8 @@ class Renderer:
             ],
             aliases=types.aliases,
             addresses=types.named(Kind.ADDRESS),
-            handles={name: name in handles for name in types.named(Kind.HANDLE)},
-            structs=[
-                describe_struct(struct, types, self.constants, self.facts)
-                for struct in types.structs.values()
-            ],
+            handles={name: self.facts.is_traced(name) for name in types.named(Kind.HANDLE)},
+            structs=self.struct_classes,
         )
         return self.module("The scalar, handle and struct types.", body, siblings={})
 
@@ -185,6 +195,7 @@ class Renderer:
         exports = {
             "constants": sorted([*registry.constants, *registry.macros]),
             "types": sorted(self.public_types),
+            "vectors": sorted(self.types.vectors),
         } | {module: sorted(f.name for f in functions) for module, functions in modules.items()}
         files = {
             "__init__.py": self.file("Everything that is made from cl.xml.", ""),
@@ -200,6 +211,7 @@ class Renderer:
             ),
             "constants.py": self.constants_file(),
             "types.py": self.types_file(),
+            "vectors.py": self.file("The vector types.", self.body("vectors", types=self.types)),
             "tables.py": self.tables_file(),
             "signatures.py": self.signatures_file(),
             "entry_points.py": self.file(
