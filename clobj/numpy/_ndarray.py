@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._arrays import dlpack
 from .._arrays.array import Array, assign, one_or_many, restore_array
 from .._arrays.data import ArrayData
 from .._arrays.fusing import refuse_while_fusing
@@ -28,8 +29,6 @@ from ._printing import text_of
 from ._protocols import Protocols
 
 ComplexWarning = np.exceptions.ComplexWarning
-DLPACK_HOST, DLPACK_OPENCL = 1, 4
-HAS_VERSIONED_DLPACK = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
 @named_in("clobj.numpy")
@@ -261,7 +260,7 @@ class ndarray(Methods, Protocols, Array):
         device = self.queue.device
         while device.parent_device is not None:
             device = device.parent_device
-        return DLPACK_OPENCL, devices().index(device)
+        return dlpack.OPENCL, devices().index(device)
 
     def __dlpack__(
         self,
@@ -272,23 +271,26 @@ class ndarray(Methods, Protocols, Array):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """A capsule with a copy on the host, which `dl_device` must ask for. This waits."""
-        if dl_device is None or tuple(getattr(n, "value", n) for n in dl_device) != (
-            DLPACK_HOST,
-            0,
-        ):
+        """A capsule with its memory on the device, or with a copy on the host.
+
+        With no `stream` this waits for its queue. A Queue is made to wait instead, and with -1
+        nothing does.
+        """
+        own = self.__dlpack_device__()
+        wanted = own if dl_device is None else tuple(getattr(n, "value", n) for n in dl_device)
+        if wanted == own:
+            return dlpack.capsule_of(self._inner, own[1], stream, max_version, copy)
+        if wanted != (dlpack.HOST, 0):
             raise BufferError(
-                "DLPack can only export a copy on the host; ask for the device 'cpu', or use"
-                " x.numpy()"
+                f"dl_device must be the array's own, {own}, or the host, (1, 0), not {wanted}"
             )
         if copy is False:
             raise BufferError("an array has to be copied to the host, so copy cannot be False")
         if stream is not None:
             raise ValueError("stream must be None for a copy on the host")
         host: Any = self.numpy()
-        if not HAS_VERSIONED_DLPACK or max_version is None:
-            return host.__dlpack__()
-        return host.__dlpack__(max_version=max_version, copy=True)  # which marks it as a copy
+        options = dlpack.version_options(max_version)
+        return host.__dlpack__(**options, copy=True) if options else host.__dlpack__()
 
     def __sizeof__(self) -> int:
         """With its elements, even of a view. By this, Dask decides what to move and to spill."""

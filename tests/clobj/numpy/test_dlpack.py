@@ -22,9 +22,6 @@ def test_a_hosts_exporter_is_copied(queue):
         xp.from_dlpack(HOST, copy=False)
     with pytest.raises(AttributeError):
         xp.from_dlpack([1])
-    Exporter.__dlpack_device__ = lambda self: (2, 0)
-    with pytest.raises(BufferError, match="host memory"):
-        xp.from_dlpack(Exporter())
 
 
 def test_our_own_array_is_shared_unless_a_copy_is_asked_for(queue):
@@ -47,6 +44,10 @@ def test_it_is_exported_as_a_copy_on_the_host(queue):
 
     np.testing.assert_array_equal(np.from_dlpack(Asker()), HOST[:, ::-1])
     assert x.__dlpack_device__() == (4, clobj.devices().index(queue.device))
-    for options in ({}, {"dl_device": (2, 0)}, {"dl_device": (1, 0), "copy": False}):
+    for options in (
+        {"dl_device": (4, 99)},
+        {"dl_device": (2, 0)},
+        {"dl_device": (1, 0), "copy": False},
+    ):
         with pytest.raises(BufferError):
             x.__dlpack__(**options)
