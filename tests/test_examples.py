@@ -13,7 +13,8 @@ EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 LARGE = ("monte_carlo_pi", "scikit_learn_pipeline")
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
-LIBRARY = re.compile(r"^(?:from|import) (dask|distributed|scipy|sklearn|xarray)\b", re.MULTILINE)
+OPTIONAL = "dask distributed IPython moderngl PIL pyopencl reikna scipy sklearn tqdm tvm_ffi xarray"
+LIBRARY = re.compile(rf"^(?:from|import) ({OPTIONAL.replace(' ', '|')})\b", re.MULTILINE)
 AS_A_USER = {"SCIPY_ARRAY_API": None}  # code that needs it must set it
 
 
@@ -38,7 +39,7 @@ def test_an_example_checks_its_own_result(device, example, tmp_path):
             pytest.skip("needs CLBlast: apt install libclblast1")
         if os.environ.get("CLRAW_LIBRARY") == "embedded":
             env = registering(tmp_path, "embedded")  # CLBlast can only go through the loader
-    result = run(example, env=env | AS_A_USER, timeout=300)
+    result = run(example, cwd=tmp_path, env=env | AS_A_USER, timeout=300)
     assert result.returncode == 0, result.stderr
     assert "Traceback" not in result.stderr
     assert " is right" in result.stdout

@@ -20,7 +20,7 @@ MAY_IMPORT = {
 }
 PUBLIC = {
     "clraw": {*clraw.__all__, "__all__", "__version__", "testing"},
-    "clobj": {*clobj.__all__, "numpy"},
+    "clobj": {*clobj.__all__, "interop", "numpy"},
 }
 
 

@@ -16,7 +16,7 @@ from .drivers import ROOT, run
 @pytest.mark.parametrize("package", [clraw, clobj], ids=lambda package: package.__name__)
 def test_every_public_name_is_listed_and_documented(package):
     public = {name for name in dir(package) if not name.startswith("_")}
-    assert public - {"generated", "numpy", "testing"} == set(package.__all__)
+    assert public - {"generated", "interop", "numpy", "testing"} == set(package.__all__)
     callables = [getattr(package, name) for name in public if callable(getattr(package, name))]
     assert [value for value in callables if not value.__doc__] == []
 

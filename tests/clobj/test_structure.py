@@ -26,6 +26,7 @@ LAYERS = [
     "_arrays",
     "_compute",
     "numpy",
+    "interop",
     "_timeline",
     "_pickling",
     "_doctor",
@@ -119,7 +120,7 @@ def test_few_modules_lie_outside_the_layers():
 def test_the_architecture_page_lists_the_layers_in_order():
     page = (ROOT / "docs/architecture.md").read_text()
     folders = [layer for layer in LAYERS if (ROOT / "clobj" / layer).is_dir()]
-    assert re.findall(r"(?m)^\| `(_\w+|numpy)/`", page) == folders
+    assert re.findall(r"(?m)^\| `(_\w+|numpy|interop)/`", page) == folders
 
 
 def borrowed(tree):

@@ -1,0 +1,259 @@
+"""The Buffer and the Images that stand for OpenGL's objects, and can be used while acquired."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, Self
+
+import clraw as cl
+
+from ..._base.checks import count, instance, kind_of
+from ..._base.errors import ReleasedError
+from ..._base.wrapper import unwrap
+from ..._devices.context import Context, context_ref
+from ..._devices.device import Device
+from ..._memory import buffer
+from ..._memory.buffer_ref import BufferRef
+from ..._memory.image import Image
+from ..._memory.memory import Memory
+from ..._queues.queue import Queue
+from ._library import GL
+from ._link import Link, handed_over
+from ._stores import BufferStore, RenderbufferStore, TextureStore
+
+FACES = 6
+
+
+class Linked(Memory):
+    """Every command, and every Array on it, unwraps it first. So that is where use is refused."""
+
+    _link: Link | None
+    _is_shared: bool
+
+    def _link_to(self, link: Link) -> cl.cl_mem:
+        self._link, self._is_shared = link, link.is_shared
+        return link.memory.handle
+
+    def _live_link(self) -> Link:
+        if (link := self._link) is None:
+            raise ReleasedError(f"this {type(self).__name__} has been released")
+        return link
+
+    def _unwrap(self) -> Any:
+        inner, link = super()._unwrap(), self._live_link()
+        if not link.is_acquired:
+            raise ValueError(
+                f"{link.store.subject} can be used only inside `with gl.acquired(queue, it):`"
+            )
+        return inner
+
+    @property
+    def shared(self) -> bool:
+        """Whether it is OpenGL's own memory. If not, `acquired` copies it there and back."""
+        return self._is_shared
+
+    @property
+    def handle(self) -> cl.cl_mem:
+        """The clraw handle, which is valid for as long as this object is."""
+        return self._live_link().memory.handle
+
+    def info(self, token: int, device: Device | None = None, *, subject: object = None) -> Any:
+        """Ask the driver about this object, whether or not it is acquired.
+
+        Args:
+            token: The query, such as `clraw.CL_MEM_SIZE`.
+            device: Memory has no query that needs it.
+            subject: Nor one that needs this.
+
+        Returns:
+            The answer, as from [`Memory.info`][clobj.Memory.info].
+        """
+        return self._live_link().memory.info(token, device, subject=subject)
+
+    def release(self) -> None:
+        """Let go of OpenCL's side. OpenGL's object is not harmed."""
+        super().release()
+        self._link = None
+
+    def __enter__(self) -> Self:
+        self._live_link()
+        return self
+
+
+class GuardedBufferRef(BufferRef):
+    """Neither it nor its parts are on the fast paths, which unwrap nothing."""
+
+    __slots__ = ()
+
+    def part_for_kernel(self, offset: int, nbytes: int) -> BufferRef | None:
+        if part := super().part_for_kernel(offset, nbytes):
+            part.fast_context = 0
+        return part
+
+
+class Buffer(Linked, buffer.Buffer):
+    """An OpenGL buffer, as a [`clobj.Buffer`][clobj.Buffer] that can be used while it is acquired.
+
+    Args:
+        context: The context that it belongs to. Only one from `gl.context()` can share memory.
+        name: OpenGL's number for it, in the OpenGL context that is current on this thread.
+
+    Raises:
+        ValueError: There is no such buffer, or it is empty.
+        Error: No OpenGL context is current.
+    """
+
+    def __init__(self, context: Context, name: int) -> None:
+        inner, number = context_ref(context), checked_name(name)
+        handle = self._link_to(Link(context, BufferStore(GL.current(), number)))
+        memory = GuardedBufferRef.adopt(handle, inner)
+        memory.fast_context = 0
+        self._set(memory, context)
+
+    @classmethod
+    def wrap(cls, context: Context, host: Any) -> NoReturn:
+        """OpenGL's memory is never the host's.
+
+        Args:
+            context: Not used.
+            host: Not used.
+
+        Raises:
+            TypeError: Always. Use `clobj.Buffer.wrap`.
+        """
+        raise TypeError("an OpenGL buffer cannot wrap host memory; use clobj.Buffer.wrap")
+
+    def sub_buffer(self, offset: int, nbytes: int) -> NoReturn:
+        """It has no sub-buffers, since those could be used while it is not acquired.
+
+        Args:
+            offset: Not used.
+            nbytes: Not used.
+
+        Raises:
+            TypeError: Always. Make an Array on it, with an `offset`.
+        """
+        raise TypeError("an OpenGL buffer has no sub-buffers; make an Array on it, with an offset")
+
+
+class LinkedImage(Linked, Image):
+    def _set_link(self, context: Context, link: Link) -> None:
+        self._adopt(self._link_to(link))
+        self._context = context
+
+    @classmethod
+    def from_array(cls, queue: Queue, a: Any, **options: Any) -> NoReturn:
+        """Only OpenGL can make one.
+
+        Args:
+            queue: Not used.
+            a: Not used.
+            **options: Not used.
+
+        Raises:
+            TypeError: Always. Use `queue.write`, or `clobj.Image.from_array`.
+        """
+        raise TypeError(f"only OpenGL can make a {cls.__name__}; use clobj.Image.from_array")
+
+
+class Texture(LinkedImage):
+    """An OpenGL texture, as a [`clobj.Image`][clobj.Image] that can be used while it is acquired.
+
+    It may have 1 to 3 dimensions, or be an array, a rectangle or one face of a cube map. Row 0 is
+    OpenGL's first, at the bottom. Three channels become four.
+
+    Args:
+        context: The context that it belongs to. Only one from `gl.context()` can share memory.
+        name: OpenGL's number for it, in the OpenGL context that is current on this thread.
+        level: Which of its mipmap levels.
+        face: Which face of a cube map, from 0 to 5, in the order +x, -x, +y, -y, +z, -z.
+
+    Raises:
+        ValueError: There is no such texture or level. Or it is multisampled, or has a depth, packed
+            or compressed format, or one that the device lacks.
+        Error: No OpenGL context is current.
+    """
+
+    def __init__(
+        self, context: Context, name: int, *, level: int = 0, face: int | None = None
+    ) -> None:
+        context_ref(context)
+        number, level = checked_name(name), min(count("level", level), 2**31 - 1)
+        if face is not None and (face := count("face", face)) >= FACES:
+            raise ValueError(f"face must be from 0 to {FACES - 1}, not {face}")
+        self._set_link(context, Link(context, TextureStore(GL.current(), number, level, face)))
+
+
+class Renderbuffer(LinkedImage):
+    """An OpenGL renderbuffer, as a 2-D [`clobj.Image`][clobj.Image] to use while it is acquired.
+
+    Row 0 is OpenGL's first, at the bottom. Three channels become four.
+
+    Args:
+        context: The context that it belongs to. Only one from `gl.context()` can share memory.
+        name: OpenGL's number for it, in the OpenGL context that is current on this thread.
+
+    Raises:
+        ValueError: There is no such renderbuffer. Or it is empty or multisampled, or has a depth or
+            packed format, or one that the device lacks.
+        Error: No OpenGL context is current.
+    """
+
+    def __init__(self, context: Context, name: int) -> None:
+        context_ref(context)
+        number = checked_name(name)
+        self._set_link(context, Link(context, RenderbufferStore(GL.current(), number)))
+
+
+def checked_name(name: object) -> int:
+    if hasattr(name, "glo"):
+        raise TypeError(f"name must be OpenGL's number; pass the .glo of this {kind_of(name)}")
+    if (number := count("name", name)) >= 2**32:
+        raise ValueError(f"name must fit OpenGL's 32 bits, but is {number}")
+    return number
+
+
+@contextmanager
+def acquired(queue: Queue, *objects: Buffer | Texture | Renderbuffer) -> Iterator[None]:
+    """Take objects from OpenGL for the length of a `with`, in which OpenGL must leave them alone.
+
+    The start waits for OpenGL. The end waits for the context's commands, and OpenGL then has the
+    results, even after an exception.
+
+    Args:
+        queue: The queue that acquires or copies them.
+        *objects: Buffers, Textures and Renderbuffers of this module.
+
+    Yields:
+        Nothing.
+
+    Raises:
+        TypeError: An object is not one of these.
+        ValueError: One is of another context, or is acquired already. Or OpenGL has deleted it or
+            given it a new size or format, or its OpenGL context is not current on this thread. Or,
+            at the end, one is still mapped.
+        CLError: A command failed.
+    """
+    submitter = unwrap(instance("queue", queue, Queue))
+    links: dict[object, Link] = {}
+    for each in objects:
+        if not isinstance(each, Linked):
+            raise TypeError(
+                f"acquired takes a gl.Buffer, a gl.Texture or a gl.Renderbuffer, not {each!r}"
+            )
+        link = each._live_link()
+        submitter.check_context(link.store.subject, unwrap(link.memory).context)
+        if link.is_acquired:
+            raise ValueError(f"{link.store.subject} is acquired already")
+        # Of two copies, only the last would reach OpenGL.
+        if links.setdefault(link.store.key, link) is not link:
+            raise ValueError(f"{link.store.subject} is wrapped twice; use one object for it")
+    with handed_over(queue, [*links.values()]):
+        yield
+        for each in objects:
+            if not each.released and unwrap(each).mappings():
+                raise ValueError(
+                    f"{each._live_link().store.subject} is still mapped, so OpenGL may lack what"
+                    " was written; release the mapping inside the `with`"
+                )
