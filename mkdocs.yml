@@ -14,6 +14,7 @@ nav:
       - kernels.md
       - cache.md
       - memory.md
+      - neighbours.md
       - pyopencl.md
       - clraw.md
       - debugging.md
@@ -31,6 +32,7 @@ nav:
       - reference/memory.md
       - reference/arrays.md
       - reference/kernels.md
+      - reference/interop.md
       - reference/errors.md
       - reference/diagnostics.md
       - reference/clraw.md
