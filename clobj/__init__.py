@@ -34,6 +34,7 @@ from ._memory.memory import Memory
 from ._memory.pipe import Pipe
 from ._memory.sampler import Sampler
 from ._memory.svm import SVM
+from ._memory.usm import USM
 from ._queues.queue import Queue, pinned_empty
 from ._timeline.timeline import timeline
 from ._tracking import exit as _exit  # noqa: F401 - registers its handler
@@ -67,6 +68,7 @@ else:
 __all__ = [
     "NULL",
     "SVM",
+    "USM",
     "Array",
     "Buffer",
     "BuildError",

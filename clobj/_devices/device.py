@@ -48,6 +48,12 @@ class DeviceRef(Reference, DeviceAttributes):
         except CLError:
             return 0
 
+    def require(self, extension: str, feature: str, command: str) -> None:
+        """Raise unless it has the extension that a `feature` needs."""
+        if extension not in self.extensions:
+            cause = f"{self.name} has no {feature}, which needs the extension {extension}"
+            raise CLError(cl.CL_INVALID_OPERATION, command, cause)
+
     @cached_property
     def address(self) -> int:
         return int(self.handle)

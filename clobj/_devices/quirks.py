@@ -71,6 +71,7 @@ class Quirks:
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
     migrates = True  # else migrating behind a user event crashes
+    migrates_usm = True  # else it refuses most requests, though they are valid
     # A fill that ends beyond this byte of its buffer crashes, or is cut short in silence.
     furthest_fill = sys.maxsize
     # Enqueuing a larger transfer waits for earlier kernels, unless it is behind a user event.
@@ -111,6 +112,7 @@ class IntelCPU(Quirks):
     source_in_log = r"(?<![\w./:])\d+"
     settings_file = ("libintelocl.so", "cl.cfg")
     cuts_need_aligned_host = True
+    migrates_usm = False
 
 
 class Oclgrind(Quirks):

@@ -155,8 +155,8 @@ class Kernel(Resource[cl.cl_kernel, Launcher], KernelAttributes):
             global_size: The work-items in 1 to 3 dimensions: `global_size[i]` is the range of
                 `get_global_id(i)`. A size of 0 does nothing.
             *args: One for each parameter: a number, a tuple for a vector, a tuple, dict, NumPy
-                scalar or ctypes struct for a struct, an Array, a Buffer, SVM, `NULL`, a Local, an
-                Image, a Sampler or a Pipe.
+                scalar or ctypes struct for a struct, an Array, a Buffer, SVM, USM, `NULL`, a Local,
+                an Image, a Sampler or a Pipe.
             local_size: The work-items of a work-group. By default it is the kernel's
                 `reqd_work_group_size`, or the driver chooses.
             global_offset: The first `get_global_id` in each dimension. By default, 0.

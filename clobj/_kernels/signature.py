@@ -20,7 +20,7 @@ from .._commands.parameter_info import ParameterInfo
 from .._compiler.parameters import Parameter
 
 TAKES = {
-    "pointer": "an Array, a Buffer, an SVM or NULL",
+    "pointer": "an Array, a Buffer, an SVM, a USM or NULL",
     "local": "a Local",
     "image": "an Image",
     "pipe": "a Pipe",

@@ -76,7 +76,7 @@ def launch_on_copies(
 def spans_of(args: Sequence[Any], signature: Signature) -> Iterator[Span]:
     for position, (value, info) in enumerate(zip(args, signature.infos, strict=True)):
         data = unwrap(value) if isinstance(value, Wrapper) else value
-        if isinstance(data, DeviceData) and data.kind == "pointer":
+        if isinstance(data, DeviceData) and data.kind == "pointer" and data.is_in_memory_object:
             buffer, part = data.as_bytes(WHOLE)
             declared = info.declared
             is_const = declared is not None and bool(declared.const)

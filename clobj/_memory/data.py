@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class DeviceData(Argument):
     """
 
     __slots__ = ()
+    # If not, `as_bytes` and `memory_object` raise, and it has its own way for every copy.
+    is_in_memory_object: ClassVar[bool] = True
 
     if TYPE_CHECKING:
 
@@ -97,7 +99,7 @@ class DeviceData(Argument):
         """Raise if it is a view that may only be read."""
 
     def used_on(self, queue: Target) -> None:
-        """Hear of a command on it."""
+        """Hear of a command on it, and raise if that queue cannot use it."""
 
     def memory_object(self) -> MemoryRef:
         """The one that holds it."""

@@ -184,9 +184,11 @@ class ImageRef(MemoryRef, DeviceData):
 
     def copy_from(
         self, queue: Target, to: Part, src: DeviceData, out_of: Part, after: WaitList
-    ) -> Command:
+    ) -> Command | None:
         if isinstance(src, ImageRef):
             return self._copy_from_image(queue, to, src, out_of, after)
+        if not src.is_in_memory_object:
+            return None
         box = self.box(to._replace(region=out_of.region))
         to = to._replace(region=box.shape)
         buffer, start, size = self._bytes_of(src, out_of._replace(region=None), box)
@@ -257,6 +259,6 @@ class ImageRef(MemoryRef, DeviceData):
             # The regions may overlap, and drivers differ on copies between types or buffers.
             between = BufferRef.pooled(queue, size)
             saved = queue.watch(copy(queue, between, WHOLE, src, out_of, after))
-            return self.copy_from(queue, to, between, Part(region=shape), [saved])
+            return copy(queue, self, to, between, Part(region=shape), [saved])
         where = (taken.origin, given.origin, taken.region)
         return submit_copy(queue, cl.clEnqueueCopyImage, self, src, where, size, after)

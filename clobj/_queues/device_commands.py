@@ -15,7 +15,7 @@ from .._memory.data import WHOLE, DeviceData, Part, copy
 from .._memory.rects import Rect
 from .._tracking.event import Event, WaitFor
 
-DeviceMemory: TypeAlias = Wraps[DeviceData]  # an Array, a Buffer, an Image or SVM
+DeviceMemory: TypeAlias = Wraps[DeviceData]  # an Array, a Buffer, an Image, SVM or USM
 
 
 def data_for(target: Target, name: str, mem: object, writes: bool = False) -> DeviceData:
@@ -53,8 +53,8 @@ class DeviceCommands(Wrapper[Target]):
         """Copy on the device, converting nothing. The two sides may overlap.
 
         Args:
-            dst: An Array, a Buffer, an Image or SVM to copy to.
-            src: An Array, a Buffer, an Image or SVM to copy from.
+            dst: An Array, a Buffer, an Image, SVM or USM to copy to.
+            src: An Array, a Buffer, an Image, SVM or USM to copy from.
             dst_offset: The byte of a Buffer at which to start writing.
             src_offset: The byte of a Buffer at which to start reading.
             nbytes: How many bytes of a Buffer to copy. By default, up to its end.
@@ -92,7 +92,7 @@ class DeviceCommands(Wrapper[Target]):
         """Repeat a value over memory.
 
         Args:
-            mem: An Array, a Buffer, an Image or SVM.
+            mem: An Array, a Buffer, an Image, SVM or USM.
             value: One element, or one pixel as the host stores it. For a Buffer it needs a size,
                 so it is a NumPy scalar, bytes or 0.
             offset: The byte of a Buffer at which to start.

@@ -31,10 +31,12 @@ from .._memory import rects
 from .._memory.buffer import Buffer
 from .._memory.data import Part
 from .._memory.mapping import MODES, Mapping
-from .._memory.memory import Memory
+from .._memory.memory import Memory, MemoryRef
+from .._memory.migration import migrate
 from .._memory.pinned import pinned_array
 from .._memory.rects import Rect
 from .._memory.staging import Staging
+from .._memory.usm_ref import USMRef
 from .._tracking.command import Command
 from .._tracking.event import Event, WaitFor
 from .._tracking.profiling import share
@@ -182,7 +184,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         """Copy `host` to the device, in its logical order.
 
         Args:
-            mem: An Array, a Buffer, an Image or SVM.
+            mem: An Array, a Buffer, an Image, SVM or USM.
             host: A NumPy array or any buffer. Unless `mem` is a Buffer, its dtype and shape must
                 match.
             offset: The byte of a Buffer at which to start.
@@ -223,7 +225,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         """Fill `host` from the device.
 
         Args:
-            mem: An Array, a Buffer, an Image or SVM.
+            mem: An Array, a Buffer, an Image, SVM or USM.
             host: A writable NumPy array or buffer. Unless `mem` is a Buffer, its dtype and shape
                 must match.
             offset: The byte of a Buffer at which to start.
@@ -264,7 +266,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         """Wait until the host can use device memory directly.
 
         Args:
-            mem: An Array, a Buffer, an Image or SVM.
+            mem: An Array, a Buffer, an Image, SVM or USM.
             mode: "r" to read, "w" to write, or "rw" for both.
             offset: The byte of a Buffer at which to start.
             nbytes: How many bytes of a Buffer to map. By default, up to its end.
@@ -297,7 +299,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         """Move memory to this queue's device, or to the host, ahead of its use.
 
         Args:
-            mem: An Array, a Buffer, an Image, a Pipe or SVM, or several.
+            mem: An Array, a Buffer, an Image, a Pipe, SVM or USM, or several.
             to_host: Whether to move it to the host.
             discard: Whether its contents are not needed. They then become undefined.
             wait_for: An Event, or several, that must be done first.
@@ -307,22 +309,14 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         """
         queue = self._unwrap()
         is_one = isinstance(mem, Wrapper) or not isinstance(mem, Iterable)
-        memories = [
-            unwrap(each)
-            if isinstance(each, Memory)
-            else data_for(queue, "mem", each).memory_object()
-            for each in ([mem] if is_one else mem)  # type: ignore[union-attr]
-        ]
-        for memory in memories:
-            queue.check_context("mem", memory.context)
-        if not memories or not queue.context.quirks.migrates:  # it is only a hint
-            return self.marker(wait_for=wait_for)
+        memories: list[MemoryRef | USMRef] = []
+        for each in [mem] if is_one else mem:  # type: ignore[union-attr]
+            data = unwrap(each) if isinstance(each, Memory) else data_for(queue, "mem", each)
+            queue.check_context("mem", data.context)
+            memories.append(data if isinstance(data, MemoryRef | USMRef) else data.memory_object())
         flags = cl.CL_MIGRATE_MEM_OBJECT_HOST * bool(to_host)
         flags |= cl.CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED * bool(discard)
-        arguments = (len(memories), [memory.handle for memory in memories], flags)
-        after = queue.commands_of(wait_for)
-        command = queue.submit(cl.clEnqueueMigrateMemObjects, arguments, after, memories)
-        return wait_or_watch(queue, command, blocking=False)
+        return queue.event_of(migrate(queue, memories, flags, queue.commands_of(wait_for)))
 
     def write_rect(
         self,

@@ -84,8 +84,9 @@ def test_every_class_that_owns_a_handle_is_tested_below():
     made_by_users = {kind for kind in descendants(Resource) if kind.__module__ == "clobj"}
     abstract = {kind for kind in descendants(Resource) - made_by_users if kind.__subclasses__()}
     assert descendants(Resource) == made_by_users | abstract | {RecordedEvent}
-    # A platform has no count, a Memory is one of its three kinds, and SVM has a test of its own.
-    assert made_by_users - {clobj.Platform, clobj.Memory, clobj.SVM} == MAKERS.keys()
+    # A platform has no count, a Memory is one of its three kinds, and the rest are tested apart.
+    others = {clobj.Platform, clobj.Memory, clobj.SVM, clobj.USM}
+    assert made_by_users - others == MAKERS.keys()
 
 
 @every_way
