@@ -13,12 +13,32 @@ static cl_int answer(const void* bytes, size_t needed, size_t size, void* value,
         return answer(result, sizeof result, size, value, size_ret); \
     }
 
+/* Answers that a test has set. They come before all others, and the latest comes first. */
+typedef struct given {
+    struct given* earlier;
+    char* command;
+    cl_uint token;
+    size_t size;
+    char bytes[];
+} given;
+static given* latest_given;
+
+void fake_set_answer(const char* command, cl_uint token, const void* bytes, size_t size) {
+    given* entry = malloc(sizeof(given) + size);
+    *entry = (given){latest_given, strdup(command), token, size};
+    memcpy(entry->bytes, bytes, size);
+    latest_given = entry;
+}
+
 enum { NOT_KNOWN = 1 };
 static const size_t binary_sizes[BINARIES] = {5, 11};
 
 /* The queries that a loader or clraw acts on, or whose results hold pointers. */
 static cl_int known_answer(const char* command, const object* subject, cl_uint token, size_t size,
                            void* value, size_t* size_ret) {
+    for (const given* each = latest_given; each; each = each->earlier)
+        if (each->token == token && !strcmp(each->command, command))
+            return answer(each->bytes, each->size, size, value, size_ret);
     ANSWER(clGetPlatformInfo, CL_PLATFORM_NAME, char, "Fake")
     ANSWER(clGetPlatformInfo, CL_PLATFORM_VERSION, char, "OpenCL 99.0 fake")
     ANSWER(clGetPlatformInfo, CL_PLATFORM_EXTENSIONS, char, EXTENSIONS)

@@ -40,6 +40,15 @@ class Driver:
         lines = self.library.fake_take_record().splitlines()
         return next((json.loads(line) for line in reversed(lines) if line.startswith(start)), None)
 
+    def take_all(self):
+        """Every record since the last time."""
+        return [json.loads(line) for line in self.library.fake_take_record().splitlines()]
+
+    def set_answer(self, command, token, value):
+        """Answer a query with a str, or with the bytes of a value, from now on."""
+        data = value.encode() + b"\0" if isinstance(value, str) else bytes(value)
+        self.library.fake_set_answer(command.encode(), token, data, ctypes.c_size_t(len(data)))
+
     def call_back(self, command):
         getattr(self.library, f"call_back_{command}")()
         return self.take("callback")

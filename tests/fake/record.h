@@ -12,16 +12,19 @@ cl_int fake_code;             /* what every command returns */
 static FILE* record;
 static char* recorded;
 static size_t recorded_size;
+static pthread_mutex_t record_lock = PTHREAD_MUTEX_INITIALIZER; /* clobj has threads of its own */
 
 #define SAY(...) fprintf(record, __VA_ARGS__)
 
 /* Everything since the last time. */
 const char* fake_take_record(void) {
     static char* taken;
+    pthread_mutex_lock(&record_lock);
     free(taken);
     if (record) fclose(record);
     taken = recorded;
     record = open_memstream(&recorded, &recorded_size);
+    pthread_mutex_unlock(&record_lock);
     return taken ? taken : "";
 }
 

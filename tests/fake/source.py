@@ -54,6 +54,7 @@ def opening(name):
 
 
 CLOSING = 'SAY("}\\n");'
+UNLOCK = "pthread_mutex_unlock(&record_lock);"
 
 
 def statement(api, prototype, parameter, use):
@@ -134,13 +135,14 @@ def command_lines(api, prototype):
     for callback in callbacks:
         yield from callback_lines(api, prototype, callback)
     yield f"{result.text}({', '.join(each.text for each in prototype.parameters) or 'void'}) {{"
+    yield "pthread_mutex_lock(&record_lock);"
     yield f"cl_int code = fake_code; {opening(prototype.name)}"
     for parameter in prototype.parameters:
         yield f"{key(parameter.name)} {statement(api, prototype, parameter, uses[parameter.name])};"
     if callbacks and "user_data" in uses:
         yield f"user_data_{prototype.name} = user_data;"
     if (result.type, result.stars) == ("void", 0):
-        yield f"{CLOSING} }}"
+        yield f"{CLOSING} {UNLOCK} }}"
         return
     yield f"{result.text.replace(result.name, 'result')}; {key('result')}"
     if result.type == "cl_int":
@@ -150,7 +152,7 @@ def command_lines(api, prototype):
     else:
         made = make(api, result.type, "result")
         yield f"if (code) SEE_ADDRESS(result = 0); else {{ {made}; }}"
-    yield f"{CLOSING} return result; }}"
+    yield f"{CLOSING} {UNLOCK} return result; }}"
 
 
 def struct_recorder(api, struct):
