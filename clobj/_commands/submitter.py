@@ -12,7 +12,7 @@ import numpy as np
 import clraw as cl
 
 from .._base import dispatcher
-from .._base.calls import call, create, invoke, raise_unless_freed
+from .._base.calls import call, invoke, raise_unless_freed
 from .._base.checks import instances
 from .._base.errors import CLError
 from .._base.host import HostArray, is_mapped
@@ -24,6 +24,7 @@ from .._compiler.kernel_ref import KernelRef
 from .._devices.context import Context, helpers_of, pool_of
 from .._devices.context_ref import NO_POINTER
 from .._devices.device import DeviceRef
+from .._devices.properties import Checked, create_queue
 from .._tracking import profiling
 from .._tracking.backlog import Backlog, busy
 from .._tracking.blocker import Blocker
@@ -37,6 +38,7 @@ from .geometry import Geometry
 from .marked_launch import MarkedLaunch
 from .observers import observers
 from .overtaking import after_reads_into, note_read
+from .ownership import check_acquired
 from .target import Enqueue, Target, Uses
 from .wait_lists import blocker_for, flush_other_queues, list_as_follower, wait_list_for
 
@@ -61,12 +63,21 @@ class Submitter(Target):
             state.deferral = deferred
 
     @classmethod
-    def create(cls, public_context: Context, device: DeviceRef, properties: int = 0) -> Submitter:
+    def create(
+        cls,
+        public_context: Context,
+        device: DeviceRef,
+        bits: int = 0,
+        properties: Checked | None = None,
+    ) -> Submitter:
         context = unwrap(public_context)
-        handle = create(cl.clCreateCommandQueue, context.handle, device.handle, properties)
-        in_order = not properties & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        handle = create_queue(context.handle, device, bits, properties or {})
+        in_order = not bits & cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
         reference = Reference(handle, cl.clReleaseCommandQueue, context)
-        return cls(reference, public_context, device, in_order)
+        queue = cls(reference, public_context, device, in_order)
+        if properties:
+            profiling.own_properties[queue.backlog] = properties
+        return queue
 
     def __del__(self, watch: Callable[[dispatcher.Task], None] = dispatcher.watch) -> None:
         backlog = getattr(self, "backlog", None)
@@ -184,6 +195,7 @@ class Submitter(Target):
         One that `joins` comes after every earlier command, unless `after` names some.
         """
         backlog, queue = self.backlog, self.reference
+        check_acquired(uses)
         flush_other_queues(after, queue)
         try:
             backlog.enqueuing += 1

@@ -9,7 +9,7 @@ from typing import Any
 
 import clraw as cl
 
-from .._base.calls import call, create, query
+from .._base.calls import call, query
 from .._base.checks import count, instance, instances
 from .._base.resource import Resource, address_of
 from .._base.wrapper import unwrap
@@ -17,6 +17,7 @@ from ..generated.attributes import ContextAttributes
 from .context_ref import ContextRef
 from .device import Device, DeviceRef
 from .pool import Pool
+from .properties import Properties, checked_properties, create_with, flattened
 from .quirks import keeping_signal_handlers
 from .selection import default_device
 
@@ -33,16 +34,21 @@ class Context(Resource[cl.cl_context, ContextRef], ContextAttributes):
 
     Args:
         devices: A Device, or several. By default, [`default_device()`][clobj.default_device].
+        properties: For an extension that clobj does not wrap: its tokens, each with an integer, an
+            OpenCL object, or a list of those.
 
     Raises:
         ValueError: There is no device, one is given twice, or their platforms differ.
         NoDeviceError: No device is given, and none is found.
+        CLError: The driver does not take a property.
     """
 
     _handle_type = cl.cl_context
     _info_command = "clGetContextInfo"
 
-    def __init__(self, devices: Device | Iterable[Device] | None = None) -> None:
+    def __init__(
+        self, devices: Device | Iterable[Device] | None = None, *, properties: Properties = None
+    ) -> None:
         chosen = (default_device(),) if devices is None else instances("devices", devices, Device)
         if not chosen or len(set(chosen)) < len(chosen):
             raise ValueError("devices must hold at least one Device, and none twice")
@@ -53,14 +59,17 @@ class Context(Resource[cl.cl_context, ContextRef], ContextAttributes):
                     f"{chosen[0].name} and {device.name} have different platforms; make a Context"
                     " for each"
                 )
-        properties = [cl.CL_CONTEXT_PLATFORM, platform, 0]
+        given = checked_properties(properties, {member.address: member for member in members})
+        if given.pop(cl.CL_CONTEXT_PLATFORM, [platform]) != [platform]:
+            raise ValueError("CL_CONTEXT_PLATFORM is not the devices' platform; leave it out")
+        listed = flattened({cl.CL_CONTEXT_PLATFORM: [platform]} | given)
         handles = [member.handle for member in members]
         with keeping_signal_handlers():
-            start = (cl.clCreateContext, properties, len(handles), handles)
+            start = (cl.clCreateContext, listed, len(handles), handles)
             try:
-                handle = create(*start, log_report, None)
+                handle = create_with(given, *start, log_report, None)
             except MemoryError:  # this process may make no callbacks, and that one only logs
-                handle = create(*start, None, None)
+                handle = create_with(given, *start, None, None)
         self._set(ContextRef(handle, members), chosen)
 
     def _adopt(self, handle: cl.cl_context) -> None:

@@ -16,6 +16,7 @@ from .._base.process import state
 from .._base.reference import Reference
 from .._base.wrapper import peek, unwrap
 from .._commands.geometry import Geometry
+from .._commands.ownership import Ownership, ownerships_of
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target, Uses
 from .._compiler.kernel_ref import KernelRef
@@ -59,6 +60,7 @@ class Recording(Target):
         self.is_reachable = weakref.ref(self, id)
         self.steps: list[Step] = []
         self.holds: list[object] = []
+        self.ownerships: set[Ownership] = set()  # of the external memory that it uses
         self.batches: list[LaunchBatch | Step] | None = None  # once each step has had an event
 
     def submitter(self) -> Submitter:
@@ -89,7 +91,7 @@ class Recording(Target):
         def step(queue: Submitter, after: WaitList) -> Command:
             return queue.watch(queue.submit(enqueue, arguments, after, uses))
 
-        return self.record(step)
+        return self.record(step, uses)
 
     def transfer(
         self,
@@ -102,18 +104,19 @@ class Recording(Target):
         def step(queue: Submitter, after: WaitList) -> Command:
             return queue.watch(queue.transfer(enqueue, arguments, after, host, memory))
 
-        return self.record(step)
+        return self.record(step, [memory])
 
     def launch(
         self, kernel: KernelRef, geometry: Geometry, after: WaitList, keep: Uses, holds: Uses
     ) -> Command:
-        return self.record(RecordedLaunch(kernel, geometry, keep, holds), holds)
+        return self.record(RecordedLaunch(kernel, geometry, keep, holds), holds, holds)
 
-    def record(self, step: Step, holds: Uses = ()) -> Command:
+    def record(self, step: Step, uses: Uses, holds: Uses = ()) -> Command:
         self.submitter()  # which raises if the queue has been released
         with self.lock:
             self.steps.append(step)
             self.holds += holds
+            self.ownerships.update(ownerships_of(uses))
             self.batches = None
         return self.placeholder
 
@@ -123,6 +126,8 @@ class Recording(Target):
         with state.serial.lock if state.serial else self.lock, self.lock:
             if not self.steps:
                 return queue.marker(after)
+            for ownership in self.ownerships:
+                ownership.check()
             if after and backlog.in_order:
                 queue.marker(after)
                 after = ()

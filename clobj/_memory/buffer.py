@@ -12,8 +12,10 @@ from .._base.checks import count
 from .._base.host import as_array, is_direct
 from .._base.wrapper import unwrap
 from .._devices.context import Context, context_ref, pool_of
+from .._devices.properties import Properties, checked_properties
 from .allocation import make_room
 from .buffer_ref import BufferRef
+from .external import import_buffer
 from .memory import READ_ONLY_HOST, Memory, checked_flags
 
 
@@ -24,10 +26,12 @@ class Buffer(Memory):
         context: The context that it belongs to.
         nbytes: Its size in bytes, which may be 0.
         flags: clraw's `CL_MEM_` bits, but for those that name host memory.
+        properties: For an extension that clobj does not wrap: its tokens, each with an integer, an
+            OpenCL object, or a list of those.
 
     Raises:
         ValueError: `flags` names host memory. Use `queue.write` or `Buffer.wrap`.
-        CLError: The device cannot allocate that much.
+        CLError: The device cannot allocate that much, or does not take a property.
     """
 
     _types = (cl.CL_MEM_OBJECT_BUFFER,)
@@ -36,9 +40,17 @@ class Buffer(Memory):
 
         def _unwrap(self) -> BufferRef: ...
 
-    def __init__(self, context: Context, nbytes: int, flags: int = cl.CL_MEM_READ_WRITE) -> None:
+    def __init__(
+        self,
+        context: Context,
+        nbytes: int,
+        flags: int = cl.CL_MEM_READ_WRITE,
+        *,
+        properties: Properties = None,
+    ) -> None:
         inner, size, flags = context_ref(context), count("nbytes", nbytes), checked_flags(flags)
-        self._set(BufferRef.allocate(inner, pool_of(context), size, flags), context)
+        given = checked_properties(properties, inner.devices, inner.address)
+        self._set(BufferRef.allocate(inner, pool_of(context), size, flags, given), context)
 
     def _set(self, buffer: BufferRef, context: Context) -> Self:
         self._inner, self._address = buffer, int(buffer.handle)
@@ -71,6 +83,28 @@ class Buffer(Memory):
         make_room(inner, pool_of(context), array.nbytes, "clCreateBuffer")
         flags = cl.CL_MEM_READ_WRITE if array.flags.writeable else READ_ONLY_HOST
         buffer = BufferRef.over_host(inner, array.ctypes.data, array.nbytes, flags, array)
+        return cls.__new__(cls)._set(buffer, context)
+
+    @classmethod
+    def from_fd(cls, context: Context, fd: int, nbytes: int) -> Self:
+        """Import memory that another API, such as CUDA or Vulkan, has exported. It is not copied.
+
+        Commands may use it only inside [`with queue.acquired(buffer):`][clobj.Queue.acquired].
+
+        Args:
+            context: The context that it belongs to, on the device that has the memory.
+            fd: The opaque file descriptor. It stays the caller's, who may close it at once.
+            nbytes: The size of the whole allocation. Only the driver can check this.
+
+        Returns:
+            The new Buffer. It keeps the memory allocated after the other API has let go.
+
+        Raises:
+            OSError: `fd` is not open.
+            ValueError: `fd` is negative, or `nbytes` is 0.
+            CLError: A device lacks `cl_khr_external_memory_opaque_fd`, or cannot import this.
+        """
+        buffer = import_buffer(context_ref(context), fd, count("nbytes", nbytes))
         return cls.__new__(cls)._set(buffer, context)
 
     def _adopt(self, handle: cl.cl_mem) -> None:

@@ -20,13 +20,14 @@ from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
 from .._devices.context_ref import ContextRef
 from .._devices.pool import Pool
+from .._devices.properties import Checked
 from .._tracking.backlog import Backlog, ends_in
 from .._tracking.command import Command, WaitList
 from .allocation import make_room
 from .data import WHOLE, DeviceData, Part
 from .disjoint_parts import DisjointParts
 from .mapping import MappedRegion
-from .memory import MappedBytes, MemoryRef, retain
+from .memory import MappedBytes, MemoryRef, create_memory, retain
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 PIXEL_CURE = "give an offset, or use the command's rect form"
@@ -59,11 +60,17 @@ class BufferRef(MemoryRef, DeviceData):
 
     @classmethod
     def allocate(
-        cls, context: ContextRef, pool: Pool, nbytes: int, flags: int = cl.CL_MEM_READ_WRITE
+        cls,
+        context: ContextRef,
+        pool: Pool,
+        nbytes: int,
+        flags: int = cl.CL_MEM_READ_WRITE,
+        properties: Checked | None = None,
     ) -> BufferRef:
         make_room(context, pool, nbytes, "clCreateBuffer")
         size = nbytes or 1  # OpenCL has no empty buffers
-        buffer = cls(create(cl.clCreateBuffer, context.handle, flags, size, None), context, nbytes)
+        handle = create_memory("clCreateBuffer", context, properties, flags, size, None)
+        buffer = cls(handle, context, nbytes)
         buffer.pool = pool
         pool.in_use += nbytes
         return buffer

@@ -10,7 +10,7 @@ import numpy as np
 
 import clraw as cl
 
-from .._base.calls import create, query
+from .._base.calls import query
 from .._base.checks import Shape, counts
 from .._base.dtypes import DTypeLike
 from .._base.errors import CLError
@@ -19,6 +19,7 @@ from .._base.wrapper import Wraps, unwrap, unwrap_as
 from .._commands.submitter import Submitter
 from .._devices.context import Context, context_ref, pool_of
 from .._devices.context_ref import ContextRef
+from .._devices.properties import Checked, Properties, checked_properties
 from .._tracking.event import WaitFor
 from ..generated.attributes import ImageAttributes
 from .allocation import make_room
@@ -28,7 +29,7 @@ from .data import WHOLE, DeviceData
 from .formats import IMAGE_TYPES, ORDERS, TYPE_CODES, Format
 from .image_buffer import place
 from .image_ref import Description, ImageRef
-from .memory import Memory, checked_flags, retain
+from .memory import Memory, checked_flags, create_memory, retain
 
 if TYPE_CHECKING:
     from .._queues.queue import Queue
@@ -49,12 +50,15 @@ class Image(Memory, ImageAttributes):
         row_pitch: For a 2-D image over `buffer`: the bytes from one row to the next. By default,
             the length of the Array's rows, or of the image's if those are longer.
         flags: clraw's `CL_MEM_` bits, but for those that name host memory.
+        properties: For an extension that clobj does not wrap: its tokens, each with an integer, an
+            OpenCL object, or a list of those.
 
     Raises:
         ValueError: The device has no image of this shape or format. The message names the limits,
             or the nearest formats. Or `buffer` is too small, or it or its rows are not aligned.
         TypeError: `buffer` is an Array of another dtype.
-        CLError: The device has no images, no 2-D images over buffers, or no room for this one.
+        CLError: The device has no images, no 2-D images over buffers, or no room for this one; or
+            it does not take a property.
     """
 
     _types = tuple(IMAGE_TYPES)
@@ -75,6 +79,7 @@ class Image(Memory, ImageAttributes):
         buffer: Buffer | Wraps[DeviceData] | None = None,
         row_pitch: int | None = None,
         flags: int = cl.CL_MEM_READ_WRITE,
+        properties: Properties = None,
     ) -> None:
         inner = context_ref(context)
         form, sizes = Format.checked(dtype, channels, normalized), counts("shape", shape)
@@ -82,8 +87,11 @@ class Image(Memory, ImageAttributes):
         description = Description(code, sizes, form, checked_flags(flags), usual_pixel_shape(form))
         if row_pitch is not None and (buffer is None or len(sizes) != 2):
             raise ValueError("row_pitch is only for a 2-D image over a buffer")
-        where = (None, 0) if buffer is None else place(inner, description, buffer, row_pitch)
-        self._allocate(context, inner, description, *where)
+        given = checked_properties(properties, inner.devices, inner.address)
+        memory, pitch = (
+            (None, 0) if buffer is None else place(inner, description, buffer, row_pitch)
+        )
+        self._allocate(context, inner, description, memory, pitch, given)
 
     @classmethod
     def from_array(
@@ -137,6 +145,7 @@ class Image(Memory, ImageAttributes):
         description: Description,
         buffer: BufferRef | None,
         row_pitch: int = 0,
+        properties: Checked | None = None,
     ) -> None:
         self._context, self._description = context, description
         code, shape, form, flags, _ = description
@@ -154,7 +163,8 @@ class Image(Memory, ImageAttributes):
                 inherited = query(cl.clGetMemObjectInfo, buffer.handle, cl.CL_MEM_FLAGS)
                 flags, description = 0, description._replace(flags=inherited)
         try:
-            handle = create(cl.clCreateImage, inner.handle, flags, opencl_format, desc, None)
+            arguments = (flags, opencl_format, desc, None)
+            handle = create_memory("clCreateImage", inner, properties, *arguments)
         except CLError as error:
             if error.code == cl.CL_INVALID_MEM_OBJECT and buffer and buffer.whole:  # as on PoCL
                 reason = "the device has no images over a part of a buffer; pass the whole of one"

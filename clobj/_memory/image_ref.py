@@ -14,6 +14,7 @@ from .._base.calls import query
 from .._base.host import HostArray, check_match
 from .._base.queries import public_value
 from .._commands.arguments import Launch, Setter
+from .._commands.ownership import Ownership
 from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
@@ -67,6 +68,13 @@ class ImageRef(MemoryRef, DeviceData):
     @property
     def is_1d_buffer(self) -> bool:
         return self.type == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER and self.buffer is not None
+
+    @property
+    def ownership(self) -> Ownership | None:
+        return self.buffer.ownership if self.buffer else None
+
+    def is_needed_until_done(self) -> bool:
+        return super().is_needed_until_done() or self.ownership is not None
 
     def may_overlap(self, other: BufferRef | None) -> bool:
         """Whether it lies in that buffer's memory, which a driver does not look into."""

@@ -18,6 +18,7 @@ from .._base.errors import ReleasedError
 from .._base.host import DriverMemory, HostArray
 from .._base.process import State, fork_error, state
 from .._base.reference import Reference
+from .._commands.ownership import check_acquired
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue
 from .._tracking.command import Command, WaitList
@@ -48,6 +49,7 @@ class MappedRegion:
         after: WaitList,
     ) -> Self:
         """Map a memory object with a command that returns the address."""
+        check_acquired([memory])
         address, code = 0, cl.Ref()
 
         def enqueue(*all_but_code: Any) -> int:

@@ -3,22 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import clraw as cl
 
 from .._base import dispatcher
-from .._base.calls import call, query
+from .._base.calls import call, create, query
 from .._base.checks import count, function
 from .._base.reference import Reference
 from .._base.resource import Resource
 from .._commands.arguments import HANDLE_SIZE, Argument, Launch, Setter, handle_bytes
+from .._commands.ownership import Ownership
 from .._commands.parameter_info import ParameterInfo
 from .._devices.context import Context, context_of
 from .._devices.context_ref import ContextRef
+from .._devices.properties import Checked, create_with, flattened, require_version
 from ..generated.attributes import MemoryAttributes
 
 READ_ONLY_HOST = cl.CL_MEM_READ_ONLY | cl.CL_MEM_HOST_READ_ONLY
+# The properties that import another API's memory, each with its extension.
+EXTERNAL_HANDLES = {
+    cl.CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR: "cl_khr_external_memory_opaque_fd",
+    cl.CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR: "cl_khr_external_memory_dma_buf",
+    cl.CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR: "cl_khr_external_memory_win32",
+    cl.CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR: "cl_khr_external_memory_win32",
+    cl.CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR: "cl_khr_external_memory_win32",
+    cl.CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR: (
+        "cl_khr_external_memory_android_hardware_buffer"
+    ),
+}
 
 
 class MappedBytes(NamedTuple):
@@ -47,6 +60,11 @@ class MemoryRef(Reference, Argument):
         # A kernel knows an unchanged argument by this object's identity: addresses are reused.
         self.as_argument = as_argument or handle_bytes(handle)
         self.mapped: list[MappedBytes] | None = None  # those of a sub-buffer are on the whole
+
+    @property
+    def ownership(self) -> Ownership | None:
+        """None unless it is external memory, which a command may use only while it is acquired."""
+        return None
 
     def mappings(self) -> Sequence[MappedBytes]:
         return self.mapped or ()
@@ -84,6 +102,23 @@ def retain(handle: cl.cl_mem) -> tuple[int, bool]:
         is_writable = flags & READ_ONLY_HOST != READ_ONLY_HOST
     call(cl.clRetainMemObject, handle)
     return host_address, is_writable
+
+
+def create_memory(
+    command: str, context: ContextRef, properties: Checked | None, *arguments: Any
+) -> cl.cl_mem:
+    """Call clCreateBuffer or clCreateImage, or the form of it that takes properties."""
+    if not properties:
+        return create(getattr(cl, command), context.handle, *arguments)  # type: ignore[no-any-return]
+    command += "WithProperties"
+    # Intel's CPU driver (2026.2) would ignore the handle, and make memory that nobody shares.
+    for token in properties.keys() & EXTERNAL_HANDLES.keys():
+        for device in context.devices.values():
+            if device.address in properties.get(cl.CL_MEM_DEVICE_HANDLE_LIST_KHR, context.devices):
+                device.require(EXTERNAL_HANDLES[token], "such external memory", command)
+    require_version(context.devices, (3, 0), command)
+    start = (getattr(cl, command), context.handle, flattened(properties))
+    return create_with(properties, *start, *arguments)  # type: ignore[no-any-return]
 
 
 def checked_flags(flags: int) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import clraw as cl
@@ -26,10 +27,12 @@ from .._devices.context import (
     shared_context,
 )
 from .._devices.device import Device
+from .._devices.properties import Properties, checked_properties
 from .._devices.selection import default_device
 from .._memory import rects
 from .._memory.buffer import Buffer
 from .._memory.data import Part
+from .._memory.external import acquired, imported
 from .._memory.mapping import MODES, Mapping
 from .._memory.memory import Memory, MemoryRef
 from .._memory.migration import migrate
@@ -43,6 +46,7 @@ from .._tracking.profiling import share
 from ..generated.attributes import QueueAttributes
 from .device_commands import DeviceCommands, DeviceMemory, buffer_for, data_for
 from .host_transfers import receive, source_for, wait_or_watch
+from .semaphore import Semaphore
 
 
 class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttributes):
@@ -56,11 +60,14 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         device: By default, the first of `context`, or [`default_device()`][clobj.default_device].
         profiling: Whether its events have a `duration`.
         out_of_order: Whether commands may run in any order that `wait_for` and barriers allow.
+        properties: For an extension that clobj does not wrap: its tokens, each with an integer, an
+            OpenCL object, or a list of those. The bits of `CL_QUEUE_PROPERTIES` add to those above.
 
     Raises:
-        ValueError: `device` is not one of the context's.
+        ValueError: `device` is not one of the context's, or `properties` asks for a queue on the
+            device.
         NoDeviceError: Neither is given, and no device is found.
-        CLError: The device has no such queue.
+        CLError: The device has no such queue, or does not take a property.
     """
 
     __slots__ = ("__dict__", "_staging")
@@ -75,6 +82,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         *,
         profiling: bool = False,
         out_of_order: bool = False,
+        properties: Properties = None,
     ) -> None:
         if context is None:
             device = default_device() if device is None else instance("device", device, Device)
@@ -84,9 +92,15 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         inner = context_ref(context)
         device = context.devices[0] if device is None else device
         member = member_of(context, inner, device)
-        bits = cl.CL_QUEUE_PROFILING_ENABLE * bool(profiling)
+        given = checked_properties(properties, inner.devices, inner.address)
+        bits, *is_list = given.pop(cl.CL_QUEUE_PROPERTIES, [0])
+        if is_list:
+            raise TypeError("CL_QUEUE_PROPERTIES takes one integer; join its bits with |")
+        if bits & (cl.CL_QUEUE_ON_DEVICE | cl.CL_QUEUE_ON_DEVICE_DEFAULT):
+            raise ValueError("the host cannot use a queue on the device; make that through clraw")
+        bits |= cl.CL_QUEUE_PROFILING_ENABLE * bool(profiling)
         bits |= cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE * bool(out_of_order)
-        self._set(Submitter.create(context, member, bits), device)
+        self._set(Submitter.create(context, member, bits, given), device)
         # Not with profiling, where the Event must time the whole of a transfer.
         if member.has_own_memory and not bits:
             self._staging = helpers_of(context).setdefault(("staging", member.address), Staging())
@@ -317,6 +331,73 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         flags = cl.CL_MIGRATE_MEM_OBJECT_HOST * bool(to_host)
         flags |= cl.CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED * bool(discard)
         return queue.event_of(migrate(queue, memories, flags, queue.commands_of(wait_for)))
+
+    def acquired(
+        self, *buffers: DeviceMemory, blocking: bool = True, wait_for: WaitFor = None
+    ) -> AbstractContextManager[None]:
+        """Take external memory from the other API, for the length of a `with`.
+
+        That API must be done with it first. At the end it is given back, after every command so
+        far of this queue.
+
+        Args:
+            *buffers: Buffers from `Buffer.from_fd`, or Arrays or Images on them; or memory that
+                was imported through `properties`.
+            blocking: Whether the end of the `with` waits until the other API may use the memory.
+                If not, tell it with `signal`, or call `finish`.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            What to use in the `with`.
+
+        Raises:
+            ValueError: There is no memory, or it is not external, or is acquired already.
+            BufferError: It is still mapped at the end.
+            CLError: It blocks, and a command failed.
+        """
+        queue = self._unwrap()
+        memories = [
+            imported(data_for(queue, "each buffer", each).memory_object()) for each in buffers
+        ]
+        if not memories:
+            raise ValueError("acquired needs at least one Buffer")
+        # Of two objects for one handle, the one that has the ownership comes last.
+        memories.sort(key=lambda memory: memory.ownership is not None)
+        once = {memory.handle: memory for memory in memories}
+        return acquired(queue, [*once.values()], queue.commands_of(wait_for), bool(blocking))
+
+    def signal(self, semaphore: Semaphore, *, wait_for: WaitFor = None) -> Event:
+        """Signal a semaphore once the commands so far are done, and start them.
+
+        Args:
+            semaphore: One whose last signal has been waited for.
+            wait_for: An Event, or several, that must be done first. On an out-of-order queue,
+                they take the place of the commands so far.
+
+        Returns:
+            The event of the signal.
+
+        Raises:
+            ValueError: It is signalled already, or is for another device.
+        """
+        queue, inner = self._unwrap(), unwrap(instance("semaphore", semaphore, Semaphore))
+        return queue.event_of(inner.signal(queue, queue.commands_of(wait_for)))
+
+    def wait_for_semaphore(self, semaphore: Semaphore, *, wait_for: WaitFor = None) -> Event:
+        """Hold later commands back until a semaphore is signalled, and then reset it.
+
+        Args:
+            semaphore: One whose signal has been enqueued, here or by the other API.
+            wait_for: An Event, or several, that must be done first.
+
+        Returns:
+            The event of the wait.
+
+        Raises:
+            ValueError: Nothing has signalled it, or it is for another device.
+        """
+        queue, inner = self._unwrap(), unwrap(instance("semaphore", semaphore, Semaphore))
+        return queue.event_of(inner.wait(queue, queue.commands_of(wait_for)))
 
     def write_rect(
         self,

@@ -7,10 +7,11 @@ import weakref
 
 import clraw as cl
 
-from .._base.calls import call, create, query
+from .._base.calls import call, query
 from .._base.process import state
 from .._base.reference import Reference
 from .._devices.device import DeviceRef
+from .._devices.properties import Checked, create_queue
 from .backlog import Backlog
 from .command import Command
 from .user_command import ordering
@@ -21,8 +22,8 @@ TAIL = 64
 
 
 class ProfilingQueue:
-    def __init__(self, own: Reference, device: DeviceRef, properties: int) -> None:
-        handle = create(cl.clCreateCommandQueue, own.parent.handle, device.handle, properties)
+    def __init__(self, own: Reference, device: DeviceRef, bits: int, properties: Checked) -> None:
+        handle = create_queue(own.parent.handle, device, bits, properties)
         self.reference, self.own = Reference(handle, cl.clReleaseCommandQueue, own), own
         self.waited_for: set[Command] = set()
 
@@ -42,6 +43,8 @@ class ProfilingQueue:
 
 # None for a queue whose commands stay where they are.
 _queues: weakref.WeakKeyDictionary[Backlog, ProfilingQueue | None] = weakref.WeakKeyDictionary()
+# Those that a user gave a queue, which its second queue gets too.
+own_properties: weakref.WeakKeyDictionary[Backlog, Checked] = weakref.WeakKeyDictionary()
 
 
 def for_another_queue(commands: list[Command]) -> list[Command]:
@@ -61,7 +64,8 @@ def route(backlog: Backlog, own: Reference, device: DeviceRef) -> tuple[Referenc
         timed = bits | cl.CL_QUEUE_PROFILING_ENABLE
         # Others' commands on a shared queue would lose their order; Oclgrind times all anyway.
         stays = bits == timed or backlog.is_shared or own.parent.serial is not None
-        _queues[backlog] = None if stays else ProfilingQueue(own, device, timed)
+        properties = own_properties.get(backlog, {})
+        _queues[backlog] = None if stays else ProfilingQueue(own, device, timed, properties)
     queue = _queues[backlog]
     return (own, []) if queue is None else (queue.reference, queue.sent_elsewhere(backlog))
 

@@ -85,7 +85,7 @@ def test_every_class_that_owns_a_handle_is_tested_below():
     abstract = {kind for kind in descendants(Resource) - made_by_users if kind.__subclasses__()}
     assert descendants(Resource) == made_by_users | abstract | {RecordedEvent}
     # A platform has no count, a Memory is one of its three kinds, and the rest are tested apart.
-    others = {clobj.Platform, clobj.Memory, clobj.SVM, clobj.USM}
+    others = {clobj.Platform, clobj.Memory, clobj.SVM, clobj.USM, clobj.Semaphore}
     assert made_by_users - others == MAKERS.keys()
 
 

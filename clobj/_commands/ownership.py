@@ -1,0 +1,27 @@
+"""Whether OpenCL may now use memory that it shares with another API."""
+
+from collections.abc import Iterable
+
+
+class Ownership:
+    """Of one external allocation. Its sub-buffers, and the images over it, have the same one."""
+
+    def __init__(self) -> None:
+        self.is_acquired = False
+
+    def check(self) -> None:
+        if not self.is_acquired:
+            raise ValueError(
+                "the memory is external, and the other API has it now; use it inside"
+                " `with queue.acquired(buffer):`"
+            )
+
+
+def ownerships_of(uses: Iterable[object]) -> list[Ownership]:
+    return [own for each in uses if (own := getattr(each, "ownership", None))]
+
+
+def check_acquired(uses: Iterable[object]) -> None:
+    for each in uses:
+        if ownership := getattr(each, "ownership", None):
+            ownership.check()

@@ -1,0 +1,57 @@
+"""Semaphores on a real driver. tests/fake/test_extensions.py has the calls and the refusals."""
+
+import os
+
+import pytest
+
+import clobj
+import clraw as cl
+
+from ...drivers import cannot_run
+from ..support import where_supported
+
+
+@pytest.mark.parametrize(
+    ("extension", "options"),
+    [
+        ("cl_khr_semaphore", {}),
+        ("cl_khr_external_semaphore_opaque_fd", {"fd": 1}),
+        ("cl_khr_external_semaphore_opaque_fd", {"exportable": True}),
+    ],
+)
+def test_a_device_without_them_names_the_extension(queue, extension, options):
+    if extension in queue.device.extensions:
+        cannot_run(f"the device has {extension}")
+    with pytest.raises(clobj.CLError, match=f"needs the extension {extension}$"):
+        clobj.Semaphore(queue.context, **options)
+
+
+def check_order(queue, signalled, awaited):
+    other, array = clobj.Queue(queue.context), clobj.zeros(queue, 2**22, "i4")
+    for value in (1, 2, 3):
+        queue.fill(array, value)
+        queue.signal(signalled)
+        other.wait_for_semaphore(awaited).wait(timeout=20)
+        assert (array.numpy(queue=other, wait_for=[]) == value).all()
+
+
+def test_one_queue_waits_for_another(queue):
+    semaphore = where_supported(clobj.Semaphore, queue.context)
+    assert semaphore.info(cl.CL_SEMAPHORE_TYPE_KHR) == cl.CL_SEMAPHORE_TYPE_BINARY_KHR
+    check_order(queue, semaphore, semaphore)
+
+
+def test_an_exported_one_is_imported_as_the_same_semaphore(queue):
+    exported = where_supported(clobj.Semaphore, queue.context, exportable=True)
+    fd = exported.export_fd()
+    imported = clobj.Semaphore(queue.context, fd)
+    os.close(fd)
+    check_order(queue, exported, imported)
+
+
+def test_it_may_be_released_while_its_commands_are_pending(queue):
+    with where_supported(clobj.Semaphore, queue.context) as semaphore:
+        queue.signal(semaphore)
+        waited = queue.wait_for_semaphore(semaphore)
+    waited.wait(timeout=20)
+    assert waited.status == cl.CL_COMPLETE
