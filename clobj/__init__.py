@@ -36,8 +36,10 @@ from ._memory.sampler import Sampler
 from ._memory.svm import SVM
 from ._memory.usm import USM
 from ._queues.queue import Queue, pinned_empty
+from ._queues.semaphore import Semaphore
 from ._timeline.timeline import timeline
 from ._tracking import exit as _exit  # noqa: F401 - registers its handler
+from ._tracking.completion import as_completed
 from ._tracking.event import Event, UserEvent, wait
 
 # These need the compiler, a quarter of the time to import clobj, and so load at first use.
@@ -47,6 +49,7 @@ if _typing.TYPE_CHECKING:
     from ._kernels.kernel import Kernel
     from ._kernels.linking import link
     from ._kernels.program import Program
+    from ._notebook import load_ipython_extension
 else:
     _LATER = {
         "Graph": "._kernels.graph",
@@ -54,6 +57,7 @@ else:
         "Parameter": "._compiler.parameters",
         "Program": "._kernels.program",
         "link": "._kernels.linking",
+        "load_ipython_extension": "._notebook",
     }
 
     def __getattr__(name: str) -> object:
@@ -93,10 +97,12 @@ __all__ = [
     "Queue",
     "ReleasedError",
     "Sampler",
+    "Semaphore",
     "Struct",
     "UserEvent",
     "accelerated",
     "array",
+    "as_completed",
     "default_device",
     "devices",
     "dtype",
@@ -104,6 +110,7 @@ __all__ = [
     "empty_like",
     "full",
     "link",
+    "load_ipython_extension",
     "pinned_empty",
     "platforms",
     "struct",

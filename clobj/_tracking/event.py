@@ -226,6 +226,10 @@ def new_event(command: Command, context: Context, backlog: Backlog) -> Event:
     return event
 
 
+def backlog_of(event: Event) -> Backlog | None:
+    return event._backlog
+
+
 def wait(events: Event | Iterable[Event], timeout: float | None = None) -> None:
     """Wait for several events, as [`Event.wait`][clobj.Event.wait] does for one.
 
