@@ -33,6 +33,7 @@ def running(device, tmp_path_factory):
         shell = ipython.InteractiveShell.instance(config=config, ipython_dir=folder)
     shell.run_cell("%load_ext clobj").raise_error()
     yield shell
+    shell.reset()
     shell.clear_instance()
     sys.modules["__main__"] = main
 

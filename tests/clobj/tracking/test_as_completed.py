@@ -99,8 +99,9 @@ def test_wrong_arguments_are_refused_at_the_call(queue):
         clobj.as_completed([], -1)
 
 
-def test_tqdm_knows_the_total(queue):
+def test_tqdm_knows_the_total(queue, monkeypatch):
     tqdm = pytest.importorskip("tqdm", reason="needs tqdm, from the dev extra").tqdm
+    monkeypatch.setattr(tqdm, "monitor_interval", 0)  # or its thread outlives the test
     events, screen = [queue.marker() for _ in range(5)], io.StringIO()
     assert set(tqdm(clobj.as_completed(events), file=screen)) == set(events)
     assert "0/5" in screen.getvalue()
