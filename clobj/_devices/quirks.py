@@ -72,6 +72,7 @@ class Quirks:
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
     migrates = True  # else migrating behind a user event crashes
+    migrates_usm = True  # else it refuses most requests, though they are valid
     # A fill that ends beyond this byte of its buffer crashes, or is cut short in silence.
     furthest_fill = sys.maxsize
     fills_slowly = False  # at a tenth of the rate at which it copies
@@ -114,6 +115,7 @@ class IntelCPU(Quirks):
     settings_file = ("libintelocl.so", "cl.cfg")
     cuts_need_aligned_host = True
     fills_slowly = True
+    migrates_usm = False
 
 
 class Oclgrind(Quirks):

@@ -14,6 +14,7 @@ from .._base.calls import query
 from .._base.host import HostArray, check_match
 from .._base.queries import public_value
 from .._commands.arguments import Launch, Setter
+from .._commands.ownership import Ownership
 from .._commands.parameter_info import ParameterInfo
 from .._commands.submitter import Submitter
 from .._commands.target import Enqueue, Target
@@ -67,6 +68,13 @@ class ImageRef(MemoryRef, DeviceData):
     @property
     def is_1d_buffer(self) -> bool:
         return self.type == cl.CL_MEM_OBJECT_IMAGE1D_BUFFER and self.buffer is not None
+
+    @property
+    def ownership(self) -> Ownership | None:
+        return self.buffer.ownership if self.buffer else None
+
+    def is_needed_until_done(self) -> bool:
+        return super().is_needed_until_done() or self.ownership is not None
 
     def may_overlap(self, other: BufferRef | None) -> bool:
         """Whether it lies in that buffer's memory, which a driver does not look into."""
@@ -184,9 +192,11 @@ class ImageRef(MemoryRef, DeviceData):
 
     def copy_from(
         self, queue: Target, to: Part, src: DeviceData, out_of: Part, after: WaitList
-    ) -> Command:
+    ) -> Command | None:
         if isinstance(src, ImageRef):
             return self._copy_from_image(queue, to, src, out_of, after)
+        if not src.is_in_memory_object:
+            return None
         box = self.box(to._replace(region=out_of.region))
         to = to._replace(region=box.shape)
         buffer, start, size = self._bytes_of(src, out_of._replace(region=None), box)
@@ -257,6 +267,6 @@ class ImageRef(MemoryRef, DeviceData):
             # The regions may overlap, and drivers differ on copies between types or buffers.
             between = BufferRef.pooled(queue, size)
             saved = queue.watch(copy(queue, between, WHOLE, src, out_of, after))
-            return self.copy_from(queue, to, between, Part(region=shape), [saved])
+            return copy(queue, self, to, between, Part(region=shape), [saved])
         where = (taken.origin, given.origin, taken.region)
         return submit_copy(queue, cl.clEnqueueCopyImage, self, src, where, size, after)
