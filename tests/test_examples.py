@@ -34,6 +34,12 @@ def test_an_example_checks_its_own_result(device, example, tmp_path):
     require_libraries(example.read_text())
     if example.stem in LARGE and device.platform.name == PLATFORM_NAMES["oclgrind"]:
         cannot_run("it takes a simulator minutes")
+    if example.stem == "pytorch_external_memory":
+        has_extension = "cl_khr_external_memory_opaque_fd" in device.extensions
+        if not (has_extension and device.platform.name.startswith("NVIDIA")):
+            cannot_run("it needs an NVIDIA GPU with cl_khr_external_memory_opaque_fd")
+        if not importlib.util.find_spec("torch"):
+            pytest.skip("needs PyTorch for CUDA")
     if example.stem == "clblast_gemm":
         if not ctypes.util.find_library("clblast"):
             pytest.skip("needs CLBlast: apt install libclblast1")

@@ -37,7 +37,7 @@ def public_classes():
 
 def test_every_public_name_is_on_one_reference_page():
     pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs/reference").glob("*.md"))
-    found = re.findall(r"^::: clobj\.(?!numpy)(\S+)$", pages, re.MULTILINE)
+    found = re.findall(r"^::: clobj\.(?!numpy|interop)(\S+)$", pages, re.MULTILINE)
     assert sorted(found) == sorted(clobj.__all__)
 
 

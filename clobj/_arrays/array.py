@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.checks import Shape, count, counts, instance, one_of
 from .._base.dtypes import DTypeLike
-from .._base.host import HostArray, as_array, converted, in_range, plain_dtype
+from .._base.host import HostArray, as_array, converted, in_range, plain_dtype, whole_vectors
 from .._base.wrapper import Wrapper, named_in, peek, unwrap
 from .._devices.context import Context
 from .._memory.buffer import Buffer, new_buffer
@@ -427,7 +427,7 @@ def array(queue: Queue, data: Any, dtype: DTypeLike | None = None, *, order: str
         data_for(unwrap(queue), "data", data)
         unwrap(queue).wait(copy_in_order(unwrap(result), unwrap(data), is_new=True))
         return result
-    host = as_array(np.asanyarray(in_range(data, dtype), dtype))
+    host = as_array(np.asanyarray(in_range(whole_vectors(data, dtype), dtype), dtype))
     result = Array(queue, host.shape, host.dtype, order=order)
     queue.write(unwrap(result).public_buffer(), host.T if order == "F" else host)
     return result

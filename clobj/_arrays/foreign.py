@@ -19,7 +19,7 @@ from .layout import Layout
 def give_out(data: ArrayData) -> Buffer:
     """Its buffer, which never goes back to the pool: clobj cannot see when others are done."""
     data.refuse_if_mapped()
-    data.memory_object().is_poolable = False
+    data.memory_object().share()
     return data.public_buffer()
 
 

@@ -1,11 +1,15 @@
 """Host memory in the one form that is transferred: contiguous, in C order and native byte order."""
 
+import ctypes
 import sys
 from typing import Any, TypeAlias
 
 import numpy as np
 
+import clraw as cl
+
 from .checks import kind_of
+from .dtypes import name_of, numeric_of
 
 HostArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 WRAPS_INTEGERS = np.__version__.startswith("1.")
@@ -125,13 +129,26 @@ def in_range(value: Any, dtype: Any) -> Any:
     return value
 
 
+def whole_vectors(value: Any, dtype: Any) -> Any:
+    """clraw's vectors as elements of a vector dtype, where NumPy would make one of each lane."""
+    if not isinstance(value, ctypes.Array) or dtype is None or not np.dtype(dtype).names:
+        return value
+    first = value if isinstance(value, cl.Vector) else next(iter(value), None)
+    if not isinstance(first, cl.Vector):
+        return value
+    kind = numeric_of(np.dtype(dtype))
+    if kind is None or kind_of(first) != f"cl_{name_of(kind.scalar)}{kind.lanes}":
+        raise TypeError(f"a {kind_of(first)} is not an element of {dtype}")
+    return np.asarray(value).view(dtype)[..., 0]
+
+
 def converted(value: Any, dtype: np.dtype[Any]) -> HostArray:
-    return np.asarray(in_range(unmasked(value), dtype), dtype)
+    return np.asarray(in_range(unmasked(whole_vectors(value, dtype)), dtype), dtype)
 
 
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
     """One value of `dtype`. A vector takes a tuple, or one number for all its lanes."""
-    result = np.zeros((), dtype)
+    result, value = np.zeros((), dtype), whole_vectors(value, dtype)
     # As a Python number, which is refused if it does not fit; a NumPy one would wrap around.
     # But NumPy counts a timedelta as a number, and that would lose its unit.
     is_number = isinstance(value, np.number) and value.dtype.kind != "m"

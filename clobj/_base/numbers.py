@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+import clraw as cl
+
 from .checks import kind_of
-from .dtypes import Numeric, numeric_of
+from .dtypes import Numeric, name_of, numeric_of
 from .wrapper import Wrapper
 
 Packer = Callable[[Any], bytes]
@@ -73,6 +75,10 @@ def packer(kind: Numeric) -> Packer:
         if isinstance(value, np.ndarray | np.void):
             given = numeric_of(value.dtype) if value.dtype.names and value.size == 1 else None
             value = value.item()[: given.lanes] if given else value.tolist()
+        elif isinstance(value, cl.Vector):  # by its bytes, since a cl_half lane holds bits
+            if kind_of(value) != (name := f"cl_{name_of(kind.scalar)}{kind.lanes}"):
+                raise TypeError(f"takes a {name} or a tuple, not {kind_of(value)}")
+            return bytes(value)
         elif isinstance(value, ctypes.Array):
             value = list(value)
         if kind.lanes == 2 and isinstance(value, complex | np.complexfloating):

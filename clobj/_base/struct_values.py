@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+import clraw as cl
+
 from .checks import kind_of
 from .dtypes import CType
 from .host import HostArray, readable
@@ -80,7 +82,8 @@ def pack_elements(value: Any, element: CType, length: int, report: Report) -> by
     if isinstance(value, bytes) and element.size == 1 and len(value) <= length:
         return value.ljust(length, b"\0")
     has_axis = isinstance(value, np.ndarray) and value.ndim
-    if not (has_axis or isinstance(value, tuple | list | range | bytes | ctypes.Array)):
+    is_sequence = has_axis or isinstance(value, tuple | list | range | bytes | ctypes.Array)
+    if not is_sequence or isinstance(value, cl.Vector):
         raise TypeError(f"takes {length} values, not {kind_of(value)}")
     if len(value) != length:
         raise TypeError(f"takes {length} values, not {len(value)}")

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+import clraw as cl
+
 from .._base.checks import kind_of
 from .._base.dtypes import CType
 from .._base.host import readable
@@ -111,6 +113,8 @@ def prepare_unknown(value: Any, launch: Launch) -> Setter:
     """With no signature, a value has to say for itself what it is."""
     if isinstance(value, ctypes.Structure | ctypes.Union):
         return launch.by_value(ctypes.sizeof(value), bytes(value))
+    if isinstance(value, cl.Vector):
+        return launch.by_value(cl.sizeof(value), bytes(value))
     if not is_numpy_scalar(value):
         raise TypeError(
             f"has no known type, since the driver gives no signature, and a {kind_of(value)} has no"

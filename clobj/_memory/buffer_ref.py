@@ -31,6 +31,7 @@ from .mapping import MappedRegion
 from .memory import MappedBytes, MemoryRef, create_memory, retain
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+SLOW_FILL = 2**22  # from this size on, copies are quicker for a driver that fills slowly
 PIXEL_CURE = "give an offset, or use the command's rect form"
 
 _adding_parts = threading.RLock()
@@ -282,6 +283,8 @@ class BufferRef(MemoryRef, DeviceData):
         self, queue: Target, pattern: bytes, offset: int, size: int, after: WaitList
     ) -> Command:
         pieces = fill_pieces(self.context, offset, size)
+        if len(pieces) == 1 and size >= SLOW_FILL:
+            pieces = in_pieces(size, size // 16 // PATTERN_SIZES[-1] * PATTERN_SIZES[-1])
         source = BufferRef.pooled(queue, pieces[0][1])
         last = source.fill(queue, pattern, WHOLE, after)
         for start, length in pieces:
@@ -331,16 +334,16 @@ def submit_copy(
 
 def fills_by_copies(context: ContextRef, offset: int, size: int) -> bool:
     quirks = context.quirks
-    return offset + size > quirks.furthest_fill or (quirks.fills_slowly and size >= 2**22)
+    return offset + size > quirks.furthest_fill or (quirks.fills_slowly and size >= SLOW_FILL)
 
 
 def fill_pieces(context: ContextRef, offset: int, size: int) -> list[tuple[int, int]]:
     """The start and the size of each command of a fill."""
-    most = size
-    if offset + size > (furthest := context.quirks.furthest_fill):
-        most = furthest // 16
-    elif fills_by_copies(context, offset, size):
-        most = size // 16 // PATTERN_SIZES[-1] * PATTERN_SIZES[-1]
+    furthest = context.quirks.furthest_fill
+    return in_pieces(size, size if offset + size <= furthest else furthest // 16)
+
+
+def in_pieces(size: int, most: int) -> list[tuple[int, int]]:
     return [(start, min(most, size - start)) for start in range(0, size, most)]
 
 

@@ -19,6 +19,8 @@ class PublicView(griffe.Extension):
         exported = [defined(pkg[str(name)]) for name in pkg.exports or ()]
         for name in ("numpy", "numpy.linalg", "numpy.fft", "numpy.random"):
             exported += map(as_it_runs, (pkg[name][str(each)] for each in pkg[name].exports))
+        for name in ("interop", "interop.gl"):
+            exported += (defined(pkg[name][str(each)]) for each in pkg[name].exports)
         exported = [each for each in dict.fromkeys(exported) if not each.is_module]
         classes = [each for each in exported if isinstance(each, griffe.Class)]
         self.modules = pkg.modules_collection

@@ -13,8 +13,10 @@ from clobj._base.wrapper import unwrap
 from ..drivers import ROOT, output_of, registering, run, selecting
 from .support import CHILD, build
 
-OF_OTHER_LIBRARIES = {"dask_arrays", "scikit_learn_pipeline"}  # which decide what an error becomes
-EXAMPLES = sorted({path.stem for path in (ROOT / "examples").glob("*.py")} - OF_OTHER_LIBRARIES)
+# Other libraries decide what an error becomes, or keep handles of their own.
+OF_OTHER_LIBRARIES = {"dask_arrays", "opengl_picture", "reikna_fft", "scikit_learn_pipeline"}
+LEFT_OUT = OF_OTHER_LIBRARIES | {"pytorch_external_memory"}  # which needs a GPU
+EXAMPLES = sorted({path.stem for path in (ROOT / "examples").glob("*.py")} - LEFT_OUT)
 LONG = ("compile_and_link", "conjugate_gradients", "dask_cluster", "heat_equation", "sub_devices")
 
 

@@ -28,6 +28,7 @@ LAYERS = [
     "numpy",
     "interop",
     "_timeline",
+    "_notebook",
     "_pickling",
     "_doctor",
     "_cli",

@@ -188,3 +188,11 @@ def test_a_fill_that_is_too_large_for_the_driver_goes_in_pieces(queue, monkeypat
         queue.fill(data[1:-1], 0x01020304)
     assert [arguments[4:6] for _, arguments in calls] == [(0, 256)]
     assert data.numpy().tolist() == [0, *[0x01020304] * 1298, 0]
+
+
+def test_a_large_fill_is_right_on_a_driver_that_fills_slowly(queue, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "fills_slowly", True)
+    monkeypatch.setattr("clobj._memory.buffer_ref.SLOW_FILL", 4096)
+    array = clobj.zeros(queue, 5003, "c16")
+    queue.fill(array[1:-1], 1 - 2j)
+    assert array.numpy().tolist() == [0, *[1 - 2j] * 5001, 0]
