@@ -79,6 +79,8 @@ def reduce_in_parts(
     count = math.prod(length for axis, length in enumerate(shape) if axis not in axes)
     if not count:
         return [arrays.new(queue, (1, 0), value.dtype) for value in values]
+    if isinstance(values[0], ArrayData) and how == folds.adding(values[0].dtype):
+        name = "sum"  # so that means, and the parts of products, need no kernel of their own
     operation, leaves = operation_of(name, values, how.sources if isinstance(how, Fold) else ())
     leaves = made_readable(leaves, queue)
     layouts = layouts_of(leaves)
@@ -113,11 +115,7 @@ def plan(
         rows_are_short = by_rows and length < SHORTEST_CPU_ROW
         by_rows = count < FEWEST_CPU_COLUMNS or (by_rows and not rows_are_short)
         combining = how.combine if isinstance(how, Fold) else how.is_better
-        macros = (
-            ("BY_ROWS", by_rows),
-            ("WIDEST", WIDEST_ON_A_CPU),
-            ("EACH_TOTAL", loop_for(combining)),
-        )
+        macros = (("WIDEST", WIDEST_ON_A_CPU), ("EACH_TOTAL", loop_for(combining)))
         code += arrays_of_totals(operation, len(layouts))
         files = ("reduction", "reduction_cpu")
         kernel, group_size = planner.kernel(Loop(files, CPU_LANES, macros, code)), 1

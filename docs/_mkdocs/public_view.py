@@ -14,6 +14,8 @@ NEEDLESS_LABELS = {"cached", "class-attribute", "instance-attribute", "module-at
 
 class PublicView(griffe.Extension):
     def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
+        if pkg.name == "clraw":
+            defined(pkg["Vector"]).bases = []  # type: ignore[attr-defined]
         if pkg.name != "clobj":
             return
         exported = [defined(pkg[str(name)]) for name in pkg.exports or ()]
@@ -99,7 +101,7 @@ def as_it_runs(member: griffe.Object | griffe.Alias) -> griffe.Object:
     except griffe.AliasResolutionError:  # one of NumPy's own, such as a dtype
         found = griffe.Attribute(member.name, docstring=griffe.Docstring("NumPy's own."))
         module.set_member(member.name, found)
-    if found.is_attribute and inspect.isfunction(value):
+    if found.is_attribute and inspect.isroutine(value):
         parameters = (
             griffe.Parameter(
                 each.name,

@@ -14,6 +14,7 @@ from clobj._base.resource import Resource
 from clobj._base.wrapper import unwrap
 from clobj._kernels.recording import RecordedEvent
 from clobj._tracking.deferral import deferred
+from clobj.interop import gl
 
 from ..drivers import output_of
 from .support import CHILD, build, contents, eventually, parts_of, recording, where_supported
@@ -83,7 +84,8 @@ def test_every_class_that_owns_a_handle_is_tested_below():
 
     made_by_users = {kind for kind in descendants(Resource) if kind.__module__ == "clobj"}
     abstract = {kind for kind in descendants(Resource) - made_by_users if kind.__subclasses__()}
-    assert descendants(Resource) == made_by_users | abstract | {RecordedEvent}
+    of_opengl = {gl.Buffer, gl.Renderbuffer, gl.Texture}  # which tests/clobj/interop has
+    assert descendants(Resource) == made_by_users | abstract | of_opengl | {RecordedEvent}
     # A platform has no count, a Memory is one of its three kinds, and the rest are tested apart.
     others = {clobj.Platform, clobj.Memory, clobj.SVM, clobj.USM, clobj.Semaphore}
     assert made_by_users - others == MAKERS.keys()

@@ -56,13 +56,39 @@ def test_lengths_around_each_tile_run_and_part(each_queue):
 
 def test_rows_and_columns_around_each_width_and_part(each_queue):
     long = around(
-        64, scan.PART_ACROSS_ROWS, reduction.LONGEST_CHAIN, reduction.WIDEST_ON_A_CPU, 2048
+        reduction.SHORTEST_CPU_ROW,
+        scan.PART_ACROSS_ROWS,
+        reduction.LONGEST_CHAIN,
+        reduction.WIDEST_ON_A_CPU,
+        2048,
     )
     for rows in long:
-        for columns in (2, *around(loop.CPU_LANES), 33):
+        for columns in (2, *around(reduction.FEWEST_CPU_COLUMNS), 33):
             x, host = values(each_queue, (rows, columns))
             check(x, host, [0, 1])
             check(x.T.copy(), host.T, [0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c16"])
+def test_a_transposed_operand_around_each_tile(each_queue, dtype):
+    sides = around(32, 64, 128, 257)
+    for rows, columns in zip(sides, [*sides[5:], *sides[:5]], strict=True):
+        a, b = small_values((2, rows, columns), dtype, 0), small_values((columns, rows), dtype, 1)
+        x, y = (xp.asarray(each, device=each_queue) for each in (a, b))
+        assert_same(x + y.T, a + b.T)
+        assert_same(y[::-1, 1:].T + x[0, 1:], b[::-1, 1:].T + a[0, 1:])
+        xp.add(x[0], x[1], out=y.T)
+        assert_same(y, (a[0] + a[1]).T)
+
+
+def test_broadcast_rows_that_straddle_the_lanes(each_queue):
+    for shape in [(300, 3), (5, 7, 9), (3, 33, 8), (2, 3, 255), (4, 1, 257), (9, 2, 2, 17)]:
+        host = small_values(shape, "f4", 0)
+        x = xp.asarray(host, device=each_queue)
+        for axis in range(len(shape)):
+            for last in (slice(0, 1), slice(None, None, -1)):
+                index = (*[slice(None)] * axis, last)
+                assert_same(x + x[index], host + host[index])
 
 
 def test_parts_whose_totals_need_parts_themselves(each_queue):
