@@ -29,7 +29,7 @@ def documented_in(values):
     for value in values:
         if inspect.isclass(value):
             found += [value, *methods_of(value)]
-        elif inspect.isfunction(value):
+        elif inspect.isroutine(value):
             found.append(value)
     return list(dict.fromkeys(found))
 
