@@ -6,6 +6,7 @@ from typing import Any
 import clobj
 
 pyopencl: Any = importlib.import_module("pyopencl")
+contexts: list[Any] = []  # Intel's driver disowns one that only its queue holds
 
 
 def queue_beside(queue: clobj.Queue) -> Any:
@@ -14,5 +15,6 @@ def queue_beside(queue: clobj.Queue) -> Any:
     for platform in pyopencl.get_platforms():
         for device in platform.get_devices():
             if (platform.name.strip(), device.name.strip()) == wanted:
-                return pyopencl.CommandQueue(pyopencl.Context([device]))
+                contexts.append(pyopencl.Context([device]))
+                return pyopencl.CommandQueue(contexts[-1])
     raise SystemExit(f"PyOpenCL does not see {queue.device!r}; use a driver that is registered")
