@@ -6,15 +6,21 @@ from collections.abc import Iterable
 class Ownership:
     """Of one external allocation. Its sub-buffers, and the images over it, have the same one."""
 
-    def __init__(self) -> None:
-        self.is_acquired = False
+    def __init__(self, opengl_object: str | None = None) -> None:
+        """`opengl_object` names it in messages. OpenGL's are acquired by commands of their own."""
+        self.opengl_object, self.is_acquired = opengl_object, False
 
     def check(self) -> None:
-        if not self.is_acquired:
+        if self.is_acquired:
+            return
+        if self.opengl_object:
             raise ValueError(
-                "the memory is external, and the other API has it now; use it inside"
-                " `with queue.acquired(buffer):`"
+                f"{self.opengl_object} can be used only inside `with gl.acquired(queue, it):`"
             )
+        raise ValueError(
+            "the memory is external, and the other API has it now; use it inside"
+            " `with queue.acquired(buffer):`"
+        )
 
 
 def ownerships_of(uses: Iterable[object]) -> list[Ownership]:

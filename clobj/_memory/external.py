@@ -92,6 +92,8 @@ def imported(memory: MemoryRef) -> MemoryRef:
         memory = memory.buffer
     if isinstance(memory, BufferRef) and memory.whole:
         memory = memory.whole
+    if memory.ownership and (name := memory.ownership.opengl_object):
+        raise ValueError(f"{name} is acquired by `with gl.acquired(queue, it):`, not by the queue")
     if not (memory.ownership or was_given_a_handle(memory)):
         raise ValueError(
             f"only external memory is acquired, as from Buffer.from_fd; this {memory.noun} is"

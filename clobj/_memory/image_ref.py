@@ -57,13 +57,17 @@ class ImageRef(MemoryRef, DeviceData):
     PoCL (3.1) crashes on its fills and copies, and rusticl (22.3) takes its pixels for bytes.
     """
 
-    __slots__ = ("buffer", "flags", "format", "pixel_shape", "shape", "type")
+    __slots__ = ("_ownership", "buffer", "flags", "format", "pixel_shape", "shape", "type")
     noun, kind = "Image", "image"
 
     def describe(self, description: Description, buffer: BufferRef | None) -> ImageRef:
         self.type, self.shape, self.format, self.flags, self.pixel_shape = description
         self.buffer, self.parent = buffer, buffer or self.context
+        self._ownership = buffer.ownership if buffer else None
         return self
+
+    def use_only_when_acquired(self, ownership: Ownership) -> None:
+        self._ownership = ownership
 
     @property
     def is_1d_buffer(self) -> bool:
@@ -71,7 +75,7 @@ class ImageRef(MemoryRef, DeviceData):
 
     @property
     def ownership(self) -> Ownership | None:
-        return self.buffer.ownership if self.buffer else None
+        return self._ownership
 
     def is_needed_until_done(self) -> bool:
         return super().is_needed_until_done() or self.ownership is not None

@@ -11,6 +11,7 @@ from ..._base.calls import call
 from ..._base.errors import CLError
 from ..._base.waiting import wait_until
 from ..._base.wrapper import unwrap
+from ..._commands.ownership import Ownership
 from ..._commands.submitter import Submitter
 from ..._commands.target import Enqueue
 from ..._devices.context import Context, context_ref
@@ -37,7 +38,8 @@ NOT_THIS_ONE = (
 class Link:
     def __init__(self, context: Context, store: Store) -> None:
         shared = shared_memory(context, store)
-        self.store, self.is_shared, self.is_acquired = store, shared is not None, False
+        self.store, self.is_shared = store, shared is not None
+        self.ownership = Ownership(store.subject)
         self.memory = shared or own_memory(context, store)  # which can be used at any time
 
 
@@ -90,11 +92,11 @@ def handed_over(queue: Queue, links: Sequence[Link]) -> Iterator[None]:
     with acquired_by_driver(submitter, shared):
         try:
             for link in links:
-                link.is_acquired = True
+                link.ownership.is_acquired = True
             yield
         finally:  # after an exception too, since shared memory would have what was written
             for link in links:
-                link.is_acquired = False
+                link.ownership.is_acquired = False
             finish_commands(submitter)
             copy_back(queue, copied)
 

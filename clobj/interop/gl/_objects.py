@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import clraw as cl
 
@@ -12,11 +12,10 @@ from ..._base.checks import count, instance, kind_of
 from ..._base.errors import ReleasedError
 from ..._base.wrapper import unwrap
 from ..._devices.context import Context, context_ref
-from ..._devices.device import Device
 from ..._memory import buffer
-from ..._memory.buffer_ref import BufferRef
+from ..._memory.external import ExternalBufferRef
 from ..._memory.image import Image
-from ..._memory.memory import Memory
+from ..._memory.memory import Memory, retain
 from ..._queues.queue import Queue
 from ._library import GL
 from ._link import Link, handed_over
@@ -26,7 +25,7 @@ FACES = 6
 
 
 class Linked(Memory):
-    """Every command, and every Array on it, unwraps it first. So that is where use is refused."""
+    """It has the handle of its Link's memory, and an Ownership that every command checks."""
 
     _link: Link | None
     _is_shared: bool
@@ -40,56 +39,15 @@ class Linked(Memory):
             raise ReleasedError(f"this {type(self).__name__} has been released")
         return link
 
-    def _unwrap(self) -> Any:
-        inner, link = super()._unwrap(), self._live_link()
-        if not link.is_acquired:
-            raise ValueError(
-                f"{link.store.subject} can be used only inside `with gl.acquired(queue, it):`"
-            )
-        return inner
-
     @property
     def shared(self) -> bool:
         """Whether it is OpenGL's own memory. If not, `acquired` copies it there and back."""
         return self._is_shared
 
-    @property
-    def handle(self) -> cl.cl_mem:
-        """The clraw handle, which is valid for as long as this object is."""
-        return self._live_link().memory.handle
-
-    def info(self, token: int, device: Device | None = None, *, subject: object = None) -> Any:
-        """Ask the driver about this object, whether or not it is acquired.
-
-        Args:
-            token: The query, such as `clraw.CL_MEM_SIZE`.
-            device: Memory has no query that needs it.
-            subject: Nor one that needs this.
-
-        Returns:
-            The answer, as from [`Memory.info`][clobj.Memory.info].
-        """
-        return self._live_link().memory.info(token, device, subject=subject)
-
     def release(self) -> None:
         """Let go of OpenCL's side. OpenGL's object is not harmed."""
         super().release()
         self._link = None
-
-    def __enter__(self) -> Self:
-        self._live_link()
-        return self
-
-
-class GuardedBufferRef(BufferRef):
-    """Neither it nor its parts are on the fast paths, which unwrap nothing."""
-
-    __slots__ = ()
-
-    def part_for_kernel(self, offset: int, nbytes: int) -> BufferRef | None:
-        if part := super().part_for_kernel(offset, nbytes):
-            part.fast_context = 0
-        return part
 
 
 class Buffer(Linked, buffer.Buffer):
@@ -106,10 +64,10 @@ class Buffer(Linked, buffer.Buffer):
 
     def __init__(self, context: Context, name: int) -> None:
         inner, number = context_ref(context), checked_name(name)
-        handle = self._link_to(Link(context, BufferStore(GL.current(), number)))
-        memory = GuardedBufferRef.adopt(handle, inner)
-        memory.fast_context = 0
-        self._set(memory, context)
+        link = Link(context, BufferStore(GL.current(), number))
+        handle, nbytes = self._link_to(link), unwrap(link.memory).nbytes
+        retain(handle)
+        self._set(ExternalBufferRef(handle, inner, nbytes, link.ownership), context)
 
     @classmethod
     def wrap(cls, context: Context, host: Any) -> NoReturn:
@@ -124,23 +82,12 @@ class Buffer(Linked, buffer.Buffer):
         """
         raise TypeError("an OpenGL buffer cannot wrap host memory; use clobj.Buffer.wrap")
 
-    def sub_buffer(self, offset: int, nbytes: int) -> NoReturn:
-        """It has no sub-buffers, since those could be used while it is not acquired.
-
-        Args:
-            offset: Not used.
-            nbytes: Not used.
-
-        Raises:
-            TypeError: Always. Make an Array on it, with an `offset`.
-        """
-        raise TypeError("an OpenGL buffer has no sub-buffers; make an Array on it, with an offset")
-
 
 class LinkedImage(Linked, Image):
     def _set_link(self, context: Context, link: Link) -> None:
         self._adopt(self._link_to(link))
         self._context = context
+        unwrap(self).use_only_when_acquired(link.ownership)
 
     @classmethod
     def from_array(cls, queue: Queue, a: Any, **options: Any) -> NoReturn:
@@ -244,7 +191,7 @@ def acquired(queue: Queue, *objects: Buffer | Texture | Renderbuffer) -> Iterato
             )
         link = each._live_link()
         submitter.check_context(link.store.subject, unwrap(link.memory).context)
-        if link.is_acquired:
+        if link.ownership.is_acquired:
             raise ValueError(f"{link.store.subject} is acquired already")
         # Of two copies, only the last would reach OpenGL.
         if links.setdefault(link.store.key, link) is not link:

@@ -225,8 +225,19 @@ def test_nothing_reaches_an_object_that_is_not_acquired(opengl, queue, program):
     plain, host = clobj.Image(queue.context, (2, 2), "f4", channels=4), np.zeros(2 * step, "i4")
     with gl.acquired(queue, buffer, image):
         whole = xp.ndarray(queue, 2 * step, "i4", buffer=buffer)
-        part = whole[step:]
+        part, sub_buffer = whole[step:], buffer.sub_buffer(0, 4)
+        over = clobj.Image(queue.context, 4, "i4", buffer=buffer)
+        launches, fills = clobj.Graph(queue), clobj.Graph(queue)
+        program.twice(launches, 1, part)
+        fills.fill(image, 0)
         uses = [
+            launches.replay,
+            fills.replay,
+            lambda: queue.fill(over, 0),
+            lambda: queue.read(sub_buffer, host[:1]),
+            lambda: queue.map(image).release(),
+            lambda: queue.copy(over, buffer),
+            lambda: queue.migrate(buffer),
             lambda: program.twice(queue, 1, buffer),
             lambda: program.twice(queue, 1, whole),
             lambda: program.twice(queue, 1, part),
@@ -243,8 +254,8 @@ def test_nothing_reaches_an_object_that_is_not_acquired(opengl, queue, program):
         ]
         for use in uses * 2:  # so that each has learnt its fast path
             use()
-        with pytest.raises(TypeError, match="no sub-buffers"):
-            buffer.sub_buffer(0, 4)
+    with pytest.raises(ValueError, match=r"acquired by `with gl.acquired"), queue.acquired(over):
+        pass
     for use in uses:
         with pytest.raises(ValueError, match=r"only inside `with gl.acquired"):
             use()
