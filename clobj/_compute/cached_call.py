@@ -92,6 +92,8 @@ def cached_call(
     # So a repeat that stops before its last launch has changed nothing, and can start again.
     if any(each.writes_an_argument for each in noted[:-1]):
         return None
+    if may_have_warned(noted, values):
+        return None
     outcome: NewArray | int | None = None
     temporary = sum(sizes)
     if result is not None:
@@ -104,6 +106,16 @@ def cached_call(
     if numbers is None or temporary > MOST_TEMPORARY_BYTES:
         return None
     return CachedCall(tuple(sizes), tuple(as_cached(each, numbers) for each in noted), outcome)
+
+
+def may_have_warned(noted: Sequence[NotedLaunch], values: Sequence[Any]) -> bool:
+    """NumPy warns when it turns an integer into infinity, and a repeat would not."""
+    if not any(
+        type(each) is int and abs(each) > np.finfo(np.float16).max.item() for each in values
+    ):
+        return False
+    scalars = (x for each in noted for x in each.arguments if isinstance(x, np.inexact))
+    return any(map(np.isinf, scalars))
 
 
 def new_array(result: object, recorder: Recorder) -> NewArray | None:
@@ -125,7 +137,8 @@ def numbers_in(noted: Sequence[NotedLaunch], given: Mapping[int, Any]) -> dict[i
     if not given:
         return {}
     scalars = [each for each in noted[0].arguments if isinstance(each, np.generic)]
-    if len(noted) > 1 or len(scalars) != len(given):
+    # One object that is given twice may be one parameter, and then the two lists do not line up.
+    if len(noted) > 1 or not len(scalars) == len(given) == len({*map(id, given.values())}):
         return None
     numbers = {}
     for scalar, (place, value) in zip(scalars, given.items(), strict=True):

@@ -30,7 +30,9 @@ from .recorder import Recorder, recorders
 F = TypeVar("F", bound=Callable[..., Any])
 
 FLOATS = frozenset({float, np.float32, np.float64})
-NUMBERS: frozenset[type] = frozenset({int, float, *(dtype.type for dtype in CODES)})
+NUMBERS: frozenset[type] = frozenset(
+    {int, float, np.int64, np.uint64, *(dtype.type for dtype in CODES)}  # there are two int64s
+)
 # The types of the arguments whose values are part of a signature, as are tuples of ints.
 CONSTANTS = frozenset({type(None), bool, int, str, type, *(type(dtype) for dtype in C_TYPES)})
 

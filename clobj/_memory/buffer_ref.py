@@ -103,7 +103,7 @@ class BufferRef(MemoryRef, DeviceData):
     def share(self) -> None:
         """Hear that a driver or another library may now use it unseen."""
         self.is_poolable = False
-        if self.nbytes != self.capacity:
+        if self.pool is not None and self.nbytes != self.capacity:  # so __del__ will drop it
             _shared_sizes[self.as_argument] = self.nbytes
 
     @classmethod

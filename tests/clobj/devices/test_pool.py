@@ -6,6 +6,7 @@ import clobj.numpy as xp
 import clraw as cl
 from clobj._base.wrapper import unwrap
 from clobj._devices import pool
+from clobj._memory import buffer_ref
 
 from ...drivers import cannot_run
 from ..support import build, eventually, recording, replacing
@@ -215,6 +216,18 @@ def test_a_rounded_buffer_shows_only_the_size_that_was_asked_for(queue):
     assert [(each.nbytes, each.size) for each in buffers] == [(4050, 4050)] * 2
     with pytest.raises(ValueError, match="do not fit in a buffer of 4050"):
         queue.write(array.buffer, bytes(4051))
+
+
+def test_the_size_that_was_asked_for_is_forgotten_with_the_handle(queue):
+    changing_sizes(queue)
+    array = clobj.empty(queue, 4050, "u1")
+    adopted = clobj.Array.from_int_ptr(array.int_ptr, queue, 4050, "u1")
+    handle = unwrap(array).memory_object().as_argument
+    assert handle in buffer_ref._shared_sizes
+    del array
+    assert adopted.int_ptr
+    del adopted
+    assert handle not in buffer_ref._shared_sizes  # which the driver may give to another buffer
 
 
 def test_a_size_is_not_rounded_past_the_limit(queue):

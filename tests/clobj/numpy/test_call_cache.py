@@ -104,6 +104,27 @@ def test_numbers_keep_their_order_and_share_one_entry(queue):
     assert entries(queue) == 1
 
 
+def test_a_number_that_is_given_twice_is_not_taken_for_the_zero_behind_a_mask(queue):
+    mask, zero = xp.asarray([True, False], device=queue), np.float32(0)
+    xp.add(zero, zero, where=mask)
+    assert xp.add(np.float32(1), np.float32(2), where=mask).tolist() == [3, 0]
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint64, np.longlong, np.ulonglong])
+def test_either_name_of_a_64_bit_integer_may_change(queue, kind):
+    x = xp.zeros(1, kind, device=queue)
+    assert [(x + kind(n)).item() for n in (1, 2, 2**62)] == [1, 2, 2**62]
+    assert entries(queue) == 1
+
+
+@pytest.mark.parametrize("call", [lambda x: xp.clip(x, 0, 10**40), lambda x: x.max(initial=10**40)])
+def test_an_integer_that_overflows_warns_every_time(queue, call):
+    x = xp.zeros(2, xp.float32, device=queue)
+    for _ in range(3):
+        with pytest.warns(RuntimeWarning, match="overflow"):
+            call(x)
+
+
 def test_a_negative_power_is_refused_after_a_positive_one(queue):
     x = xp.arange(3, device=queue)
     assert [(x**power).tolist() for power in (2, 2, 3)] == [[0, 1, 4], [0, 1, 4], [0, 1, 8]]
