@@ -54,27 +54,30 @@ class CachedCall(NamedTuple):
     launches: tuple[CachedLaunch, ...]
     result: NewArray | int | None  # an int is the place of the argument that it returns
 
-    def repeat(self, queue: Queue, values: Sequence[Any], buffers: dict[int, Any]) -> Any:
-        """It adds to `buffers`. If a number does not fit, it gives NotImplemented at once."""
+    def repeat(self, queue: Queue, values: Sequence[Any], places: dict[int, Any]) -> Any:
+        """`places` has the arguments' buffers, and gains the packed numbers and the new buffers.
+
+        If a number does not fit, it gives NotImplemented at once.
+        """
         try:
             for each in self.launches[0].arguments:
                 if type(each) is Number:
-                    buffers[each.place] = packed(each.code, values[each.place])
+                    places[each.place] = packed(each.code, values[each.place])
         except (OverflowError, struct.error):
             return NotImplemented
         submitter = unwrap(queue)
         for place, nbytes in enumerate(self.sizes, len(values)):
-            buffers[place] = BufferRef.pooled(submitter, nbytes, submitter.backlog)
+            places[place] = BufferRef.pooled(submitter, nbytes, submitter.backlog)
         for launcher, global_size, local_size, arguments in self.launches:
             given = [
-                buffers[x] if type(x) is int else buffers[x.place] if type(x) is Number else x
+                places[x] if type(x) is int else places[x.place] if type(x) is Number else x
                 for x in arguments
             ]
             launcher.launch(submitter, given, global_size, local_size, None, ())
         if not isinstance(self.result, NewArray):
             return None if self.result is None else values[self.result]
         kind, place, layout, dtype = self.result
-        buffer = new_buffer(buffers[place], submitter.public_context)
+        buffer = new_buffer(places[place], submitter.public_context)
         return wrapped(kind, ArrayData.filling(queue, buffer, layout, dtype))
 
 

@@ -48,7 +48,8 @@ def cached(function: F, varying: frozenset[type] = frozenset()) -> F:
     """For a function whose work depends only on its arguments, and not on its arrays' values.
 
     Numbers of the `varying` types may change too, if they are given by position. The function must
-    then pass just those, in their order, to its one kernel.
+    then pass just those, in their order, to its one kernel. Before it warns, it must call
+    `keep_out_of_cache`.
     """
 
     @functools.wraps(function)
@@ -84,6 +85,7 @@ def signature_of(
             buffers[place] = buffer
             # Arrays that share a buffer may overlap, and one that is given twice may be returned.
             same = firsts.setdefault(buffer.as_argument, place), firsts.setdefault(id(value), place)
+            # One integer for the three, which the accelerator makes more quickly than a tuple.
             traits = (same[0] * MOST_PLACES + same[1]) * 2 + data.is_broadcast
             key += kind, data.layout, data.dtype, traits
         elif place < positional and kind in varying:

@@ -28,16 +28,21 @@ from .walk import Walk, needs_long_indices, room_for
 CPU_LANES, CPU_RUN = 256, 16384
 
 # Intel's compiler makes vectors of a loop only when told to in this way, and only if the number of
-# its turns is not a constant. PoCL's would print a warning for each loop that it cannot.
+# its turns is not a constant. AS_WRITTEN saves it time on loops that would not gain.
 CPU_LOOPS = {
     "AS_VECTORS(count)": '_Pragma("clang loop vectorize(assume_safety)") AS_SCALARS(count)',
     "AS_SCALARS(count)": "for (int lane = 0; lane < (count); lane++)",
-    "EACH_VECTOR(width)": "for (int lane = 0; lane < count; lane += width)",
-    "EACH_SPARE_LANE(width)": "for (int lane = count; lane % width; lane++)",
+    "AS_WRITTEN": '_Pragma("clang loop unroll(disable) vectorize(disable)")',
+    "EACH_VECTOR(width)": "AS_WRITTEN for (int lane = 0; lane < count; lane += width)",
+    "EACH_SPARE_LANE(width)": "AS_WRITTEN for (int lane = count; lane % width; lane++)",
 }
 # A GPU keeps the lanes in registers only if their loops are unrolled.
 GPU_LOOPS = {"EACH_LANE": '_Pragma("unroll") for (int lane = 0; lane < LANES; lane++)'}
-NO_WARNING_OF_LOOPS = '#pragma clang diagnostic ignored "-Wpass-failed"'
+# PoCL prints a count of its warnings: of those loops, and of vectors wider than the processor's.
+NO_WARNINGS = "\n".join(
+    f'#pragma clang diagnostic ignored "-W{name}"'
+    for name in ("unknown-warning-option", "pass-failed", "psabi")
+)
 
 # Users' code comes first, and may have taken these names.
 OWN_NAMES = """
@@ -151,7 +156,7 @@ def preamble(device: ComputeDevice, macros: Mapping[str, object]) -> str:
 
 
 def lane_loops(device: ComputeDevice) -> str:
-    return f"{NO_WARNING_OF_LOOPS}\n{defines(CPU_LOOPS)}" if device.is_cpu else defines(GPU_LOOPS)
+    return f"{NO_WARNINGS}\n{defines(CPU_LOOPS)}" if device.is_cpu else defines(GPU_LOOPS)
 
 
 def defines(macros: Mapping[str, object]) -> str:

@@ -26,7 +26,7 @@ class Walk(NamedTuple):
 
     def packed(self, room: int) -> list[int]:
         (_, outer_stride), *inner = self.axes
-        numbers = [self.size, self.axes[-1][0], *self.axes[-1][1], len(inner)]
+        numbers = [self.size, len(inner)]
         for length, strides in reversed(inner):
             numbers += [length, *divider(length), *strides]
         return [*numbers, *[0] * (room - len(inner)) * (3 + len(outer_stride)), *outer_stride]

@@ -3,7 +3,7 @@
 // The host defines Index as int, or as long if INDEX_IS_LONG. OPERANDS is how many operands have
 // strides, and AXES how many axes a Walk has room for, besides its outermost.
 
-// Every function is inlined: rusticl (22.3) passes a struct wrongly to one that is not.
+// A function that takes a struct by value is inlined, or rusticl (22.3) would pass that wrongly.
 
 // An offset, or a stride, in each operand. It counts elements.
 typedef struct { Index of[OPERANDS]; } Position;
@@ -17,8 +17,6 @@ typedef struct {
 // An order in which to visit elements. walk.py packs it.
 typedef struct {
     Index size;
-    Index row_length;  // of the innermost axis
-    Position row_stride;
     Index inner_axes;
     Axis inner[AXES];  // the innermost is first
     Position outer_stride;

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -41,6 +42,15 @@ def test_a_thousand_shapes_and_numbers_build_few_kernels(queue):
         if n % 50 == 49:
             assert_same(found, np.cumsum(HOST[index] * (n / 4), axis=n % 2).max(axis=0), atol=1e-30)
     assert len(kernels) - before <= 5
+
+
+def test_building_a_kernel_prints_nothing(queue, capfd):
+    def function(x):
+        return xp.sqrt(abs(x)) // 2
+
+    function.__name__ = f"new_{uuid.uuid4().hex}"  # so that no driver's cache has it
+    assert xp.fuse(function)(xp.full(3, -16, xp.float32, device=queue)).tolist() == [2, 2, 2]
+    assert capfd.readouterr() == ("", "")
 
 
 def test_many_operations_leave_memory_and_handles_flat(queue):
