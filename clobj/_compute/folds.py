@@ -37,10 +37,10 @@ def multiplying(dtype: DType) -> Fold:
 
 
 def choosing(dtype: DType, is_largest: bool) -> Choice:
-    """As in NumPy, a NaN beats every number."""
+    """As in NumPy, a NaN beats every number. With `||`, a CPU's compiler would make branches."""
     low, high = "ba" if is_largest else "ab"
     code = {
-        "f": f"{low} < {high} || (isnan(a) && !isnan(b))",
+        "f": f"({low} < {high}) | ((a != a) & (b == b))",
         "c": f"is_less_T({low}, {high}) || (has_nan_T(a) && !has_nan_T(b))",
     }.get(dtype.kind, f"{low} < {high}")
     if dtype.kind in "fc":

@@ -173,7 +173,7 @@ typedef struct {{ {kind} {value}; long {index}; }} Total;
 INLINE Total identity(void) {{ Total total = {{{how.worst}, LONG_MAX}}; return total; }}
 INLINE Total combine(Total a, Total b) {{
     bool keeps = is_better(a.{value}, b.{value})
-        || (a.{index} < b.{index} && !is_better(b.{value}, a.{value}));
+        | ((a.{index} < b.{index}) & !is_better(b.{value}, a.{value}));
     a.{value} = keeps ? a.{value} : b.{value};
     a.{index} = keeps ? a.{index} : b.{index};
     return a;
