@@ -9,6 +9,7 @@ from .facts import Table
 from .model import Declaration
 from .typesystem import Kind, TypeSystem
 
+INTEGERS = ("size_t", "int", "cl_int", "cl_uint", "cl_long", "cl_ulong")
 QUERY_TAIL = ["param_value_size", "param_value", "param_value_size_ret"]
 
 
@@ -57,7 +58,9 @@ def count_before(parameters: Sequence[Declaration], index: int) -> str | None:
     """The count that heads the run of pointers in which `index` stands."""
     for earlier in reversed(parameters[:index]):
         if is_count(earlier):
-            return earlier.name
+            # With rows and columns, the length may be either, or their product.
+            before = parameters[: parameters.index(earlier)][-1:]
+            return None if any(map(is_count, before)) else earlier.name
         if not earlier.depth or earlier.name.endswith("wait_list"):
             break
     return None
@@ -116,8 +119,15 @@ def typed_output(parameters: Sequence[Declaration], index: int, kind: Kind) -> T
         if count == "num_entries":
             return {"role": "out_array", "length": count}
         return {}
-    is_single = parameter.base != "char" and not is_plural(parameter.name)
-    return {"role": "out_value"} if is_single and kind is not Kind.ADDRESS else {}
+    is_single = "char" not in parameter.base and not is_plural(parameter.name)
+    may_be_counted = kind is Kind.NUMBER and follows_an_integer(parameters, index)
+    is_one = is_single and not may_be_counted and kind is not Kind.ADDRESS
+    return {"role": "out_value"} if is_one else {}
+
+
+def follows_an_integer(parameters: Sequence[Declaration], index: int) -> bool:
+    """One of a plain type could be a length, whatever its name: `bins`, and then `histogram`."""
+    return any(not each.depth and each.base in INTEGERS for each in parameters[:index][-1:])
 
 
 def is_plural(name: str) -> bool:

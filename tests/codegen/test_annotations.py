@@ -85,6 +85,7 @@ def test_one_run_names_all_that_is_to_be_added_and_where(generate):
         "void** thing",
         "const cl_uint* thing",
         "cl_uint* things",
+        "cl_uint* histogram",
         "cl_uint thing[4]",
         "char* thing",
         "const cl_label* things",
@@ -164,6 +165,12 @@ def test_a_mistake_gets_one_line_and_nothing_is_written(generate, tmp_path, cont
     (line,) = generate(content)
     assert re.search(words, line)
     assert not (tmp_path / "clraw").exists()
+
+
+def test_an_array_after_two_counts_is_not_guessed(generate):
+    command = command_xml("cl_uint num_rows", "cl_uint num_columns", "const cl_uint* matrix")
+    (error,) = generate("", registry=small_with(commands=command))
+    assert "parameter matrix: nothing says" in error
 
 
 def test_a_file_that_cannot_be_read_is_named(generate):
