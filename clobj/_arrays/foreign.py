@@ -8,6 +8,7 @@ import numpy as np
 from .._base.checks import counts, integer
 from .._base.host import plain_dtype
 from .._base.wrapper import unwrap
+from .._commands.ownership import check_acquired
 from .._memory.buffer import Buffer
 from .._queues.device_commands import buffer_for
 from .._queues.queue import Queue
@@ -19,6 +20,7 @@ from .layout import Layout
 def give_out(data: ArrayData) -> Buffer:
     """Its buffer, which never goes back to the pool: clobj cannot see when others are done."""
     data.refuse_if_mapped()
+    check_acquired(unwrap(data.own_queue()), [data.memory_object()])
     data.memory_object().share()
     return data.public_buffer()
 

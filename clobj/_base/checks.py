@@ -20,9 +20,13 @@ def kind_of(value: object) -> str:
     return f"{package}." * (package in ("numpy", "pyopencl")) + type(value).__name__
 
 
+def with_article(kind: type) -> str:
+    return f"{'an' if kind.__name__[0] in 'AEIOaeio' else 'a'} {kind.__name__}"
+
+
 def instance(name: str, value: object, kind: type[T]) -> T:
     if not isinstance(value, kind):
-        raise TypeError(f"{name} must be a {kind.__name__}, not {kind_of(value)}")
+        raise TypeError(f"{name} must be {with_article(kind)}, not {kind_of(value)}")
     return value
 
 
@@ -31,7 +35,7 @@ def instances(name: str, values: object, kind: type[T]) -> tuple[T, ...]:
     if isinstance(values, kind):
         return (values,)
     if not isinstance(values, Iterable) or isinstance(values, str):
-        raise TypeError(f"{name} must be a {kind.__name__} or several, not {kind_of(values)}")
+        raise TypeError(f"{name} must be {with_article(kind)} or several, not {kind_of(values)}")
     return tuple(instance(f"each of {name}", value, kind) for value in values)
 
 

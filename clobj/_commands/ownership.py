@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from .target import Target
+
 
 class Ownership:
     """Of one external allocation. Its sub-buffers, and the images over it, have the same one."""
@@ -9,9 +11,15 @@ class Ownership:
     def __init__(self, opengl_object: str | None = None) -> None:
         """`opengl_object` names it in messages. OpenGL's are acquired by commands of their own."""
         self.opengl_object, self.is_acquired = opengl_object, False
+        self.queues: set[Target] = set()  # that have used it since it was acquired
 
-    def check(self) -> None:
+    def end_turn(self) -> None:
+        self.is_acquired, self.queues = False, set()
+
+    def check(self, queue: Target) -> None:
+        """Hear that `queue` is about to use it."""
         if self.is_acquired:
+            self.queues.add(queue)
             return
         if self.opengl_object:
             raise ValueError(
@@ -27,7 +35,7 @@ def ownerships_of(uses: Iterable[object]) -> list[Ownership]:
     return [own for each in uses if (own := getattr(each, "ownership", None))]
 
 
-def check_acquired(uses: Iterable[object]) -> None:
+def check_acquired(queue: Target, uses: Iterable[object]) -> None:
     for each in uses:
         if ownership := getattr(each, "ownership", None):
-            ownership.check()
+            ownership.check(queue)

@@ -198,7 +198,7 @@ class Submitter(Target):
         One that `joins` comes after every earlier command, unless `after` names some.
         """
         backlog, queue = self.backlog, self.reference
-        check_acquired(uses)
+        check_acquired(self, uses)
         flush_other_queues(after, queue)
         try:
             backlog.enqueuing += 1

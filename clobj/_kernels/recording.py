@@ -127,7 +127,7 @@ class Recording(Target):
             if not self.steps:
                 return queue.marker(after)
             for ownership in self.ownerships:
-                ownership.check()
+                ownership.check(queue)
             if after and backlog.in_order:
                 queue.marker(after)
                 after = ()

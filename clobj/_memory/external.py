@@ -126,7 +126,9 @@ def acquired(
 
     def give_back() -> Command:
         enqueue = cl.clEnqueueReleaseExternalMemObjectsKHR
-        command = queue.watch(queue.submit(enqueue, arguments, (), memories, joins=True))
+        others = {each for own in ownerships for each in own.queues.copy()} - {queue}
+        ends = [each.marker(()) for each in (*others, queue)] if others else []
+        command = queue.watch(queue.submit(enqueue, arguments, ends, memories, joins=True))
         if not queue.backlog.in_order:
             queue.barrier([command])
         queue.flush()
@@ -148,7 +150,7 @@ def acquired(
             given_back = give_back()
     finally:
         for ownership in ownerships:
-            ownership.is_acquired = False
+            ownership.end_turn()
     if blocking:
         queue.wait(given_back)
     if any(memory.mappings() for memory in memories):

@@ -49,7 +49,7 @@ class MappedRegion:
         after: WaitList,
     ) -> Self:
         """Map a memory object with a command that returns the address."""
-        check_acquired([memory])
+        check_acquired(queue, [memory])
         address, code = 0, cl.Ref()
 
         def enqueue(*all_but_code: Any) -> int:

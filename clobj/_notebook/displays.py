@@ -12,6 +12,7 @@ from .._arrays.array import Array
 from .._base.errors import ReleasedError
 from .._base.wrapper import unwrap
 from .._devices.device import Device
+from ..numpy._ndarray import ndarray
 from ..numpy._printing import text_of
 
 MOST_ROWS, MOST_COLUMNS = 12, 12  # of a table; of a longer axis it shows as many at the two ends
@@ -19,9 +20,9 @@ UNITS = (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10))
 
 
 def register_displays(formatters: Mapping[str, Any]) -> None:
-    """An `ndarray` keeps its own text, which is NumPy's."""
     formatters["text/plain"].for_type(Device, print_device)
     formatters["text/plain"].for_type(Array, print_array)
+    formatters["text/plain"].for_type(ndarray, print_ndarray)
     formatters["text/html"].for_type(Device, device_html)
     formatters["text/html"].for_type(Array, array_html)
 
@@ -110,6 +111,13 @@ def print_array(array: Array, printer: Any, is_cycle: bool) -> None:
     why = why_not_shown(array)
     values = f"No values: {why}" if why else text_of(array, is_repr=False)
     print_lines(printer, [repr(array), *values.splitlines()])
+
+
+def print_ndarray(array: ndarray, printer: Any, is_cycle: bool) -> None:
+    """It keeps its own text, which is NumPy's."""
+    why = why_not_shown(array)
+    text = f"<clobj.numpy.ndarray {array.shape} {array.dtype}>\nNo values: {why}"
+    print_lines(printer, (text if why else repr(array)).splitlines())
 
 
 def array_html(array: Array) -> str:

@@ -189,6 +189,10 @@ def adopt(peer: Any, theirs: Any) -> Any:
     )
     if kind is None and isinstance(theirs, peer.MemoryObjectHolder):  # as from a pool
         kind = Memory
+    if isinstance(theirs, Resource | Array):
+        raise TypeError(
+            f"this {kind_of(theirs)} is clobj's already; to_pyopencl goes the other way"
+        )
     if kind is None:
         raise TypeError(f"from_pyopencl takes PyOpenCL's {KINDS}, not {kind_of(theirs)}")
     check_loaded(peer, theirs)

@@ -24,6 +24,10 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     That copy goes through the host, so a library on another device must be able to make one there.
     """
     if not isinstance(x, Array):
+        if not hasattr(x, "__dlpack_device__"):
+            raise AttributeError(  # as the standard has it
+                f"this {kind_of(x)} is not an array with DLPack's methods; use asarray"
+            )
         kind = x.__dlpack_device__()[0]
         kind = getattr(kind, "value", kind)
         data = known_view(capsule_from(x), lambda: queue_beside(device)) if kind == OPENCL else None

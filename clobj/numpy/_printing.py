@@ -18,6 +18,8 @@ PREFIX = "array("
 
 def text_of(x: Array, is_repr: bool) -> str:
     try:
+        if (ownership := unwrap(x).memory_object().ownership) and not ownership.is_acquired:
+            return f"<clobj.numpy.ndarray {x.shape} {x.dtype} not acquired>"
         if x.size <= np.get_printoptions()["threshold"] or not x.ndim:
             return repr(x.numpy()) if is_repr else str(x.numpy())
         edges = edges_of(x)

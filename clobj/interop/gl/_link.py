@@ -96,7 +96,7 @@ def handed_over(queue: Queue, links: Sequence[Link]) -> Iterator[None]:
             yield
         finally:  # after an exception too, since shared memory would have what was written
             for link in links:
-                link.ownership.is_acquired = False
+                link.ownership.end_turn()
             finish_commands(submitter)
             copy_back(queue, copied)
 

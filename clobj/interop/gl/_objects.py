@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
 import clraw as cl
@@ -22,6 +22,8 @@ from ._link import Link, handed_over
 from ._stores import BufferStore, RenderbufferStore, TextureStore
 
 FACES = 6
+
+_acquired: set[object] = set()  # the key of each store that some `with` has
 
 
 class Linked(Memory):
@@ -44,6 +46,18 @@ class Linked(Memory):
         """Whether it is OpenGL's own memory. If not, `acquired` copies it there and back."""
         return self._is_shared
 
+    @classmethod
+    def from_int_ptr(cls, address: int) -> NoReturn:
+        """A `cl_mem` does not tell which of OpenGL's objects it stands for.
+
+        Args:
+            address: Not used.
+
+        Raises:
+            TypeError: Always. Use `clobj.Memory.from_int_ptr`.
+        """
+        raise TypeError(f"a gl.{cls.__name__} is made from OpenGL's number, not from a cl_mem")
+
     def release(self) -> None:
         """Let go of OpenCL's side. OpenGL's object is not harmed."""
         super().release()
@@ -65,7 +79,7 @@ class Buffer(Linked, buffer.Buffer):
     def __init__(self, context: Context, name: int) -> None:
         inner, number = context_ref(context), checked_name(name)
         link = Link(context, BufferStore(GL.current(), number))
-        handle, nbytes = self._link_to(link), unwrap(link.memory).nbytes
+        handle, nbytes = self._link_to(link), link.memory.size
         retain(handle)
         self._set(ExternalBufferRef(handle, inner, nbytes, link.ownership), context)
 
@@ -194,9 +208,12 @@ def acquired(queue: Queue, *objects: Buffer | Texture | Renderbuffer) -> Iterato
         if link.ownership.is_acquired:
             raise ValueError(f"{link.store.subject} is acquired already")
         # Of two copies, only the last would reach OpenGL.
-        if links.setdefault(link.store.key, link) is not link:
+        if links.setdefault(link.store.key, link) is not link or link.store.key in _acquired:
             raise ValueError(f"{link.store.subject} is wrapped twice; use one object for it")
-    with handed_over(queue, [*links.values()]):
+    with ExitStack() as stack:
+        stack.callback(_acquired.difference_update, links)
+        _acquired.update(links)
+        stack.enter_context(handed_over(queue, [*links.values()]))
         yield
         for each in objects:
             if not each.released and unwrap(each).mappings():

@@ -355,6 +355,8 @@ def test_what_cannot_be_acquired_is_refused(opengl, queue):
         acquire(clobj.Queue(clobj.Context(queue.device)), ours)
     with pytest.raises(ValueError, match="wrapped twice"):
         acquire(queue, ours, twin)
+    with gl.acquired(queue, ours), pytest.raises(ValueError, match="wrapped twice"):
+        acquire(queue, twin)
     with gl.acquired(queue, ours, ours), pytest.raises(ValueError, match="acquired already"):
         acquire(queue, ours)
     with ThreadPoolExecutor(1) as thread:

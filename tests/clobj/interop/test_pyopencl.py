@@ -280,7 +280,7 @@ def test_what_cannot_cross_is_refused(queue, theirs):
         (to_pyopencl, released, clobj.ReleasedError, "released"),
         (to_pyopencl, HOST, TypeError, "not numpy.ndarray"),
         (to_pyopencl, theirs, TypeError, "not pyopencl.CommandQueue"),
-        (from_pyopencl, queue, TypeError, "not Queue"),
+        (from_pyopencl, queue, TypeError, "clobj.s already"),
         (from_pyopencl, described(4).with_queue(None), ValueError, "with_queue"),
         (from_pyopencl, described(4, offset=4), ValueError, "bytes 4 to 20"),
         (from_pyopencl, described(2, strides=(-4,)), ValueError, "bytes -4 to 4"),

@@ -173,6 +173,21 @@ def test_every_use_is_refused_while_the_other_api_has_it(queue, other, twice):
                 use()
 
 
+def test_the_with_ends_after_the_work_of_other_queues(queue, other, twice):
+    second = clobj.Queue(queue.context)
+    with queue.acquired(other.buffer):
+        second.barrier(wait_for=[queue.marker(), opening_soon(queue.context)])
+        twice(second, DATA.size, other.buffer)
+    assert other.values() == (2 * DATA).tolist()
+
+
+def test_an_array_that_is_not_acquired_can_be_printed_but_not_given_out(queue, other):
+    x = xp.asarray(array_on(queue, other.buffer))
+    assert repr(x) == "<clobj.numpy.ndarray (1024,) int32 not acquired>"
+    with pytest.raises(ValueError, match="the other API has it now"):
+        x.__dlpack__()
+
+
 def test_an_image_over_it_is_refused_too(queue, other):
     image = clobj.Image(queue.context, 4, "i4", channels=4, buffer=other.buffer)
     source = (

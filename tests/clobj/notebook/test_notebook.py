@@ -206,6 +206,7 @@ def test_showing_an_array_neither_waits_for_a_user_event_nor_raises(shell, queue
     array, gate = clobj.zeros(queue, 3, "i4"), clobj.UserEvent(queue.context)
     queue.fill(array, 1, wait_for=gate)
     assert all("waits for a user event" in each for each in shown(shell, array))
+    assert all("waits for a user event" in each for each in shown(shell, xp.asarray(array)))
     gate.complete()
     assert shown(shell, array)[0].endswith("[1 1 1]")
     array.release()
