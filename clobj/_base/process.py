@@ -1,6 +1,7 @@
 """What this process may still do: a forked child and a dying one must leave OpenCL alone."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -8,6 +9,8 @@ from typing import Any, Protocol
 
 from .errors import ForkError
 from .serial import SerialDriver
+
+IS_FREE_THREADED = "free-threading" in sys.version
 
 
 class Deferral(Protocol):
@@ -54,14 +57,15 @@ class State:
         self.on_start: Callable[[], object] = bool
 
     def set_has_timeline(self, has_timeline: bool) -> None:
-        self.has_timeline = has_timeline
-        self.is_fast = not (has_timeline or self.keeps_handles or self.serial)
+        with _changing:
+            self.has_timeline = has_timeline
+            self.is_fast = not (has_timeline or self.keeps_handles or self.serial)
 
     def stop_releasing(self) -> None:
         self.keeps_handles, self.is_fast = True, False
 
     def start_taking_turns(self) -> SerialDriver:
-        with _starting_serial:
+        with _changing:
             self.serial, self.is_fast = self.serial or SerialDriver(), False
         return self.serial
 
@@ -80,7 +84,7 @@ class State:
 
 
 state = State()
-_starting_serial = threading.Lock()
+_changing = threading.RLock()  # so that `is_fast` agrees with what it stands for
 
 
 def fork_error() -> ForkError:

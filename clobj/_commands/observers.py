@@ -1,5 +1,6 @@
 """Lets an open timeline hear of each command."""
 
+import threading
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -22,13 +23,16 @@ class Observer(Protocol):
 
 
 observers: list[Observer] = []
+_changing = threading.RLock()
 
 
 def add_observer(observer: Observer) -> None:
-    observers.append(observer)
-    state.set_has_timeline(True)
+    with _changing:
+        observers.append(observer)
+        state.set_has_timeline(True)
 
 
 def remove_observer(observer: Observer) -> None:
-    observers[:] = [each for each in observers if each is not observer]
-    state.set_has_timeline(bool(observers))
+    with _changing:
+        observers[:] = [each for each in observers if each is not observer]
+        state.set_has_timeline(bool(observers))

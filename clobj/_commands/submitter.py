@@ -82,9 +82,11 @@ class Submitter(Target):
             profiling.own_properties[queue.backlog] = properties
         return queue
 
-    def __del__(self, watch: Callable[[dispatcher.Task], None] = dispatcher.watch) -> None:
+    def __del__(
+        self, watch: Callable[[dispatcher.Task], None] = dispatcher.watch, busy: set[Backlog] = busy
+    ) -> None:
         backlog = getattr(self, "backlog", None)
-        if backlog is not None and backlog.commands:
+        if backlog is not None and (backlog.commands or backlog in busy):
             watch(backlog.drain)
 
     @property
@@ -100,8 +102,9 @@ class Submitter(Target):
         if (queue := helpers.get(key)) is None:
             # With a Context of its own, so that the user's does not hold what holds it.
             context = Context.from_int_ptr(self.context.address)
-            queue = helpers[key] = Submitter.create(context, self.device)
+            queue = Submitter.create(context, self.device)
             queue.pool = self.pool
+            queue = helpers.setdefault(key, queue)
         return queue
 
     def commands_of(self, wait_for: WaitFor) -> WaitList:
@@ -136,7 +139,7 @@ class Submitter(Target):
             )
             rank, offset, sizes, local = geometry.for_c
             try:
-                backlog.enqueuing += 1
+                backlog.enqueuing.append(None)
                 if backlog.blocker:  # another thread has just put a command behind one
                     return self.launch(kernel, geometry, after, keep, holds)
                 queue = backlog.queue_address
@@ -144,11 +147,13 @@ class Submitter(Target):
                     queue, kernel.address, rank, offset, sizes, local, 0, NO_POINTER, event
                 )
             finally:  # after Ctrl-C too, if that came just as the driver returned
-                backlog.enqueuing -= 1
                 command.address, event[0] = event[0] or None, 0
-                if command.address:
-                    backlog.commands.append(command)
-                    busy.add(backlog)
+                try:
+                    if command.address:
+                        backlog.commands.append(command)
+                        busy.add(backlog)
+                finally:
+                    backlog.enqueuing.pop()
             if not code:
                 if len(backlog.commands) >= backlog.sweep_at:
                     backlog.trim()
@@ -201,7 +206,7 @@ class Submitter(Target):
         check_acquired(uses)
         flush_other_queues(after, queue)
         try:
-            backlog.enqueuing += 1
+            backlog.enqueuing.append(None)
             if not (after or backlog.blocker or state.serial) and backlog.in_order:
                 command = self._enqueue(enqueue, arguments, [], None, uses, subject)
             else:
@@ -214,7 +219,7 @@ class Submitter(Target):
                     if joins and not backlog.in_order:
                         backlog.note_join(command, joins_all=not after)
         finally:
-            backlog.enqueuing -= 1
+            backlog.enqueuing.pop()
         if len(backlog.commands) >= backlog.sweep_at:
             backlog.trim()
         return command
@@ -225,12 +230,12 @@ class Submitter(Target):
         """As `submit`, behind one command of this queue, but with no lock but a serial driver's."""
         backlog, wait_list = self.backlog, [] if after.outcome is not None else [after]
         try:
-            backlog.enqueuing += 1
+            backlog.enqueuing.append(None)
             with state.turn():  # a finalizer has it already
                 unset = Blocker.after([backlog.blocker, after.blocker])
                 return self._enqueue(enqueue, arguments, wait_list, unset, uses, "")
         finally:
-            backlog.enqueuing -= 1
+            backlog.enqueuing.pop()
 
     def _enqueue(
         self,
@@ -292,13 +297,13 @@ class Submitter(Target):
         self, uses: Uses, queue: Reference, blocker: Blocker | None = None
     ) -> None:
         """Follow commands that may have been enqueued, but have no event, with one that has."""
-        never_freed.append(uses)
+        never_freed.append(entry := lambda: uses)  # which is equal only to itself
         event, name = cl.Ref(), "clEnqueueMarkerWithWaitList"
         if not invoke(cl.clEnqueueMarkerWithWaitList, queue.handle, 0, None, event):
             marker = Command(int(event.value), queue, self.context, name, "", uses, blocker)
             self.backlog.add(marker)
             dispatcher.watch(marker.has_ended)
-            never_freed[:] = [each for each in never_freed if each is not uses]
+            never_freed.remove(entry)
 
     def watch(self, command: Command) -> Command:
         if (holds := command.holds) is not None:
@@ -331,8 +336,7 @@ class Submitter(Target):
             wait_for_commands(last, timeout)
             # Threads, and failures, can make the list's order differ from the driver's.
             if backlog.in_order and not backlog.has_passed(end):
-                rest = backlog.commands[: max(end - backlog.dropped, 0)]
-                wait_for_commands(rest, max(deadline - time.perf_counter(), 0))
+                wait_for_commands(backlog.up_to(end), max(deadline - time.perf_counter(), 0))
         backlog.raise_failure()
         if backlog.is_shared:  # so others may have enqueued commands that it does not list
             marker = self.submit(cl.clEnqueueMarkerWithWaitList, (), ())

@@ -28,8 +28,8 @@ def wait_list_for(backlog: Backlog, after: WaitList, joins: bool) -> list[Comman
     if backlog.in_order:
         return [*after]
     # Spelled out, since not every driver honours barriers in an out-of-order queue.
-    implied = backlog.not_joined() if joins and not after else [backlog.barrier]
-    return [*after, *(command for command in implied if command and command.is_pending())]
+    implied = backlog.not_joined() if joins and not after else backlog.barrier.copy()
+    return [*after, *(command for command in implied if command.is_pending())]
 
 
 def blocker_for(backlog: Backlog, wait_list: WaitList, queue: Reference) -> Blocker | None:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import weakref
+from collections import deque
 from typing import Any, Protocol
+
+from .._base.permit import new_permit
 
 MOST_BUFFERS, BUFFERS_IN_TURN = 1024, 96
 # A class that has needed new buffers of this many sizes is given its largest size from then on.
@@ -35,14 +38,13 @@ def size_class(nbytes: int) -> int:
 class FreeList:
     """What a pool holds. Emptying the pool replaces it whole, and so needs no lock."""
 
-    __slots__ = ("by_size", "count", "is_in_use", "nbytes")
+    __slots__ = ("by_size", "count", "nbytes", "permit")
 
     def __init__(self) -> None:
         # The size that has waited longest is first, as is the buffer of each size.
         self.by_size: dict[int, list[Poolable]] = {}
         self.nbytes = self.count = 0
-        # Finalizers get here, so whoever finds it in use does without the pool instead of waiting.
-        self.is_in_use = False
+        self.permit = new_permit()  # whoever cannot have it does without the pool
 
     def put(self, buffer: Poolable) -> None:
         buffers = self.by_size.pop(buffer.capacity, [])
@@ -62,16 +64,19 @@ class FreeList:
 
 class Pool:
     __slots__ = (
-        "__weakref__", "capacity", "free", "in_use", "limit", "missed", "most_pending", "rounded",
-        "taken",
+        "__weakref__", "allocated", "capacity", "changes", "free", "limit", "missed",
+        "most_pending", "permit", "rounded", "taken",
     )  # fmt: skip
 
     def __init__(self, limit: int, most_pending: int, capacity: int) -> None:
         self.limit, self.capacity = limit, capacity  # its own, and the device's, in bytes
         self.most_pending = most_pending  # for the Throttle on memory that has left it
         self.free = FreeList()
-        self.in_use = 0  # the bytes of the context's live buffers, which count themselves
-        self.taken = 0  # `in_use` and the free list's bytes, as of the last allocation
+        # A buffer adds its bytes here as the driver makes it, and takes them off as it is released.
+        self.changes: deque[int] = deque()
+        self.permit = new_permit()  # for the next two
+        self.allocated = 0  # the sum of the changes that have been read
+        self.taken = 0  # `allocated`, as of the last allocation and with its bytes
         self.missed: dict[int, set[int]] = {}  # for each class, the sizes that it has lacked
         self.rounded: set[int] = set()  # the classes in which sizes keep changing
         all_pools.add(self)
@@ -89,38 +94,60 @@ class Pool:
             if len(sizes) > SIZES_BEFORE_ROUNDING:
                 self.rounded.add(largest)
 
-    def make_room(self, nbytes: int) -> None:
-        """Not every driver says when it is full: NVIDIA's moves buffers to the host instead."""
-        if self.in_use + self.free.nbytes + nbytes > self.capacity:
-            self.empty()
+    def allocated_now(self) -> int:
+        """The bytes of the context's buffers, in use or free. Other threads' may be left out."""
+        try:
+            del self.permit[0]
+        except IndexError:
+            return self.allocated
+        try:
+            while self.changes:
+                self.allocated += self.changes[0]
+                del self.changes[0]  # not popleft, after which Ctrl-C could lose it
+            return self.allocated
+        finally:
+            self.permit.append(None)
 
-    def count_freed(self, allocating: int) -> int:
-        """The bytes that have gone back to the driver since the allocation before this one."""
-        left = self.in_use + self.free.nbytes
-        freed, self.taken = self.taken - left, left + allocating
-        return freed
+    def make_room(self, nbytes: int) -> int:
+        """Before an allocation. Return the bytes that have gone to the driver since the last."""
+        # Not every driver says when it is full: NVIDIA's moves buffers to the host instead.
+        if (left := self.allocated_now()) + nbytes > self.capacity and self.empty():
+            left = self.allocated_now()
+        try:
+            del self.permit[0]
+        except IndexError:
+            return nbytes  # the next answer will be that much smaller
+        try:
+            freed, self.taken = self.taken - left, left + nbytes
+            return freed
+        finally:
+            self.permit.append(None)
 
     def keep(self, dying: Poolable) -> bool:
         """Take over a buffer that is being finalized. Return whether there was room."""
         free = self.free
-        if not 0 < dying.capacity <= self.limit or free.is_in_use:
+        if not 0 < dying.capacity <= self.limit:
             return False
         try:
-            free.is_in_use = True
+            del free.permit[0]
+        except IndexError:
+            return False
+        try:
             free.put(dying.successor())
             while free.nbytes > self.limit or free.count > MOST_BUFFERS:
                 free.pop(next(iter(free.by_size)), 0)
         finally:
-            free.is_in_use = False
+            free.permit.append(None)
         return True
 
     def take(self, nbytes: int, but_for: Any = None) -> Any:
         """A buffer that no pending command uses, but for one backlog's; or None."""
         free, capacity = self.free, self.capacity_for(nbytes)
-        if free.is_in_use:
+        try:
+            del free.permit[0]
+        except IndexError:
             return None
         try:
-            free.is_in_use = True
             buffers = free.by_size.get(capacity, ())
             # Asking the driver costs as much as a launch. With enough buffers in turn, the
             # backlog's own sweeps answer in time.
@@ -131,7 +158,7 @@ class Pool:
                     return free.pop(capacity, place)
             return None
         finally:
-            free.is_in_use = False
+            free.permit.append(None)
 
     def empty(self) -> bool:
         """Give everything back to the driver. Return whether there was anything."""

@@ -134,7 +134,9 @@ class Recording(Target):
             if self.batches is None or backlog.blocker or not state.is_fast:
                 return self.replay_one_by_one(queue, after)
             try:
-                backlog.enqueuing += 1  # no other thread has run since `blocker` was read
+                backlog.enqueuing.append(None)
+                if backlog.blocker:  # another thread has just put a command behind one
+                    return self.replay_one_by_one(queue, after)
                 for batch in self.batches:
                     if isinstance(batch, LaunchBatch):
                         batch.enqueue()
@@ -145,7 +147,7 @@ class Recording(Target):
                 queue.hold_behind_a_marker(self.holds.copy(), queue.reference)
                 raise
             finally:
-                backlog.enqueuing -= 1
+                backlog.enqueuing.pop()
             if self.holds:
                 return queue.watch(queue.submit(cl.clEnqueueMarkerWithWaitList, (), (), self.holds))
             return last

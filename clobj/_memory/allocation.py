@@ -1,12 +1,13 @@
 """Makes room on a device before an allocation, and again after one has failed."""
 
+import gc
 import weakref
 from functools import partial
 
 import clraw as cl
 
 from .._base.errors import CLError
-from .._base.process import state
+from .._base.process import IS_FREE_THREADED, state
 from .._base.waiting import wait_until
 from .._devices.context_ref import ContextRef
 from .._devices.pool import Pool, all_pools
@@ -23,10 +24,11 @@ def make_room(context: ContextRef, pool: Pool, nbytes: int, command: str) -> Non
     if nbytes > context.max_allocation:
         cause = f"{nbytes} bytes is more than the device's limit, {context.max_allocation}"
         raise CLError(cl.CL_INVALID_BUFFER_SIZE, command, cause)
-    pool.make_room(nbytes)
+    freed = pool.make_room(nbytes)
     if (throttle := _throttles.get(pool)) is None:
-        throttle = _throttles[pool] = Throttle(partial(ends_in, context.address), pool.most_pending)
-    throttle.add(pool.count_freed(nbytes))
+        throttle = Throttle(partial(ends_in, context.address), pool.most_pending)
+        throttle = _throttles.setdefault(pool, throttle)
+    throttle.add(freed)
     deferred.make_room(nbytes, context.max_allocation)
 
 
@@ -35,6 +37,8 @@ def reclaim() -> bool:
     emptied = [pool.empty() for pool in list(all_pools)]
     if not (any(emptied) or deferred.waiting):
         return False
+    if IS_FREE_THREADED:  # where an object that another thread made waits for that one to free it
+        gc.collect()
     wait_until(nothing_can_run, PATIENCE_S)
     deferred.release_all()
     return True

@@ -137,12 +137,13 @@ class Buffer(Memory):
     @cached_property
     def _view_parts(self) -> weakref.WeakValueDictionary[tuple[int, int], Buffer]:
         """The sub-buffers of the Arrays on it, by offset and size."""
-        return weakref.WeakValueDictionary()
+        # Threads may get here together, and must all go on with the same one.
+        return vars(self).setdefault("_view_parts", weakref.WeakValueDictionary())  # type: ignore[no-any-return]
 
     @cached_property
     def _exported(self) -> set[Buffer]:
         """Those of them whose addresses have been given out."""
-        return set()
+        return vars(self).setdefault("_exported", set())  # type: ignore[no-any-return]
 
     def release(self) -> None:
         """Let go of the memory. Sub-buffers and pending commands are not harmed; never waits."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,7 +42,8 @@ _shared_sizes: dict[bytes, int] = {}
 
 class BufferRef(MemoryRef, DeviceData):
     __slots__ = (
-        "capacity", "fast_context", "idle_at", "is_poolable", "nbytes", "pool", "start", "whole",
+        "capacity", "counted_in", "fast_context", "idle_at", "is_poolable", "nbytes", "pool",
+        "start", "whole",
     )  # fmt: skip
     noun, kind = "Buffer", "pointer"
 
@@ -54,7 +56,8 @@ class BufferRef(MemoryRef, DeviceData):
         is_writable: bool = True,
         as_argument: bytes = b"",
     ) -> None:
-        self.pool: Pool | None = None  # which counts it as in use
+        self.pool: Pool | None = None  # which may keep it once it is dropped
+        self.counted_in: deque[int] | None = None  # the `changes` of its pool, even while in that
         MemoryRef.__init__(self, handle, context, host_address, is_writable, as_argument)
         self.nbytes = self.capacity = nbytes  # the pool may hand out more than was asked for
         self.whole: BufferRef | None = None  # of a sub-buffer
@@ -77,8 +80,8 @@ class BufferRef(MemoryRef, DeviceData):
         size = nbytes or 1  # OpenCL has no empty buffers
         handle = create_memory("clCreateBuffer", context, properties, flags, size, None)
         buffer = cls(handle, context, nbytes)
-        buffer.pool = pool
-        pool.in_use += nbytes
+        buffer.pool, buffer.counted_in = pool, pool.changes
+        pool.changes.append(nbytes)
         return buffer
 
     @classmethod
@@ -96,7 +99,6 @@ class BufferRef(MemoryRef, DeviceData):
             buffer = cls.allocate(context, pool, pool.capacity_for(nbytes))
         else:
             buffer.pool, buffer.idle_at = pool, ()
-            pool.in_use += buffer.capacity
         buffer.nbytes, buffer.is_poolable = nbytes, True
         return buffer
 
@@ -175,12 +177,13 @@ class BufferRef(MemoryRef, DeviceData):
         try:
             pool = self.pool
             if pool is not None:
-                pool.in_use -= self.capacity
                 may_be_kept = self.is_poolable and self.handle is not None
                 if may_be_kept and not state.keeps_handles and pool.keep(self):
                     return
                 if self.nbytes != self.capacity and not state.keeps_handles:
                     _shared_sizes.pop(self.as_argument, None)
+            if self.counted_in is not None:
+                self.counted_in.append(-self.capacity)
             release(self)
         except KeyboardInterrupt:
             interrupt_again()
@@ -190,7 +193,7 @@ class BufferRef(MemoryRef, DeviceData):
     def successor(self) -> BufferRef:
         handle, self.handle = self.handle, None
         buffer = BufferRef(handle, self.context, self.capacity, 0, True, self.as_argument)
-        buffer.release = self.release
+        buffer.release, buffer.counted_in = self.release, self.counted_in
         # Nothing can be enqueued on it any more, so only what is pending now may use it.
         buffer.idle_at = ends_in(self.context.address)
         return buffer

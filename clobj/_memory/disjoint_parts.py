@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import clraw as cl
 
-from .._tracking.backlog import busy
+from .._tracking.backlog import busy_backlogs
 
 FEWEST_TO_TIDY = 64
 
@@ -64,7 +64,7 @@ class DisjointParts:
     def release_unused(self, starts: list[int]) -> bool:
         """Return whether all of these have gone. None does while any command is pending."""
         unused = [start for start in starts if self.by_start[start].use() is None]
-        if unused and not all(backlog.sweep() for backlog in busy.copy()):
+        if unused and not all(backlog.sweep() for backlog in busy_backlogs()):
             return False
         for start in reversed(unused):
             del self.starts[bisect.bisect_left(self.starts, start)]

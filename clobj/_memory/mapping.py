@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import threading
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,8 @@ from .._tracking.event import Event
 from .memory import MappedBytes, MemoryRef
 
 MODES = {"r": cl.CL_MAP_READ, "w": cl.CL_MAP_WRITE, "rw": cl.CL_MAP_READ | cl.CL_MAP_WRITE}
+
+_making_list = threading.RLock()
 
 
 class MappedRegion:
@@ -66,8 +69,9 @@ class MappedRegion:
     def list_in(self, memory: MemoryRef, offset: int, flags: int) -> None:
         """Until it is unmapped. Its `nbytes` must be known by now."""
         entry = MappedBytes(self.address, self.nbytes, offset, bool(flags & cl.CL_MAP_WRITE))
-        if memory.mapped is None:
-            memory.mapped = []
+        with _making_list:
+            if memory.mapped is None:
+                memory.mapped = []
         memory.mapped.append(entry)
         self.unlist = partial(memory.mapped.remove, entry)
 
@@ -124,10 +128,10 @@ class Mapping:
             BufferError: A view of `array` is still alive. The memory is unmapped when the last one
                 dies.
         """
-        if self._array is None:
+        self._array = None
+        region: MappedRegion | None = vars(self).pop("_region", None)  # only one thread gets it
+        if region is None:
             return None
-        region, self._array = self._region, None
-        del self._region
         if self._memory() is not None:
             gc.collect()  # a view in an unreachable cycle is no reason to fail
         if self._memory() is not None:

@@ -8,7 +8,8 @@ import os
 import threading
 import weakref
 from _queue import SimpleQueue  # `queue` is slow to import
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -111,10 +112,14 @@ def in_pieces(
     is_write: bool,
 ) -> None:
     size = min(-(-len(data) // len(arrays) // 4096) * 4096, ARRAY_BYTES)
-    starts = iter(range(0, len(data), size))
+    starts = deque(range(0, len(data), size))  # not an iterator, which threads cannot share
 
     def move_through(array: HostArray) -> None:
-        for start in starts:
+        while True:
+            try:
+                start = starts.popleft()
+            except IndexError:
+                return
             piece = data[start : start + size]
             pinned = array[: len(piece)]
             if is_write:
@@ -156,7 +161,7 @@ def work() -> None:
         del job, outcomes
 
 
-def together(jobs: list[Callable[[], None]], pieces: Iterator[int]) -> None:
+def together(jobs: list[Callable[[], None]], pieces: deque[int]) -> None:
     """Run one job here and the others on workers. After Ctrl-C, no new piece is begun."""
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
     try:
@@ -173,8 +178,7 @@ def together(jobs: list[Callable[[], None]], pieces: Iterator[int]) -> None:
             begun += 1
         jobs[0]()
     finally:
-        for _ in pieces:
-            pass
+        pieces.clear()
         errors = [outcomes.get() for _ in range(begun)]
     for error in filter(None, errors):
         raise error

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 import clraw as cl
 
 from .._base.checks import kind_of
+from .._base.permit import new_permit
 from .._base.process import fork_error, state
 from .._base.waiting import wait_until
 from .._commands.observers import add_observer, observers, remove_observer
-from .._tracking.backlog import busy
+from .._tracking.backlog import busy_backlogs
 from .._tracking.exit import grace
 from .._tracking.profiling import stop_routing_all
 from .._tracking.user_command import ordering
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from .recorder import Recorder
 
 VARIABLE = "CLOBJ_TIMELINE"
+
+_first_use = new_permit()  # which is never given back
 
 
 @contextmanager
@@ -81,7 +84,7 @@ def stop(recorder: Recorder, patience: float) -> None:
         finally:
             remove_observer(recorder)
     # On a shared queue, a command may be behind a user event without knowing of it.
-    blockers = [backlog.blocker for backlog in busy.copy()]
+    blockers = [backlog.blocker for backlog in busy_backlogs()]
     is_any_held = any(each is not None and each.is_unset() for each in blockers)
     pending = [each.command for each in recorder.enqueued if not (each.is_shared and is_any_held)]
 
@@ -115,7 +118,9 @@ def write(recorder: Recorder, path: str, origin: int, summary: bool) -> None:
 
 def _begin_if_asked() -> None:
     """Follow `$CLOBJ_TIMELINE`, from clobj's first use until the process ends."""
-    if state.on_start is not _begin_if_asked:
+    try:
+        del _first_use[0]
+    except IndexError:
         return
     state.on_start, value = bool, os.environ.get(VARIABLE, "")
     if value in ("", "0"):

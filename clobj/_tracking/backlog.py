@@ -24,10 +24,16 @@ MOST_PENDING, STRIDE, PATIENCE_S = 16384, 512, 0.1
 
 # Every backlog with a command in it. This keeps pending host memory out of the collector's reach.
 busy: set[Backlog] = set()
+# Those that a sweep is taking out of `busy`, and will put back if a command has just come.
+leaving: set[Backlog] = set()
 
 
 class Backlog:
-    """Any thread may append to `commands`. Only a sweep removes any."""
+    """Any thread may append to `commands`. Only a sweep removes any.
+
+    An enqueue never waits for `lock`. So what it shares with a sweep is in lists and sets, which
+    lock themselves, and each change is one operation on one of them.
+    """
 
     __slots__ = (
         "__weakref__", "barrier", "blocker", "commands", "context_address", "dropped", "enqueuing",
@@ -40,10 +46,11 @@ class Backlog:
         self.in_order = in_order
         self.commands: list[Command] = []
         self.dropped = 0  # how many have left it from the front
-        self.enqueuing = 0  # calls that may have read `blocker`, and not yet added a command
+        # An entry for each call that may have read `blocker`, and not yet added a command.
+        self.enqueuing: list[None] = []
         self.blocker: Blocker | None = None  # which holds up every later command
         # These two are kept only when out of order.
-        self.barrier: Command | None = None  # the last, which comes after the earlier ones
+        self.barrier: list[Command] = []  # only the last, which comes after the earlier ones
         self.joined: set[Command] = set()  # those that a later marker or barrier comes after
         self.is_shared = False  # whether other code has the queue's handle
         self.failed: Command | None = None  # the first failure that no caller has seen
@@ -59,7 +66,7 @@ class Backlog:
     def held_by(self, blocker: Blocker | None) -> Iterator[None]:
         """Around the enqueue of a command behind `blocker`, by a caller in `enqueuing`."""
         before, self.blocker = self.blocker, blocker if self.in_order else None
-        if blocker and self.enqueuing > 1:  # so a command may land behind it without knowing
+        if blocker and len(self.enqueuing) > 1:  # so a command may land behind it without knowing
             blocker.break_chain()
         try:
             yield
@@ -92,7 +99,7 @@ class Backlog:
     def note_join(self, command: Command, joins_all: bool) -> None:
         """Hear of a marker or a barrier on an out-of-order queue."""
         if "Barrier" in command.name:
-            self.barrier = command
+            self.barrier[:] = [command]
         if joins_all:
             self.joined.update([each for each in command.wait_list if each.outcome is None])
 
@@ -131,16 +138,27 @@ class Backlog:
         commands[: len(done) + len(pending)] = pending
         if not self.in_order:
             self.joined.difference_update(done if commands else self.joined)
-            if self.barrier is not None and self.barrier.outcome is not None:
-                self.barrier = None
+            for barrier in self.barrier.copy():
+                if barrier.outcome is not None:
+                    with suppress(ValueError):  # another thread has just put a later one there
+                        self.barrier.remove(barrier)
         # Sweeping less often as it grows keeps the cost of each enqueue flat.
         left = len(commands)
         later = SWEEP_EVERY + left + (left // 8 if self.in_order else left)
         self.sweep_at = later if self.in_order or is_whole else min(later, self.sweep_at)
-        if not commands:
-            busy.discard(self)
-            if commands:  # another thread has just added one
+        if not commands and self in busy:
+            self.leave_busy()
+
+    def leave_busy(self) -> None:
+        """In such a way that `busy_backlogs` never misses a command that is added meanwhile."""
+        try:
+            leaving.add(self)
+            if not self.commands:
+                busy.discard(self)
+        finally:
+            if self.commands:
                 busy.add(self)
+            leaving.discard(self)
 
     def note_failure(self, command: Command) -> None:
         if self.failed is None or self.failed.is_reported:
@@ -160,10 +178,14 @@ class Backlog:
         """Whether it has passed a position, or only a user event keeps it from that."""
         if self.drain() or self.dropped >= position:
             return True
-        before = self.commands[: 1 if self.in_order else position - self.dropped]
         if self.in_order:
-            return all(command.waits_for_user_event() for command in before)
-        return all(each.waits_for_user_event() or each.has_ended() for each in before)
+            return all(command.waits_for_user_event() for command in self.commands[:1])
+        return all(each.waits_for_user_event() or each.has_ended() for each in self.up_to(position))
+
+    def up_to(self, position: int) -> list[Command]:
+        """The commands that keep it from passing a position."""
+        with self.lock:
+            return self.commands[: max(position - self.dropped, 0)]
 
     def flush(self) -> None:
         """Make sure that every command will run without further calls."""
@@ -183,14 +205,22 @@ class Backlog:
     def raise_failure(self) -> None:
         """Raise for a command that failed, once: its queue's later calls often succeed."""
         self.sweep()
-        failed, self.failed = self.failed, None
-        if failed is not None and not failed.is_reported:
-            raise failed.error()
+        if self.failed is not None:
+            with self.lock:
+                failed, self.failed = self.failed, None
+            if failed is not None and not failed.is_reported:
+                raise failed.error()
+
+
+def busy_backlogs() -> set[Backlog]:
+    """Every backlog that was given a command before this call, and has it still."""
+    return {*leaving, *busy}  # in this order, since one goes back to `busy` first
 
 
 def ends_in(context_address: int) -> list[tuple[Backlog, int]]:
     """The positions that each queue of a context passes once all that is pending now is done."""
-    return [(each, each.end()) for each in busy.copy() if each.context_address == context_address]
+    backlogs = busy_backlogs()
+    return [(each, each.end()) for each in backlogs if each.context_address == context_address]
 
 
 def nothing_can_run() -> bool:
@@ -198,5 +228,5 @@ def nothing_can_run() -> bool:
     return all(
         backlog.drain()
         or all(each.waits_for_user_event() or each.has_ended() for each in backlog.snapshot()[::-1])
-        for backlog in busy.copy()
+        for backlog in busy_backlogs()
     )

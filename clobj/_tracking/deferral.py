@@ -9,7 +9,7 @@ from .._base import dispatcher
 from .._base.calls import invoke
 from .._base.process import state
 from .._base.waiting import wait_until
-from .backlog import busy, nothing_can_run
+from .backlog import busy_backlogs, nothing_can_run
 
 # Other threads may keep a device busy for ever, so an allocation waits only this long for a pause.
 PATIENCE_S = 10.0
@@ -24,7 +24,7 @@ class DeferredReleases:
 
     def takes(self, release: Callable[[Any], object], handle: Any, keep: object) -> bool:
         """Called by finalizers. Return whether the release was put off."""
-        if not busy:
+        if not busy_backlogs():
             return False
         self.waiting.append((release, handle, keep))
         if not self.is_watched:

@@ -14,7 +14,7 @@ from .._base import dispatcher
 from .._base.errors import Error
 from .._base.process import state
 from .._base.waiting import wait_until
-from .backlog import busy, nothing_can_run
+from .backlog import busy_backlogs, nothing_can_run
 from .command import never_freed
 
 GRACE_S = 5.0
@@ -37,7 +37,7 @@ def drain() -> None:
             wait_until(nothing_can_run, grace())
         dispatcher.settle(grace())
     finally:
-        if busy or never_freed:
+        if busy_backlogs() or never_freed:
             keep_everything()
         if state.started:
             gc.enable()  # or Python would leave out that collection
@@ -57,7 +57,7 @@ class LastCheck:
     def __del__(self) -> None:
         if not sys.is_finalizing():
             LastCheck()
-        elif busy or state.long_calls:  # not swept: a stopped thread may hold a backlog's lock
+        elif busy_backlogs() or state.long_calls:  # not swept: a stopped thread may hold a lock
             keep_everything()
             skip_c_exit_handlers()
 
@@ -65,7 +65,7 @@ class LastCheck:
 def keep_everything() -> None:
     """A driver may yet use this memory, or hang in a release, so neither is let go."""
     state.stop_releasing()
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object((busy.copy(), never_freed)))
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object((busy_backlogs(), never_freed)))
 
 
 def skip_c_exit_handlers() -> None:

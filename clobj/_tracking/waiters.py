@@ -9,6 +9,7 @@ import time
 from _queue import SimpleQueue  # `queue` is slow to import
 from _thread import LockType
 
+from .._base.permit import new_permit
 from .._base.waiting import LONGEST_SLEEP_S
 from .command import Command
 
@@ -18,11 +19,20 @@ MOST_THREADS = 8
 threads: list[threading.Thread] = []
 _jobs: SimpleQueue[Command] = SimpleQueue()
 _locks: dict[Command, LockType] = {}  # each is held until its command's thread has returned
+_permit = new_permit()  # to add a job, so that each has a thread
 
 
 def sleep_until_done(command: Command, seconds: float) -> bool:
     """Sleep for at most `seconds`. Return False, at once, if no thread is to be had."""
-    lock = _locks.get(command) or hand_over(command)
+    if (lock := _locks.get(command)) is None:
+        try:
+            del _permit[0]
+        except IndexError:
+            return False
+        try:
+            lock = hand_over(command)
+        finally:
+            _permit.append(None)
     if lock is not None and lock.acquire(timeout=seconds):
         lock.release()  # for any other thread that waits for it
     return lock is not None

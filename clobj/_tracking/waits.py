@@ -6,7 +6,7 @@ from .._base.accelerator import with_shortcut
 from .._base.named import STATUSES, Choice
 from .._base.waiting import LONGEST_SLEEP_S, checked_timeout, sleep_a_while, wait_until
 from . import waiters
-from .backlog import Backlog, busy
+from .backlog import Backlog, busy_backlogs
 from .command import Command, WaitList
 from .user_command import UserCommand, deliver_statuses
 
@@ -53,7 +53,7 @@ def suits_a_waiter(command: Command) -> bool:
     if quirks.waits_cover_queue:
         return any(
             (each.commands[-1:] if each.in_order else each.commands[:2]) == [command]
-            for each in busy.copy()
+            for each in busy_backlogs()
         )
     return not quirks.waits_spin
 
@@ -101,7 +101,7 @@ def report(awaited: list[Command], seconds: float) -> str:
     lines = [f"{last.subject or last.name} is still pending after {seconds:g} s{held}"]
     if isinstance(last, UserCommand):
         lines.append(f"It is {name_of(last)}")
-    listed = {backlog: backlog.snapshot() for backlog in busy.copy()}
+    listed = {backlog: backlog.snapshot() for backlog in busy_backlogs()}
     backlogs = {command: backlog for backlog, commands in listed.items() for command in commands}
     before = {
         later: earlier

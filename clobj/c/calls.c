@@ -18,11 +18,11 @@ static void add_to_key(Call *call, PyObject *item) { call->key[call->key_size++]
 
 /* plain_buffer */
 static PyObject *plain_buffer(PyObject *data, PyObject *queue) {
-    PyObject *buffer = inside_buffer(SLOT(data, ArrayData, buffer));
+    PyObject *buffer = inside_buffer(HELD(data, ArrayData, buffer));
     if (!IS(buffer, BufferRef) || !is_alive(buffer)) return NULL;
     PyObject *mapped = SLOT(buffer, BufferRef, mapped);
     void *context = pointer_in(SLOT(SLOT(queue, Submitter, context), ContextRef, address));
-    int is_plain = pointer_in(SLOT(buffer, BufferRef, fast_context)) == context
+    int is_plain = pointer_in(HELD(buffer, BufferRef, fast_context)) == context
         && SLOT(buffer, BufferRef, whole) == Py_None && SLOT(data, ArrayData, choice) == Py_None
         && (mapped == Py_None || !PyList_GET_SIZE(mapped));
     return is_plain ? buffer : NULL;
@@ -81,7 +81,7 @@ static PyObject *look_up(Call *call) {
     for (; call->key_size; call->key_size--)
         PyTuple_SET_ITEM(key, call->key_size - 1, call->key[call->key_size - 1]);
     PyObject *cached_calls = SLOT(call->queue, Submitter, cached_calls);
-    PyObject *known = Py_XNewRef(PyDict_GetItemWithError(cached_calls, key));
+    PyObject *known = Py_XNewRef(GET_HELD(cached_calls, key));
     Py_DECREF(key);
     return known;
 }

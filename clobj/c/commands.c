@@ -13,7 +13,10 @@
 #define UNANSWERED INT32_MAX /* in the place of a status: Python knows what to do then */
 #define BATCH 128
 
-/* Blank Commands. Using them again saves a quarter of a launch's time. */
+/* Whether only one thing refers to it. With no GIL, its count of references does not show that. */
+#define IS_FORGOTTEN(object) (HAS_GIL && Py_REFCNT(object) == 1)
+
+/* Blank Commands that were forgotten. Using them again saves a quarter of a launch's time. */
 static PyObject *spares[BATCH];
 static int spare_count;
 
@@ -38,13 +41,12 @@ static int is_pending(PyObject *command) { return SLOT(command, Command, outcome
 /* Take note of a status, and return the one that counts: another thread may have been first. */
 static int32_t note_status(PyObject *command, int32_t status) {
     if (status <= 0 && is_pending(command)) {
-        PyObject *outcome = PyLong_FromLong(status);
-        if (!outcome) return PyErr_Clear(), 1; /* the next poll will try again */
-        Py_SETREF(SLOT(command, Command, outcome), outcome);
+        if (!SET_NUMBER(command, Command, outcome, status))
+            return PyErr_Clear(), 1; /* the next poll will try again */
         SET(command, Command, holds, Py_None);
         SET(command, Command, wait_list, linked.empty_tuple);
     }
-    return is_pending(command) ? status : (int32_t)PyLong_AsLong(SLOT(command, Command, outcome));
+    return is_pending(command) ? status : (int32_t)NUMBER(command, Command, outcome);
 }
 
 static int32_t poll_command(PyObject *command) {
@@ -110,11 +112,28 @@ static int synchronise(PyObject *command) {
     Py_BEGIN_ALLOW_THREADS
     code = calls->wait(1, &event);
     Py_END_ALLOW_THREADS
-    if (code) SET(command, Command, outcome, Py_None);
-    return !note_status(command, code);
+    if (code && !SET_NUMBER(command, Command, outcome, code)) PyErr_Clear();
+    return !code && !note_status(command, code);
 }
 
 static int drop_first(PyObject *backlog, Py_ssize_t done);
+
+/* Returns 0 after an error. */
+static int call_method(PyObject *object, PyObject *name) {
+    PyObject *result = PyObject_CallMethodNoArgs(object, name);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+/* Backlog.raise_failure, after a wait. Returns 0 after an error, or to leave it to Python. */
+static int drop_awaited(PyObject *command, PyObject *backlog) {
+    if (!HAS_GIL) return call_method(backlog, names.raise_failure);
+    /* This needs no lock while nobody is sweeping, since the GIL is not let go before. */
+    PyObject *commands = SLOT(backlog, Backlog, commands);
+    return PyList_GET_SIZE(commands) == 1 && PyList_GET_ITEM(commands, 0) == command
+        && SLOT(backlog, Backlog, is_sweeping) == Py_False
+        && SLOT(backlog, Backlog, failed) == Py_None && drop_first(backlog, 1);
+}
 
 int wait_briefly(PyObject *command, PyObject *backlog) {
     if (!is_ordinary(command) || !IS(backlog, Backlog)) return 0;
@@ -135,11 +154,7 @@ int wait_briefly(PyObject *command, PyObject *backlog) {
         else SET(command, Command, is_flushed, Py_True);
     }
     int is_over = !code && !note_status(command, status) && synchronise(command);
-    /* Dropping it needs no lock while nobody is sweeping, since the GIL is not let go before. */
-    PyObject *commands = SLOT(backlog, Backlog, commands);
-    is_over = is_over && PyList_GET_SIZE(commands) == 1 && PyList_GET_ITEM(commands, 0) == command
-        && SLOT(backlog, Backlog, is_sweeping) == Py_False
-        && SLOT(backlog, Backlog, failed) == Py_None && drop_first(backlog, 1);
+    is_over = is_over && drop_awaited(command, backlog);
     Py_DECREF(command);
     return is_over;
 }
@@ -156,11 +171,11 @@ SHORTCUT(wait_for_success) {
 /* Asking NVIDIA's driver takes a fifth as long as a launch. But there one launch that is complete
  * shows the same of those just before it. Returns how many from `first` on are known in this way. */
 static int count_implied(PyObject *commands, Py_ssize_t first, void *const *events, int size) {
-    PyObject **listed = PySequence_Fast_ITEMS(commands) + first;
-    PyObject *context = SLOT(listed[0], Command, context);
+    PyObject *context = SLOT(ITEM(commands, first), Command, context);
     int launches = 0;
     if (SLOT(context, ContextRef, failures_spread) != Py_True) return 0;
-    while (launches < size && SLOT(listed[launches], Command, is_listed_in_order) == Py_True) launches++;
+    while (launches < size && SLOT(ITEM(commands, first + launches), Command, is_listed_in_order) == Py_True)
+        launches++;
     const Calls *calls = calls_of(context);
     Py_BEGIN_ALLOW_THREADS
     for (int step = 4; launches > 0 && ask_status(calls, events[launches - 1]); step *= 4)
@@ -177,7 +192,7 @@ static Py_ssize_t count_complete(PyObject *commands) {
         void *events[BATCH];
         int size = 0, complete = 0;
         int32_t status = 0;
-        PyObject *first = PyList_GET_ITEM(commands, done);
+        PyObject *first = ITEM(commands, done);
         if (!is_ordinary(first)) return -1;
         if (!is_pending(first)) {
             if (note_status(first, 0)) return -1;
@@ -185,7 +200,7 @@ static Py_ssize_t count_complete(PyObject *commands) {
             continue;
         }
         for (; size < BATCH && done + size < PyList_GET_SIZE(commands); size++) {
-            PyObject *command = PyList_GET_ITEM(commands, done + size);
+            PyObject *command = ITEM(commands, done + size);
             if (!is_ordinary(command) || !is_pending(command)) break;
             events[size] = event_of(command);
         }
@@ -195,22 +210,22 @@ static Py_ssize_t count_complete(PyObject *commands) {
         while (complete < size && !(status = ask_status(calls, events[complete]))) complete++;
         Py_END_ALLOW_THREADS
         while (complete--)
-            if (note_status(PyList_GET_ITEM(commands, done++), 0)) return -1;
+            if (note_status(ITEM(commands, done++), 0)) return -1;
         if (status == UNANSWERED) return -1;
-        if (status) return note_status(PyList_GET_ITEM(commands, done), status) < 0 ? -1 : done;
+        if (status) return note_status(ITEM(commands, done), status) < 0 ? -1 : done;
     }
     return done;
 }
 
 /* Release together the events that only the list refers to, so that the GIL is let go once. */
 static void release_forgotten(PyObject *commands, Py_ssize_t done) {
-    for (Py_ssize_t next = 0; next < done;) {
+    for (Py_ssize_t next = 0; HAS_GIL && next < done;) {
         void *events[BATCH];
         int size = 0;
-        const Calls *calls = calls_of(SLOT(PyList_GET_ITEM(commands, next), Command, context));
+        const Calls *calls = calls_of(SLOT(ITEM(commands, next), Command, context));
         for (; next < done && size < BATCH; next++) {
-            PyObject *command = PyList_GET_ITEM(commands, next);
-            if (Py_REFCNT(command) == 1 && is_ordinary(command)) {
+            PyObject *command = ITEM(commands, next);
+            if (IS_FORGOTTEN(command) && is_ordinary(command)) {
                 events[size++] = event_of(command);
                 SET(command, Command, address, Py_None);
             }
@@ -222,26 +237,16 @@ static void release_forgotten(PyObject *commands, Py_ssize_t done) {
     }
 }
 
-static int store_number(PyObject **slot, long long value) {
-    PyObject *number = PyLong_FromLongLong(value);
-    if (number) Py_SETREF(*slot, number);
-    return number != NULL;
-}
-
-int add_to(PyObject **slot, long long change) {
-    return store_number(slot, PyLong_AsLongLong(*slot) + change);
-}
-
 /* The end of Backlog.drop_finished. Returns 0 after an error. */
 static int drop_first(PyObject *backlog, Py_ssize_t done) {
     PyObject *dropped[BATCH], *commands = SLOT(backlog, Backlog, commands);
-    if (!add_to(&SLOT(backlog, Backlog, dropped), done)) return 0;
+    if (!ADD_TO(backlog, Backlog, dropped, done)) return 0;
     int size = done < BATCH ? (int)done : BATCH;
-    for (int i = 0; i < size; i++) dropped[i] = Py_NewRef(PyList_GET_ITEM(commands, i));
+    for (int i = 0; i < size; i++) dropped[i] = Py_NewRef(ITEM(commands, i));
     int result = PyList_SetSlice(commands, 0, done, NULL);
     while (size--) {
         PyObject *command = dropped[size];
-        int is_spare = Py_REFCNT(command) == 1 && SLOT(command, Command, address) == Py_None;
+        int is_spare = IS_FORGOTTEN(command) && SLOT(command, Command, address) == Py_None;
 #define CLEAR(kind, name) Py_CLEAR(SLOT(command, kind, name));
         if (is_spare) { COMMAND_SLOTS(CLEAR) }
         if (is_spare && spare_count < BATCH) spares[spare_count++] = command;
@@ -249,8 +254,9 @@ static int drop_first(PyObject *backlog, Py_ssize_t done) {
     }
     Py_ssize_t left = PyList_GET_SIZE(commands);
     long long sweep_at = PyLong_AsLongLong(linked.SWEEP_EVERY) + left + left / 8;
-    return result == 0 && store_number(&SLOT(backlog, Backlog, sweep_at), sweep_at)
-        && (left || PySet_Discard(linked.busy, backlog) >= 0);
+    if (result < 0 || !SET_NUMBER(backlog, Backlog, sweep_at, sweep_at)) return 0;
+    if (left) return 1;
+    return HAS_GIL ? PySet_Discard(linked.busy, backlog) >= 0 : call_method(backlog, names.leave_busy);
 }
 
 SHORTCUT(drop_finished) {
@@ -258,13 +264,16 @@ SHORTCUT(drop_finished) {
     if (!IS(backlog, Backlog) || SLOT(backlog, Backlog, in_order) != Py_True) return DECLINE;
     PyObject *commands = SLOT(backlog, Backlog, commands);
     Py_ssize_t done = count_complete(commands);
-    if (done < 0 || (done && !synchronise(PyList_GET_ITEM(commands, done - 1)))) return DECLINE;
+    if (done < 0 || (done && !synchronise(ITEM(commands, done - 1)))) return DECLINE;
     release_forgotten(commands, done);
     return drop_first(backlog, done) ? Py_NewRef(Py_None) : NULL;
 }
 
 /* Submitter.commands_of and wait_lists.py, for events that have nothing to do with user events. */
 static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wait_for) {
+#ifdef Py_GIL_DISABLED
+    if (PyList_CheckExact(wait_for) && !(wait_for = hold(PyList_AsTuple(wait_for)))) return 0;
+#endif
     int is_several = PyList_CheckExact(wait_for) || PyTuple_CheckExact(wait_for);
     Py_ssize_t size = is_several ? PySequence_Fast_GET_SIZE(wait_for) : 1;
     if (size > MOST_WAITS || !(submission->after = PyTuple_New(size))) return 0;
@@ -279,26 +288,19 @@ static int take_wait_list(Submission *submission, PyObject *queue, PyObject *wai
     }
     for (Py_ssize_t i = 0; i < size; i++) {
         PyObject *command = PyTuple_GET_ITEM(submission->after, i);
-        if (SLOT(command, Command, parent) != SLOT(queue, Submitter, reference)) {
-            PyObject *result = PyObject_CallMethodNoArgs(command, names.flush);
-            if (!result) return 0;
-            Py_DECREF(result);
-        }
+        int is_elsewhere = SLOT(command, Command, parent) != SLOT(queue, Submitter, reference);
+        if (is_elsewhere && !call_method(command, names.flush)) return 0;
         int32_t status = poll_command(command);
         if (status < 0 || status == UNANSWERED) return 0;
     }
     return 1;
 }
 
-/* Backlog.end, or -1 while a sweep makes that uncertain. */
+/* Backlog.end, or -1 while a sweep makes that uncertain, as other threads always do with no GIL. */
 static long long end_of(PyObject *backlog) {
-    if (SLOT(backlog, Backlog, is_sweeping) != Py_False) return -1;
+    if (!HAS_GIL || SLOT(backlog, Backlog, is_sweeping) != Py_False) return -1;
     return PyLong_AsLongLong(SLOT(backlog, Backlog, dropped))
         + PyList_GET_SIZE(SLOT(backlog, Backlog, commands));
-}
-
-static int count_enqueuing(PyObject *backlog, long change) {
-    return add_to(&SLOT(backlog, Backlog, enqueuing), change);
 }
 
 int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for, PyObject *name) {
@@ -314,10 +316,10 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 
     PyObject *backlog = SLOT(queue, Submitter, backlog), *parent = SLOT(queue, Submitter, reference);
     PyObject *context = submission->context = SLOT(queue, Submitter, context);
-    if (!is_alive(parent) || SLOT(backlog, Backlog, blocker) != Py_None) return 0;
-    if (SLOT(backlog, Backlog, barrier) != Py_None) return 0;
-    if (!count_enqueuing(backlog, 1)) return 0;
+    if (!is_alive(parent) || PyList_Append(SLOT(backlog, Backlog, enqueuing), Py_None) < 0) return 0;
     submission->backlog = backlog;
+    if (SLOT(backlog, Backlog, blocker) != Py_None) return 0;
+    if (PyList_GET_SIZE(SLOT(backlog, Backlog, barrier))) return 0;
     submission->queue = pointer_in(SLOT(backlog, Backlog, queue_address));
     submission->calls = calls_of(context);
     submission->end = SLOT(context, ContextRef, failures_spread) == Py_True ? end_of(backlog) : -1;
@@ -341,7 +343,7 @@ int begin_submission(Submission *submission, PyObject *queue, PyObject *wait_for
 }
 
 PyObject *abandon_submission(Submission *submission) {
-    if (submission->backlog) count_enqueuing(submission->backlog, -1);
+    if (submission->backlog) Py_XDECREF(pop_last(SLOT(submission->backlog, Backlog, enqueuing)));
     Py_XDECREF(submission->event);
     Py_XDECREF(submission->command);
     Py_XDECREF(submission->after);
@@ -358,11 +360,9 @@ static int record(Submission *submission) {
         && SLOT(submission->command, Command, name) == names.clEnqueueNDRangeKernel;
     if (is_listed_in_order) SET(submission->command, Command, is_listed_in_order, Py_True);
     if (PyList_Append(commands, submission->command) < 0) return 0;
-    if (PyList_GET_SIZE(commands) == 1 && PySet_Add(linked.busy, backlog) < 0) return 0;
-    if (PyList_GET_SIZE(commands) < PyLong_AsSsize_t(SLOT(backlog, Backlog, sweep_at))) return 1;
-    PyObject *result = PyObject_CallMethodNoArgs(backlog, names.trim);
-    Py_XDECREF(result);
-    return result != NULL;
+    int is_known_busy = HAS_GIL && PyList_GET_SIZE(commands) > 1;
+    if (!is_known_busy && PySet_Add(linked.busy, backlog) < 0) return 0;
+    return PyList_GET_SIZE(commands) < NUMBER(backlog, Backlog, sweep_at) || call_method(backlog, names.trim);
 }
 
 PyObject *end_submission(Submission *submission, int32_t code, PyObject *failed_command) {

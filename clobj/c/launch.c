@@ -153,7 +153,7 @@ static PyObject *buffer_in(PyObject *value, PyObject *key) {
     if (IS(value, Buffer)) return INNER(value);
     PyObject *data = IS_A(value, Array) ? INNER(value) : NULL;
     if (!IS(data, ArrayData) || SLOT(data, ArrayData, checked_key) != key) return NULL;
-    return inside_buffer(SLOT(data, ArrayData, direct));
+    return inside_buffer(HELD(data, ArrayData, direct));
 }
 
 /* Converts every argument, and changes nothing. All that it refers to is borrowed. */
@@ -195,16 +195,42 @@ static void remember(PyObject *current, Py_ssize_t index, PyObject *mark) {
     Py_DECREF(old);
 }
 
+/* A Binding that one launch has to itself, and the launcher's list that it goes back to. */
+typedef struct { PyObject *binding, *idle; } Taken;
+
+/* Returns whether there is one for `count` arguments on this queue. */
+static int take_binding(
+    Taken *taken, PyObject *launcher, PyObject *queue, Py_ssize_t count, Limits *limits
+) {
+    PyObject *idle = IS(launcher, Launcher) ? HELD(launcher, Launcher, idle) : NULL;
+    if (!idle || !PyList_CheckExact(idle)) return 0;
+    PyObject *packed = PyDict_GetItemWithError(
+        SLOT(launcher, Launcher, packed_limits), SLOT(queue, Submitter, device_key));
+    PyObject *binding = taken->binding = packed ? pop_last(idle) : NULL;
+    if (!binding) return 0;
+    taken->idle = Py_NewRef(idle);
+    memcpy(limits, PyBytes_AS_STRING(packed), sizeof *limits);
+    return PyTuple_GET_SIZE(SLOT(binding, Binding, keys)) == count
+        && is_alive(SLOT(binding, Binding, kernel));
+}
+
+static PyObject *abandon_launch(Taken *taken, Submission *submission) {
+    if (taken->binding) {
+        put_back(taken->idle, taken->binding);
+        Py_DECREF(taken->binding);
+        Py_DECREF(taken->idle);
+    }
+    return abandon_submission(submission);
+}
+
 static PyObject *run(
-    PyObject *idle, Submission *submission, const Limits *limits, Launch *launch,
+    Taken *taken, Submission *submission, const Limits *limits, Launch *launch,
     Argument *arguments, Py_ssize_t count
 ) {
-    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
+    PyObject *binding = taken->binding, *idle = taken->idle;
     PyObject *current = SLOT(binding, Binding, current), *failed_command = names.clSetKernelArg;
     const Calls *calls = submission->calls;
     int32_t code = 0;
-    Py_INCREF(idle);
-    Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
     PyObject *kernel = SLOT(binding, Binding, kernel);
     launch->kernel = pointer_in(SLOT(kernel, KernelRef, address));
     SET(submission->command, Command, subject, SLOT(kernel, KernelRef, subject));
@@ -225,7 +251,7 @@ static PyObject *run(
     Py_END_ALLOW_THREADS
 
     for (Py_ssize_t i = 0; code && i < count; i++) remember(current, i, linked.UNSET);
-    if (PyList_Append(idle, binding) < 0) PyErr_Clear(); /* the next launch makes another */
+    put_back(idle, binding);
     /* Python tries again, and says why if that fails too. */
     PyObject *event = code && group_size(launch) > limits->sure_group_size
         ? abandon_submission(submission) : end_submission(submission, code, failed_command);
@@ -236,37 +262,20 @@ static PyObject *run(
     return event;
 }
 
-/* The launcher's list of Bindings, if the last is ready for `count` arguments on this queue. */
-static PyObject *idle_bindings(PyObject *launcher, PyObject *queue, Py_ssize_t count, Limits *limits) {
-    PyObject *idle = IS(launcher, Launcher) ? SLOT(launcher, Launcher, idle) : NULL;
-    if (!idle || !PyList_CheckExact(idle) || !PyList_GET_SIZE(idle)) return NULL;
-    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
-    PyObject *packed = PyDict_GetItemWithError(
-        SLOT(launcher, Launcher, packed_limits), SLOT(queue, Submitter, device_key));
-    if (!packed || PyTuple_GET_SIZE(SLOT(binding, Binding, keys)) != count
-        || !is_alive(SLOT(binding, Binding, kernel)))
-        return NULL;
-    memcpy(limits, PyBytes_AS_STRING(packed), sizeof *limits);
-    return idle;
-}
-
 static PyObject *launch_on(
     PyObject *queue, PyObject *const *args, Py_ssize_t count, PyObject *const options[3]
 ) {
     Argument arguments[MOST_ARGUMENTS];
     Submission submission;
     Launch launch = {0};
-    if (!begin_submission(&submission, queue, options[2], names.clEnqueueNDRangeKernel))
-        return abandon_submission(&submission);
-
     Limits limits;
-    PyObject *idle = idle_bindings(INNER(args[0]), queue, count - 3, &limits);
-    if (!idle) return abandon_submission(&submission);
-    PyObject *binding = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
-    if (!measure(&limits, args[2], options[0], options[1], &launch)
-        || !convert(binding, args + 3, &submission, &limits, arguments))
-        return abandon_submission(&submission);
-    return run(idle, &submission, &limits, &launch, arguments, count - 3);
+    Taken taken = {NULL};
+    int is_ready = begin_submission(&submission, queue, options[2], names.clEnqueueNDRangeKernel)
+        && take_binding(&taken, INNER(args[0]), queue, count - 3, &limits)
+        && measure(&limits, args[2], options[0], options[1], &launch)
+        && convert(taken.binding, args + 3, &submission, &limits, arguments);
+    return is_ready ? run(&taken, &submission, &limits, &launch, arguments, count - 3)
+                    : abandon_launch(&taken, &submission);
 }
 
 SHORTCUT(launch) {
@@ -305,21 +314,21 @@ static int convert_cached(
 
 int repeat_launch(PyObject *queue, PyObject *cached, PyObject *const *places) {
     enum { LAUNCHER, GLOBAL_SIZE, LOCAL_SIZE, ARGUMENTS };
-    PyObject *given = PyTuple_GET_ITEM(cached, ARGUMENTS), *idle = NULL;
+    PyObject *given = PyTuple_GET_ITEM(cached, ARGUMENTS);
     Py_ssize_t count = PyTuple_GET_SIZE(given);
     Argument arguments[MOST_ARGUMENTS];
     Submission submission;
     Limits limits;
     Launch launch = {0};
     if (count > MOST_ARGUMENTS) return 0;
-    if (begin_submission(&submission, queue, Py_None, names.clEnqueueNDRangeKernel))
-        idle = idle_bindings(PyTuple_GET_ITEM(cached, LAUNCHER), queue, count, &limits);
     PyObject *global = PyTuple_GET_ITEM(cached, GLOBAL_SIZE), *local = PyTuple_GET_ITEM(cached, LOCAL_SIZE);
-    PyObject *binding = idle ? PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1) : NULL;
-    int is_ready = binding && measure(&limits, global, local, Py_None, &launch)
-        && convert_cached(SLOT(binding, Binding, current), given, places, arguments);
-    PyObject *event = is_ready ? run(idle, &submission, &limits, &launch, arguments, count)
-                               : abandon_submission(&submission);
+    Taken taken = {NULL};
+    int is_ready = begin_submission(&submission, queue, Py_None, names.clEnqueueNDRangeKernel)
+        && take_binding(&taken, PyTuple_GET_ITEM(cached, LAUNCHER), queue, count, &limits)
+        && measure(&limits, global, local, Py_None, &launch)
+        && convert_cached(SLOT(taken.binding, Binding, current), given, places, arguments);
+    PyObject *event = is_ready ? run(&taken, &submission, &limits, &launch, arguments, count)
+                               : abandon_launch(&taken, &submission);
     Py_XDECREF(event);
     return event != NULL;
 }

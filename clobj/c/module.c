@@ -17,11 +17,88 @@ typedef struct {
     PyObject *method, *setting, *attributes;
 } Shortcut;
 
+#ifdef Py_GIL_DISABLED
+struct Members members;
+
+/* The references that one call of a short cut holds: at most three for each of a launch's 64
+ * arguments, and a few more. */
+#define MOST_HELD 320
+typedef struct {
+    int count;
+    PyObject *objects[MOST_HELD];
+} Held;
+
+#ifdef _MSC_VER
+static __declspec(thread) Held *innermost;
+#else
+static _Thread_local Held *innermost;
+#endif
+
+PyObject *hold(PyObject *new_reference) {
+    Held *held = innermost;
+    /* One too many would be leaked, which is safe. */
+    if (new_reference && held->count < MOST_HELD) held->objects[held->count++] = new_reference;
+    return new_reference;
+}
+
+PyObject *held_slot(PyObject *object, PyMemberDef *member) {
+    PyObject *value = PyMember_GetOne((const char *)object, member);
+    if (!value) PyErr_Clear();
+    return hold(value);
+}
+
+PyObject *held_value(PyObject *dict, PyObject *key) {
+    PyObject *value;
+    PyDict_GetItemRef(dict, key, &value);
+    return hold(value);
+}
+
+long long number_in(PyObject *object, PyMemberDef *member) {
+    PyObject *value = PyMember_GetOne((const char *)object, member);
+    long long number = value ? PyLong_AsLongLong(value) : -1;
+    Py_XDECREF(value);
+    return number;
+}
+
+PyObject *kept_item(PyObject *list, Py_ssize_t index) {
+    PyObject *item = PyList_GetItemRef(list, index);
+    Py_XDECREF(item); /* the list keeps it */
+    return item;
+}
+
+PyObject *pop_last(PyObject *list) {
+    PyObject *earlier_error = PyErr_GetRaisedException();
+    PyObject *item = PyObject_CallMethodNoArgs(list, names.pop);
+    PyErr_SetRaisedException(earlier_error); /* in the place of any IndexError */
+    return item;
+}
+
+int take_permit(PyObject *permit) {
+    PyObject *taken = pop_last(permit);
+    Py_XDECREF(taken);
+    return taken != NULL;
+}
+
+void return_permit(PyObject *permit) { put_back(permit, Py_None); }
+
+static PyObject *attempt(Shortcut *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    Held held, *outer = innermost;
+    held.count = 0;
+    innermost = &held;
+    PyObject *result = self->function(args, count, keywords, self->setting);
+    innermost = outer;
+    while (held.count) Py_DECREF(held.objects[--held.count]);
+    return result;
+}
+#else
+#define attempt(self, args, count, keywords) (self)->function(args, count, keywords, (self)->setting)
+#endif
+
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     Shortcut *self = (Shortcut *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     if (is_linked && count && SLOT(linked.state, State, is_fast) == Py_True) {
-        PyObject *result = self->function(args, count, keywords, self->setting);
+        PyObject *result = attempt(self, args, count, keywords);
         if (result || PyErr_Occurred()) return result;
     }
     return PyObject_Vectorcall(self->method, args, flags, keywords);
@@ -94,14 +171,15 @@ static PyObject *find_object(const char *module_name, const char *name) {
     return found;
 }
 
-static int find_slot(PyObject *kind, const char *name, Py_ssize_t *offset) {
+/* It lasts as long as the class. */
+static PyMemberDef *find_slot(PyObject *kind, const char *name) {
     PyObject *found = PyObject_GetAttrString(kind, name);
-    int is_slot = found && Py_IS_TYPE(found, &PyMemberDescr_Type)
-        && ((PyMemberDescrObject *)found)->d_member->type == T_OBJECT_EX;
-    if (is_slot) *offset = ((PyMemberDescrObject *)found)->d_member->offset;
-    else PyErr_Format(PyExc_ImportError, "%R has no slot %s; install clraw again", kind, name);
+    int is_member = found && Py_IS_TYPE(found, &PyMemberDescr_Type);
+    PyMemberDef *member = is_member ? ((PyMemberDescrObject *)found)->d_member : NULL;
     Py_XDECREF(found);
-    return is_slot;
+    if (member && member->type == T_OBJECT_EX) return member;
+    PyErr_Format(PyExc_ImportError, "%R has no slot %s; install clraw again", kind, name);
+    return NULL;
 }
 
 /* Python calls an instance of a Python class by packing the arguments into a tuple and a dict, and
@@ -150,7 +228,17 @@ static void make_kernels_quick_to_call(PyTypeObject *type) {
 static PyObject *link_objects(PyObject *module, PyObject *unused) {
     is_linked = 0;
 #define TAKE(module, name) if (!(linked.name = find_object(#module, #name))) return NULL;
-#define LOCATE(kind, name) if (!find_slot(linked.kind, #name, &offsets.kind##_##name)) return NULL;
+#ifdef Py_GIL_DISABLED
+#define NOTE_MEMBER(field) members.field = member;
+#else
+#define NOTE_MEMBER(field)
+#endif
+#define LOCATE(kind, name) { \
+        PyMemberDef *member = find_slot(linked.kind, #name); \
+        if (!member) return NULL; \
+        offsets.kind##_##name = member->offset; \
+        NOTE_MEMBER(kind##_##name) \
+    }
 #define INTERN(name) if (!(names.name = PyUnicode_InternFromString(#name))) return NULL;
     OBJECTS(TAKE)
     SLOTS(LOCATE)
@@ -162,6 +250,7 @@ static PyObject *link_objects(PyObject *module, PyObject *unused) {
 }
 
 static PyObject *link_kernels(PyObject *module, PyObject *unused) {
+    if (kernel_shortcut) Py_RETURN_NONE; /* other threads may be launching by now */
     KERNEL_OBJECTS(TAKE)
     KERNEL_SLOTS(LOCATE)
     if (!(kernel_shortcut = PyObject_GetAttrString(linked.Kernel, "__call__"))) return NULL;
@@ -197,5 +286,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "clobj._speedups", NULL,
 PyMODINIT_FUNC PyInit__speedups(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module && PyModule_AddType(module, &ShortcutType) < 0) Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) Py_CLEAR(module);
+#endif
     return module;
 }

@@ -1,21 +1,18 @@
 /* An array's memory: BufferRef.pooled and __del__ with the Pool's part in each, and `empty`. */
 #include "speedups.h"
 
-#define NUMBER(object, kind, name) PyLong_AsLongLong(SLOT(object, kind, name))
-
 /* Pool.capacity_for, as a new reference. */
 static PyObject *capacity_for(PyObject *pool, PyObject *nbytes) {
-    PyObject *rounded = SLOT(pool, Pool, rounded);
+    PyObject *rounded = SLOT(pool, Pool, rounded), *capacity = Py_NewRef(nbytes);
     size_t size, step = 1;
-    if (!PySet_GET_SIZE(rounded) || !read_count(nbytes, 1LL << 62, &size)) return Py_NewRef(nbytes);
+    if (!PySet_GET_SIZE(rounded) || !read_count(nbytes, 1LL << 62, &size)) return capacity;
     while (size / step >= 16) step *= 2;
     PyObject *largest = PyLong_FromSize_t((size + step - 1) / step * step);
-    if (!largest) return NULL;
-    if (PySet_Contains(rounded, largest) == 1
-        && PyObject_RichCompareBool(largest, SLOT(pool, Pool, limit), Py_LE) == 1)
-        return largest;
-    Py_DECREF(largest);
-    return Py_NewRef(nbytes);
+    if (!largest || (PySet_Contains(rounded, largest) == 1
+                     && PyObject_RichCompareBool(largest, HELD(pool, Pool, limit), Py_LE) == 1))
+        Py_SETREF(capacity, largest);
+    else Py_DECREF(largest);
+    return capacity;
 }
 
 /* BufferRef.is_idle, with no asking. */
@@ -30,13 +27,12 @@ static int is_idle(PyObject *buffer, PyObject *but_for) {
 }
 
 static int count_in(PyObject *free, long long buffers, long long nbytes) {
-    return add_to(&SLOT(free, FreeList, count), buffers)
-        && add_to(&SLOT(free, FreeList, nbytes), nbytes);
+    return ADD_TO(free, FreeList, count, buffers) && ADD_TO(free, FreeList, nbytes, nbytes);
 }
 
 PyObject *pooled(PyObject *queue, PyObject *nbytes, PyObject *behind) {
-    PyObject *pool = SLOT(queue, Submitter, pool), *free = SLOT(pool, Pool, free), *buffer = NULL;
-    if (SLOT(free, FreeList, is_in_use) != Py_False) return NULL;
+    PyObject *pool = SLOT(queue, Submitter, pool), *free = HELD(pool, Pool, free), *buffer = NULL;
+    if (!take_permit(SLOT(free, FreeList, permit))) return NULL;
     PyObject *by_size = SLOT(free, FreeList, by_size), *capacity = capacity_for(pool, nbytes);
     PyObject *buffers = capacity ? PyDict_GetItemWithError(by_size, capacity) : NULL;
     Py_ssize_t size = buffers ? PyList_GET_SIZE(buffers) : 0, place = behind ? size - 1 : 0;
@@ -45,7 +41,7 @@ PyObject *pooled(PyObject *queue, PyObject *nbytes, PyObject *behind) {
         buffer = Py_NewRef(PyList_GET_ITEM(buffers, place));
         int code = size == 1 ? PyDict_DelItem(by_size, capacity)
                              : PyList_SetSlice(buffers, place, place + 1, NULL);
-        if (!code && count_in(free, -1, -taken) && add_to(&SLOT(pool, Pool, in_use), taken)) {
+        if (!code && count_in(free, -1, -taken)) {
             SET(buffer, BufferRef, pool, pool);
             SET(buffer, BufferRef, nbytes, nbytes);
             SET(buffer, BufferRef, is_poolable, Py_True);
@@ -54,12 +50,14 @@ PyObject *pooled(PyObject *queue, PyObject *nbytes, PyObject *behind) {
             Py_CLEAR(buffer);
         }
     }
+    return_permit(SLOT(free, FreeList, permit));
     Py_XDECREF(capacity);
     return buffer;
 }
 
 /* ends_in. A sweep under way can only make a position later. */
 static PyObject *ends_in(PyObject *context) {
+    if (PySet_Size(linked.leaving)) return NULL; /* which is rare, and left to Python */
     PyObject *ends = PySequence_List(linked.busy);
     void *address = pointer_in(SLOT(context, ContextRef, address));
     for (Py_ssize_t i = ends ? PyList_GET_SIZE(ends) : 0; i--;) {
@@ -78,16 +76,17 @@ static PyObject *ends_in(PyObject *context) {
     return ends;
 }
 
-/* Pool.keep, where nothing has to make way. It runs no Python code. */
-static int keep(PyObject *dying, PyObject *successor, PyObject *ends, PyObject *no_buffers) {
-    PyObject *pool = SLOT(dying, BufferRef, pool), *free = SLOT(pool, Pool, free);
+/* Pool.keep, with the permit, where nothing has to make way. It runs no Python code. */
+static int keep(
+    PyObject *free, PyObject *dying, PyObject *successor, PyObject *ends, PyObject *no_buffers
+) {
+    PyObject *pool = SLOT(dying, BufferRef, pool);
     PyObject *by_size = SLOT(free, FreeList, by_size), *capacity = SLOT(dying, BufferRef, capacity);
     long long nbytes = PyLong_AsLongLong(capacity);
     size_t limit;
-    if (!read_count(SLOT(pool, Pool, limit), LLONG_MAX, &limit) || !nbytes
+    if (!read_count(HELD(pool, Pool, limit), LLONG_MAX, &limit) || !nbytes
         || NUMBER(free, FreeList, nbytes) + nbytes > (long long)limit
-        || NUMBER(free, FreeList, count) >= PyLong_AsLongLong(linked.MOST_BUFFERS)
-        || SLOT(free, FreeList, is_in_use) != Py_False)
+        || NUMBER(free, FreeList, count) >= PyLong_AsLongLong(linked.MOST_BUFFERS))
         return 0;
 #define COPY(kind, name) FILL(successor, kind, name, SLOT(dying, kind, name));
     BUFFER_SLOTS(COPY)
@@ -103,7 +102,7 @@ static int keep(PyObject *dying, PyObject *successor, PyObject *ends, PyObject *
     int is_listed = (buffers == no_buffers || !PyDict_DelItem(by_size, capacity))
         && !PyList_Append(buffers, successor) && !PyDict_SetItem(by_size, capacity, buffers);
     Py_DECREF(buffers);
-    return add_to(&SLOT(pool, Pool, in_use), -nbytes) && is_listed && count_in(free, 1, nbytes);
+    return is_listed && count_in(free, 1, nbytes);
 }
 
 SHORTCUT(back_to_pool) {
@@ -114,7 +113,14 @@ SHORTCUT(back_to_pool) {
     PyObject *ends = ends_in(SLOT(dying, BufferRef, context));
     PyObject *no_buffers = ends ? PyList_New(0) : NULL;
     PyObject *successor = no_buffers ? PyType_GenericAlloc(TYPE(BufferRef), 0) : NULL;
-    int is_kept = successor && keep(dying, successor, ends, no_buffers);
+    PyObject *free = HELD(SLOT(dying, BufferRef, pool), Pool, free);
+    int is_kept = 0;
+    if (successor && take_permit(SLOT(free, FreeList, permit))) {
+        Py_INCREF(free); /* since the dying buffer may be the last to hold the pool */
+        is_kept = keep(free, dying, successor, ends, no_buffers);
+        return_permit(SLOT(free, FreeList, permit));
+        Py_DECREF(free);
+    }
     Py_XDECREF(ends);
     Py_XDECREF(no_buffers);
     Py_XDECREF(successor);
@@ -165,7 +171,7 @@ SHORTCUT(empty) {
     if (count != 3 || keywords) return DECLINE;
     if (!PyLong_CheckExact(args[1]) && !is_tuple_of_ints(args[1])) return DECLINE;
     PyObject *key = Py_BuildValue("ON", args[1], PyLong_FromVoidPtr(args[2])), *array = NULL;
-    PyObject *known = key ? Py_XNewRef(PyDict_GetItemWithError(linked.known_layouts, key)) : NULL;
+    PyObject *known = key ? Py_XNewRef(GET_HELD(linked.known_layouts, key)) : NULL;
     PyObject *queue = known ? submitter_of(args[0]) : NULL;
     PyObject *buffer = queue && is_alive(SLOT(queue, Submitter, reference))
         ? pooled(queue, PyTuple_GET_ITEM(known, 2), NULL) : NULL;

@@ -16,7 +16,7 @@
     X(clobj._compiler.kernel_ref, KernelRef) \
     X(clobj._tracking.command, Command) \
     X(clobj._tracking.backlog, Backlog) X(clobj._tracking.backlog, SWEEP_EVERY) \
-    X(clobj._tracking.backlog, busy) \
+    X(clobj._tracking.backlog, busy) X(clobj._tracking.backlog, leaving) \
     X(clobj._tracking.event, Event) \
     X(clobj._commands.submitter, Submitter) \
     X(clobj._memory.buffer, Buffer) \
@@ -41,7 +41,7 @@
     X(BufferRef, as_argument) X(BufferRef, capacity) X(BufferRef, context) \
     X(BufferRef, fast_context) X(BufferRef, host_address) X(BufferRef, idle_at) \
     X(BufferRef, is_poolable) X(BufferRef, is_writable) X(BufferRef, mapped) X(BufferRef, nbytes) \
-    X(BufferRef, pool) X(BufferRef, start) X(BufferRef, whole)
+    X(BufferRef, counted_in) X(BufferRef, pool) X(BufferRef, start) X(BufferRef, whole)
 #define ARRAY_SLOTS(X) \
     X(ArrayData, buffer) X(ArrayData, checked_key) X(ArrayData, choice) X(ArrayData, direct) \
     X(ArrayData, dtype) X(ArrayData, is_broadcast) X(ArrayData, is_dense) X(ArrayData, layout) \
@@ -58,8 +58,8 @@
     ARRAY_SLOTS(X) \
     COMMAND_SLOTS(X) \
     X(State, is_fast) \
-    X(FreeList, by_size) X(FreeList, count) X(FreeList, is_in_use) X(FreeList, nbytes) \
-    X(Pool, free) X(Pool, in_use) X(Pool, limit) X(Pool, rounded) \
+    X(FreeList, by_size) X(FreeList, count) X(FreeList, nbytes) X(FreeList, permit) \
+    X(Pool, free) X(Pool, limit) X(Pool, rounded) \
     X(ContextRef, address) X(ContextRef, failures_spread) X(ContextRef, functions_address) \
     X(ContextRef, largest_prompt_transfer) X(ContextRef, pending_reads) X(ContextRef, spin_s) \
     X(KernelRef, address) X(KernelRef, subject) \
@@ -89,7 +89,7 @@
 
 /* Methods that it calls, keywords that it takes, and the names of OpenCL's commands. */
 #define NAMES(X) \
-    X(flush) X(trim) X(wait) X(watch) X(dtype) X(is_on) \
+    X(flush) X(trim) X(wait) X(watch) X(dtype) X(is_on) X(leave_busy) X(pop) X(raise_failure) \
     X(blocking) X(global_offset) X(local_size) X(offset) X(wait_for) \
     X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) X(clFlush) \
     X(clSetKernelArg)

@@ -4,15 +4,18 @@
  * runs instead, by returning NULL with no exception set.
  *
  * Every call into a driver is made without the GIL: a driver may hold a lock of its own while one
- * of its threads waits to call Python. */
+ * of its threads waits to call Python.
+ *
+ * On a free-threaded build they keep to the same locks as the Python code, and the macros under
+ * "Sharing with other threads" stand in for the GIL. */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdint.h>
 
 #include "reads.h"
 
-#if defined(Py_GIL_DISABLED) || defined(PYPY_VERSION)
-#error "the accelerator relies on CPython's GIL; clobj works without it"
+#if defined(PYPY_VERSION) || (defined(Py_GIL_DISABLED) && PY_VERSION_HEX < 0x030E0000)
+#error "the accelerator needs CPython, and 3.14 if that is free-threaded; clobj works without it"
 #endif
 
 #ifdef _WIN32
@@ -62,14 +65,83 @@ extern struct Linked {
 extern struct Names { NAMES(DECLARE_NAME) } names;
 extern struct Offsets { SLOTS(DECLARE_SLOT) KERNEL_SLOTS(DECLARE_SLOT) } offsets;
 
-/* A borrowed reference, which is NULL in an object whose __init__ has not finished. */
+/* A borrowed reference, which is NULL in an object whose __init__ has not finished. If another thread
+ * may change the slot, it is good only for comparing. */
 #define SLOT(object, kind, name) (*(PyObject **)((char *)(object) + offsets.kind##_##name))
-#define SET(object, kind, name, value) Py_XSETREF(SLOT(object, kind, name), Py_NewRef(value))
 #define FILL(object, kind, name, value) SLOT(object, kind, name) = Py_NewRef(value) /* if NULL */
 #define TYPE(kind) ((PyTypeObject *)linked.kind)
 #define IS(object, kind) ((object) && Py_IS_TYPE(object, TYPE(kind)))
 #define IS_A(object, kind) PyObject_TypeCheck(object, TYPE(kind))
-#define INNER(object) SLOT(object, Wrapper, _inner)
+
+/* Sharing with other threads.
+ *
+ * HELD is SLOT for a slot that may change, and GET_HELD the same for a dict. With a GIL the value
+ * is good until that is let go or Python code runs, and with none until the short cut returns.
+ * SET, NUMBER and SET_NUMBER write and read such a slot. ITEM is for a list that others may only add
+ * to, and pop_last, which gives a new reference or NULL, for one that they may take from.
+ * A permit is that of _base/permit.py. With a GIL it is only looked at, so nothing may let that go
+ * or run Python code until it is returned. */
+#ifdef Py_GIL_DISABLED
+#define HAS_GIL 0
+#define DECLARE_MEMBER(kind, name) PyMemberDef *kind##_##name;
+extern struct Members { SLOTS(DECLARE_MEMBER) KERNEL_SLOTS(DECLARE_MEMBER) } members;
+
+PyObject *hold(PyObject *new_reference); /* which may be NULL */
+PyObject *held_slot(PyObject *object, PyMemberDef *member);
+PyObject *held_value(PyObject *dict, PyObject *key);
+long long number_in(PyObject *object, PyMemberDef *member);
+PyObject *kept_item(PyObject *list, Py_ssize_t index);
+PyObject *pop_last(PyObject *list);
+int take_permit(PyObject *permit);
+void return_permit(PyObject *permit);
+/* PyMember_GetOne and PyMember_SetOne are how Python itself shares a slot, under the object's lock. */
+#define HELD(object, kind, name) held_slot(object, members.kind##_##name)
+#define GET_HELD(dict, key) held_value(dict, key)
+#define SET(object, kind, name, value) (void)PyMember_SetOne((char *)(object), members.kind##_##name, value)
+#define NUMBER(object, kind, name) number_in(object, members.kind##_##name)
+#define SET_NUMBER(object, kind, name, value) store_number(object, members.kind##_##name, value)
+#define ITEM(list, index) kept_item(list, index)
+
+static inline int store_number(PyObject *object, PyMemberDef *member, long long value) {
+    PyObject *number = PyLong_FromLongLong(value);
+    int is_stored = number && !PyMember_SetOne((char *)object, member, number);
+    Py_XDECREF(number);
+    return is_stored;
+}
+#else
+#define HAS_GIL 1
+#define HELD SLOT
+#define GET_HELD PyDict_GetItemWithError
+#define SET(object, kind, name, value) Py_XSETREF(SLOT(object, kind, name), Py_NewRef(value))
+#define NUMBER(object, kind, name) PyLong_AsLongLong(SLOT(object, kind, name))
+#define SET_NUMBER(object, kind, name, value) store_number(&SLOT(object, kind, name), value)
+#define ITEM PyList_GET_ITEM
+
+static inline int store_number(PyObject **slot, long long value) {
+    PyObject *number = PyLong_FromLongLong(value);
+    if (number) Py_SETREF(*slot, number);
+    return number != NULL;
+}
+
+static inline PyObject *pop_last(PyObject *list) {
+    Py_ssize_t size = PyList_GET_SIZE(list);
+    if (!size) return NULL;
+    Py_SET_SIZE(list, size - 1);
+    return PyList_GET_ITEM(list, size - 1);
+}
+
+static inline int take_permit(PyObject *permit) { return PyList_GET_SIZE(permit) != 0; }
+static inline void return_permit(PyObject *permit) {}
+#endif
+
+/* For the holder of the slot's lock. Returns 0 after an error. */
+#define ADD_TO(object, kind, name, change) SET_NUMBER(object, kind, name, NUMBER(object, kind, name) + (change))
+#define INNER(object) HELD(object, Wrapper, _inner)
+
+/* Appends to a list that may do without the item. */
+static inline void put_back(PyObject *list, PyObject *item) {
+    if (PyList_Append(list, item) < 0) PyErr_Clear();
+}
 
 /* A Reference in a cycle may have been finalized, while another finalizer can still reach it. */
 static inline int is_alive(PyObject *reference) {
@@ -116,7 +188,8 @@ int wait_briefly(PyObject *command, PyObject *backlog);
 
 /* The Submitter inside a Queue, as a new reference, or NULL. */
 static inline PyObject *submitter_of(PyObject *queue) {
-    return IS_A(queue, Queue) && IS(INNER(queue), Submitter) ? Py_NewRef(INNER(queue)) : NULL;
+    PyObject *inner = IS_A(queue, Queue) ? INNER(queue) : NULL;
+    return IS(inner, Submitter) ? Py_NewRef(inner) : NULL;
 }
 
 /* What is inside a Buffer, or NULL. */
@@ -127,7 +200,7 @@ static inline PyObject *inside_buffer(PyObject *buffer) {
 /* `buffer`, if it is a BufferRef that the fast paths may use in the submission's context. */
 static inline PyObject *if_fast(PyObject *buffer, const Submission *submission) {
     if (!IS(buffer, BufferRef) || !is_alive(buffer)) return NULL;
-    PyObject *own = SLOT(buffer, BufferRef, fast_context);
+    PyObject *own = HELD(buffer, BufferRef, fast_context);
     PyObject *wanted = SLOT(submission->context, ContextRef, address);
     return own == wanted || pointer_in(own) == pointer_in(wanted) ? buffer : NULL;
 }
@@ -137,9 +210,6 @@ int read_keywords(
     PyObject *keywords, PyObject *const *given, PyObject *const known[3], PyObject *values[3]);
 
 int is_tuple_of_ints(PyObject *value);
-
-/* Adds to the int in a slot. Returns 0 after an error. */
-int add_to(PyObject **slot, long long change);
 
 /* BufferRef.pooled, as a new reference; or NULL, if that takes the driver or after an error. */
 PyObject *pooled(PyObject *queue, PyObject *nbytes, PyObject *behind);

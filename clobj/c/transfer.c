@@ -57,7 +57,7 @@ static PyObject *locate(const Transfer *transfer, const Submission *submission, 
         if (!matches(mem, transfer->host, view)) return NULL;
         if (!read_count(PyTuple_GET_ITEM(SLOT(mem, ArrayData, layout), OFFSET), LLONG_MAX, offset))
             return NULL;
-        mem = SLOT(mem, ArrayData, buffer);
+        mem = HELD(mem, ArrayData, buffer);
     } else if (!is_plain_data(view)) {
         return NULL;
     }
@@ -114,10 +114,8 @@ static PyObject *carry(const Transfer *transfer, PyObject *carrier, int driver_w
 /* A whole read through one pinned array, as in Staging.transfer. */
 static PyObject *read_staged(const Transfer *transfer) {
     PyObject *staging = transfer->staging, *event = DECLINE;
-    if (!IS(staging, Staging) || !PyList_GET_SIZE(SLOT(staging, Staging, idle))) return DECLINE;
-    PyObject *idle = Py_NewRef(SLOT(staging, Staging, idle));
-    PyObject *pinned = PyList_GET_ITEM(idle, PyList_GET_SIZE(idle) - 1);
-    Py_SET_SIZE(idle, PyList_GET_SIZE(idle) - 1); /* pops it, with the list's reference */
+    PyObject *pinned = IS(staging, Staging) ? pop_last(SLOT(staging, Staging, idle)) : NULL;
+    if (!pinned) return DECLINE;
     PyObject *view = PyMemoryView_FromObject(pinned);
     if (view && (size_t)PyMemoryView_GET_BUFFER(view)->len >= transfer->size)
         event = carry(transfer, view, 0);
@@ -128,10 +126,9 @@ static PyObject *read_staged(const Transfer *transfer) {
         if (thread) PyEval_RestoreThread(thread);
     }
     /* After an exception, a command may still be using the array. */
-    if (!PyErr_Occurred() && PyList_Append(idle, pinned) < 0) PyErr_Clear();
+    if (!PyErr_Occurred()) put_back(SLOT(staging, Staging, idle), pinned);
     Py_XDECREF(view);
     Py_DECREF(pinned);
-    Py_DECREF(idle);
     return event;
 }
 
@@ -174,7 +171,7 @@ static PyObject *run(PyObject *const *args, Py_ssize_t count, PyObject *keywords
     if (!PyBool_Check(options[1]) || !(transfer.held = view_of(args[2], direction))) return DECLINE;
     transfer.size = (size_t)PyMemoryView_GET_BUFFER(transfer.held)->len;
     if ((transfer.queue = submitter_of(args[0]))) {
-        transfer.staging = Py_XNewRef(SLOT(args[0], Queue, _staging));
+        transfer.staging = Py_XNewRef(HELD(args[0], Queue, _staging));
         Route route = route_of(&transfer);
         if (route == STAGED) event = read_staged(&transfer);
         else if (route != IN_PYTHON) event = carry(&transfer, transfer.held, route == BLOCKING);

@@ -149,11 +149,11 @@ def test_the_pool_is_emptied_before_it_would_crowd_out_new_memory(queue):
     held.append(held[0].sub_buffer(0, 200))
     clobj.empty(queue, 200, "u1")
     held.append(clobj.empty(queue, 100, "u1"))
-    assert (pool.in_use, pool.free.nbytes) == (700, 200)
+    assert (pool.allocated_now(), pool.free.nbytes) == (900, 200)
     held.append(clobj.Buffer(queue.context, 150))
-    assert (pool.in_use, pool.free.nbytes) == (850, 0)
+    assert (pool.allocated_now(), pool.free.nbytes) == (850, 0)
     held.clear()
-    assert pool.in_use == 0
+    assert pool.allocated_now() == pool.free.nbytes
 
 
 def test_results_on_one_in_order_queue_reuse_memory_that_is_still_in_use(queue):
@@ -196,7 +196,7 @@ def test_changing_sizes_are_served_from_their_classes(queue):
     classes = {pool.size_class(each) for each in sizes}
     assert created(queue.context, churn) <= (pool.SIZES_BEFORE_ROUNDING + 1) * len(classes) < 120
     assert created(queue.context, churn) == 0
-    assert queue.context._pool.in_use == 0
+    assert queue.context._pool.allocated_now() == queue.context._pool.free.nbytes
 
 
 def test_a_class_wastes_at_most_an_eighth():

@@ -51,7 +51,7 @@ def test_many_operations_leave_memory_and_handles_flat(queue):
             work(xp, x, x)
         queue.finish()
         gc.collect()
-        return pool.in_use, sys.getallocatedblocks()
+        return pool.allocated_now() - pool.free.nbytes, sys.getallocatedblocks()
 
     device_bytes, blocks = in_use_after(400)
     later_bytes, later_blocks = in_use_after(100_000 if LONG_RUN else 2400)
