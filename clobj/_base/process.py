@@ -1,5 +1,6 @@
 """What this process may still do: a forked child and a dying one must leave OpenCL alone."""
 
+import gc
 import os
 import sys
 import threading
@@ -85,6 +86,18 @@ class State:
 
 state = State()
 _changing = threading.RLock()  # so that `is_fast` agrees with what it stands for
+
+
+def collect_garbage(is_enough: Callable[[], bool] = bool) -> None:
+    """Free what nothing can reach.
+
+    Free-threaded Python leaves a dropped object for the thread that made it to free, which may be
+    asleep. A collection does that in its place, but for only one link of a chain.
+    """
+    for _ in range(5 if IS_FREE_THREADED else 1):
+        if is_enough():
+            return
+        gc.collect()
 
 
 def fork_error() -> ForkError:

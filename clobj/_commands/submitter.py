@@ -151,7 +151,8 @@ class Submitter(Target):
                 try:
                     if command.address:
                         backlog.commands.append(command)
-                        busy.add(backlog)
+                        if backlog not in busy:
+                            busy.add(backlog)
                 finally:
                     backlog.enqueuing.pop()
             if not code:

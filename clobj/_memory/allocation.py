@@ -1,13 +1,12 @@
 """Makes room on a device before an allocation, and again after one has failed."""
 
-import gc
 import weakref
 from functools import partial
 
 import clraw as cl
 
 from .._base.errors import CLError
-from .._base.process import IS_FREE_THREADED, state
+from .._base.process import IS_FREE_THREADED, collect_garbage, state
 from .._base.waiting import wait_until
 from .._devices.context_ref import ContextRef
 from .._devices.pool import Pool, all_pools
@@ -37,8 +36,8 @@ def reclaim() -> bool:
     emptied = [pool.empty() for pool in list(all_pools)]
     if not (any(emptied) or deferred.waiting):
         return False
-    if IS_FREE_THREADED:  # where an object that another thread made waits for that one to free it
-        gc.collect()
+    if IS_FREE_THREADED:  # other threads may have put the buffers there
+        collect_garbage()
     wait_until(nothing_can_run, PATIENCE_S)
     deferred.release_all()
     return True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import threading
 import weakref
 from collections.abc import Callable
@@ -17,7 +16,7 @@ import clraw as cl
 from .._base.dispatcher import interrupt_again
 from .._base.errors import ReleasedError
 from .._base.host import DriverMemory, HostArray
-from .._base.process import State, fork_error, state
+from .._base.process import State, collect_garbage, fork_error, state
 from .._base.reference import Reference
 from .._commands.ownership import check_acquired
 from .._commands.submitter import Submitter
@@ -132,8 +131,8 @@ class Mapping:
         region: MappedRegion | None = vars(self).pop("_region", None)  # only one thread gets it
         if region is None:
             return None
-        if self._memory() is not None:
-            gc.collect()  # a view in an unreachable cycle is no reason to fail
+        # A view in an unreachable cycle is no reason to fail.
+        collect_garbage(lambda: self._memory() is None)
         if self._memory() is not None:
             raise BufferError(
                 "a view of the mapped array is still alive, so it stays mapped until that dies;"

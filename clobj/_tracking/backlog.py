@@ -60,7 +60,8 @@ class Backlog:
 
     def add(self, command: Command) -> None:
         self.commands.append(command)
-        busy.add(self)
+        if self not in busy:  # if it is leaving, it looks at its commands afterwards
+            busy.add(self)
 
     @contextmanager
     def held_by(self, blocker: Blocker | None) -> Iterator[None]:

@@ -53,6 +53,7 @@ def play(steps, codes, place, other_thread):
     finally:
         sys.settrace(before)
     results = result, (other or other_thread.submit(second)).result()
+    other_thread.submit(lambda: None).result()  # to free what it made and this one has dropped
     try:
         steps.send(results)
     except StopIteration:

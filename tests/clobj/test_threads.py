@@ -1,8 +1,10 @@
 """What threads share does not lean on the GIL. `.ci/free-threaded` runs these with none."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -35,6 +37,12 @@ ADD = "kernel void add(global int *a, int n) { a[get_global_id(0)] += n; }"
 @pytest.fixture(scope="module")
 def add(context):
     return build(context, ADD).add
+
+
+@pytest.fixture
+def queue(device):
+    """With a pool that no other test has used."""
+    return clobj.Queue(clobj.Context(device))
 
 
 @pytest.fixture
@@ -76,7 +84,6 @@ def test_the_gil_stays_off(device):
 def test_the_pool_stays_right_wherever_another_thread_comes_in(queue, in_python, other):
     def scene():
         queue.context.empty_pool()
-        gc.collect(0)
         held = [clobj.empty(queue, 64, "u1") for _ in range(3)]
         held.pop()
 
@@ -91,10 +98,10 @@ def test_the_pool_stays_right_wherever_another_thread_comes_in(queue, in_python,
             "allocates": lambda: held.append(clobj.Buffer(queue.context, 16)),
         }
         yield drop_and_take, others[other]
-        gc.collect(0)  # which frees what is waiting for the thread that made it
         inner = [unwrap(getattr(each, "buffer", each)) for each in held]
         assert len({each.as_argument for each in inner}) == len(held)
         assert_counts_are_right(queue.context._pool, sum(each.capacity for each in inner))
+        held.clear()
 
     counting = (BufferRef.allocate, BufferRef.pooled, BufferRef.__del__, Pool.allocated_now)
     interleave(scene, Pool.keep, Pool.take, FreeList.put, FreeList.pop, *counting)
@@ -106,7 +113,7 @@ def test_four_threads_allocate_and_drop(queue):
             held[turn % 8] = clobj.empty(queue, 64 * (1 + turn % 3), "u1")
         return held
 
-    kept = sum(at_once(*[partial(churn, [None] * 8) for _ in range(4)]), [])
+    kept = [*chain(*at_once(*[partial(churn, [None] * 8) for _ in range(4)]))]
     gc.collect()
     assert len({unwrap(each.buffer).as_argument for each in kept}) == 32
     assert_counts_are_right(queue.context._pool, sum(each.nbytes for each in kept))
@@ -230,6 +237,14 @@ def test_a_mapping_that_two_threads_release_is_unmapped_once(parallel):
     interleave(scene, clobj.Mapping.release)
 
 
+def test_memory_that_a_sleeping_thread_put_in_the_pool_goes_when_the_device_is_full(queue):
+    with ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(lambda: clobj.empty(queue, 64, "u1").release()).result()
+        assert queue.context._pool.allocated_now() == 64
+        assert state.reclaim()
+        assert queue.context._pool.allocated_now() == 0
+
+
 def test_parts_that_two_threads_give_out_are_both_kept(parallel):
     step = unwrap(parallel.context).base_alignment
 
@@ -262,17 +277,19 @@ def test_each_thread_finds_its_shared_memory_while_others_allocate_and_free(monk
     monkeypatch.setattr(allocations, "_starts", [])
     monkeypatch.setattr(allocations, "_ends", {})
 
+    pointer = partial(cl.FunctionTable.ffi.cast, "void*")
+
     def churn(thread):
         for turn in range(400):
             starts = [4096 * (1 + thread + 4 * (turn * 7 + each) % 4000) for each in range(20)]
             for start in starts:
-                allocations.add(start, 100)
+                allocations.add(pointer(start), 100)
             assert [allocations.room_at(start + 40) for start in starts] == [60] * 20
-            allocations.forget(starts)
+            allocations.forget(map(pointer, starts))
             assert allocations.room_at(starts[0]) is None
 
     at_once(*[partial(churn, thread) for thread in range(4)])
-    allocations.add(8, 8)
+    allocations.add(pointer(8), 8)
     assert allocations._starts == [8]
 
 
@@ -302,6 +319,6 @@ def test_threads_launch_with_arrays_that_another_replaces_and_releases(parallel,
     assert int(total) == 4500
 
 
-def test_eight_threads_do_everything_at_once(parallel):
-    rounds = thread_soak.soak(parallel, seconds=0)
+def test_eight_threads_do_everything_at_once(parallel, queue):
+    rounds = thread_soak.soak(queue, seconds=0)
     assert rounds.keys() == {each.__name__ for each in thread_soak.ROUNDS}
