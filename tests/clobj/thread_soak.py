@@ -113,15 +113,16 @@ ROUNDS = [
 
 
 def work(shared, thread, seconds):
-    """Half of the threads share a queue. Each does every round once, and then goes by the clock."""
+    """Half of the threads share a queue. The clock starts once the kernels are built."""
     queue = shared.queue if thread % 2 else clobj.Queue(shared.queue.context)
     choices, done = np.random.default_rng(thread), Counter()
-    deadline = time.monotonic() + seconds
-    while not done or time.monotonic() < deadline:
+    deadline = None
+    while deadline is None or time.monotonic() < deadline:
         for index in choices.permutation(len(ROUNDS)):
             host = choices.integers(100, size=choices.choice([16, 100, 1000]), dtype="i4")
             ROUNDS[index](shared, queue, host, int(choices.integers(1, 50)))
             done[ROUNDS[index].__name__] += 1
+        deadline = deadline or time.monotonic() + seconds
     return done
 
 
