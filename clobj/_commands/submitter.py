@@ -99,7 +99,8 @@ class Submitter(Target):
     def private_queue(self) -> Submitter:
         """A queue for the same device that users cannot hold up."""
         helpers, key = helpers_of(self.public_context), ("queue", self.device.address)
-        if (queue := helpers.get(key)) is None:
+        queue: Submitter | None = helpers.get(key)
+        if queue is None:
             # With a Context of its own, so that the user's does not hold what holds it.
             context = Context.from_int_ptr(self.context.address)
             queue = Submitter.create(context, self.device)

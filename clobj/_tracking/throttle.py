@@ -17,6 +17,7 @@ class Throttle:
     """Every `limit` bytes it notes what is pending, and waits for what was pending the time before.
 
     So pending commands keep at most about twice the limit, and the device never runs dry.
+    It takes no lock: threads that count at the same moment only move a wait a little.
     """
 
     def __init__(self, current_ends: Callable[[], Ends], limit: int) -> None:

@@ -250,7 +250,6 @@ static PyObject *link_objects(PyObject *module, PyObject *unused) {
 }
 
 static PyObject *link_kernels(PyObject *module, PyObject *unused) {
-    if (kernel_shortcut) Py_RETURN_NONE; /* other threads may be launching by now */
     KERNEL_OBJECTS(TAKE)
     KERNEL_SLOTS(LOCATE)
     if (!(kernel_shortcut = PyObject_GetAttrString(linked.Kernel, "__call__"))) return NULL;
@@ -261,6 +260,7 @@ static PyObject *link_kernels(PyObject *module, PyObject *unused) {
 
 static PyObject *link_calls(PyObject *module, PyObject *unused) {
     CALL_OBJECTS(TAKE)
+    if (kernel_shortcut) Py_RETURN_NONE; /* and other threads may be launching */
     return link_kernels(module, unused);
 }
 

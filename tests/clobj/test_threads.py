@@ -1,6 +1,7 @@
 """What threads share does not lean on the GIL. `.ci/free-threaded` runs these with none."""
 
 import gc
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,7 @@ from clobj._base.wrapper import unwrap
 from clobj._commands import observers
 from clobj._commands.submitter import Submitter
 from clobj._devices.pool import FreeList, Pool
+from clobj._kernels.batches import LaunchBatch
 from clobj._kernels.recording import Recording
 from clobj._memory.buffer import part_for_view
 from clobj._memory.buffer_ref import BufferRef
@@ -78,6 +80,26 @@ def test_the_gil_stays_off(device):
         print(int(xp.sum(xp.arange(4, device=queue))), clobj.accelerated, sys._is_gil_enabled())
     """
     assert output_of(CHILD, code) == f"6 {clobj.accelerated} False"
+
+
+def test_threads_may_be_the_first_to_use_anything_all_at_once(parallel):
+    code = f"""
+        import clobj
+        from tests.clobj.interleaving import at_once
+
+        def launch():
+            queue = clobj.Queue()
+            total = clobj.zeros(queue, 1, "i4")
+            clobj.Program(queue.context, "{ADD}").build().add(queue, 1, total, 4)
+            return queue.context, int(total)
+
+        def compute():
+            total = clobj.full(clobj.Queue(), 1, 2, "i4")
+            return total.queue.context, int(total + total)
+
+        print([result for _, result in set(at_once(*[launch, compute] * 3))])
+    """
+    assert output_of(code) == "[4]"
 
 
 @pytest.mark.parametrize("other", ["takes", "drops", "allocates"])
@@ -182,42 +204,59 @@ def test_a_failure_that_another_thread_finds_is_raised_once(parallel):
 
 
 def test_no_enqueue_stays_counted_once_it_has_returned(parallel, add):
-    total, graph = clobj.zeros(parallel, 1, "i4"), clobj.Graph(parallel)
-    add(graph, 1, total, 100)
+    submitter, total, graph = (
+        unwrap(parallel),
+        clobj.zeros(parallel, 1, "i4"),
+        clobj.Graph(parallel),
+    )
+    add(graph, 1, total, 1)
     graph.replay()
     launch = partial(python_of(clobj.Kernel.__call__), add, parallel, 1, total, 1)
-    expected = 100
 
     def scene():
-        nonlocal expected
-        yield (lambda: (launch(), parallel.marker(), graph.replay())), launch
-        expected += 102
-        assert not unwrap(parallel).backlog.enqueuing
-        assert int(total) == expected
+        has_begun, may_end = threading.Event(), threading.Event()
+
+        def slow_marker(*arguments):
+            has_begun.set()
+            may_end.wait(60)
+            return cl.clEnqueueMarkerWithWaitList(*arguments)
+
+        slow = threading.Thread(target=submitter.submit, args=(slow_marker, (), ()))
+        slow.start()
+        has_begun.wait(60)
+        yield (
+            lambda: (launch(), parallel.marker(), graph.replay()),
+            lambda: (may_end.set(), slow.join()),
+        )
+        assert not submitter.backlog.enqueuing
 
     interleave(scene, Submitter.launch, Submitter.submit, Recording.replay)
 
 
-def test_a_replay_knows_of_a_user_event_that_it_lands_behind_or_the_event_knows(parallel, add):
+def test_a_user_event_knows_of_a_batch_that_lands_behind_it(parallel, add, monkeypatch):
     """A batch has no events, so a failure must not be passed on through it."""
     total, graph = clobj.zeros(parallel, 1, "i4"), clobj.Graph(parallel)
     for _ in range(3):
         add(graph, 1, total, 1)
     graph.replay().wait()
+    enqueue, markers, were_chains = LaunchBatch.enqueue, [], []
+
+    def note_and_enqueue(batch):
+        were_chains.extend(unwrap(each).blocker.is_chain for each in markers)
+        enqueue(batch)
 
     def scene():
-        backlog, gate = unwrap(parallel).backlog, clobj.UserEvent(parallel.context)
+        gate = clobj.UserEvent(parallel.context)
         try:
-            last, _ = yield graph.replay, partial(parallel.marker, wait_for=gate)
-            listed_behind = [each for each in backlog.snapshot() if each.blocker]
-            if unwrap(last).blocker and unwrap(gate).own_blocker.is_chain:
-                assert len(listed_behind) == 4
+            yield graph.replay, lambda: markers.append(parallel.marker(wait_for=gate))
         finally:
+            markers.clear()
             gate.complete()
-        parallel.finish()
-        backlog.blocker = None
+        parallel.marker().wait()  # which shows the queue that nothing holds it up any more
 
+    monkeypatch.setattr(LaunchBatch, "enqueue", note_and_enqueue)
     interleave(scene, Recording.replay)
+    assert set(were_chains) == {False}
 
 
 def test_two_mappings_that_are_made_together_are_both_known(parallel):
@@ -317,6 +356,29 @@ def test_threads_launch_with_arrays_that_another_replaces_and_releases(parallel,
 
     at_once(use, use, use, replace)
     assert int(total) == 4500
+
+
+def test_a_launch_holds_its_first_argument_while_it_converts_the_rest(parallel):
+    others = "".join(f", int n{index}" for index in range(60))
+    kernel = build(parallel.context, f"kernel void k(global int *a{others}) {{ a[0] = n59; }}").k
+    numbers, shared, ended = [*np.arange(60, dtype="i4")], [clobj.empty(parallel, 1, "i4")], []
+
+    def launch():
+        try:
+            for _ in range(30000):
+                with suppress(clobj.ReleasedError):
+                    kernel(parallel, 1, shared[0], *numbers)
+        finally:
+            ended.append(True)
+
+    def replace():
+        while not ended:
+            old, shared[0] = shared[0], clobj.empty(parallel, 1, "i4")
+            old.buffer.release()
+
+    at_once(launch, replace)
+    kernel(parallel, 1, shared[0], *numbers)
+    assert int(shared[0]) == 59
 
 
 def test_eight_threads_do_everything_at_once(parallel, queue):
