@@ -1,6 +1,8 @@
 """What this process may still do: a forked child and a dying one must leave OpenCL alone."""
 
+import gc
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -8,6 +10,8 @@ from typing import Any, Protocol
 
 from .errors import ForkError
 from .serial import SerialDriver
+
+IS_FREE_THREADED = "free-threading" in sys.version
 
 
 class Deferral(Protocol):
@@ -54,14 +58,15 @@ class State:
         self.on_start: Callable[[], object] = bool
 
     def set_has_timeline(self, has_timeline: bool) -> None:
-        self.has_timeline = has_timeline
-        self.is_fast = not (has_timeline or self.keeps_handles or self.serial)
+        with _changing:
+            self.has_timeline = has_timeline
+            self.is_fast = not (has_timeline or self.keeps_handles or self.serial)
 
     def stop_releasing(self) -> None:
         self.keeps_handles, self.is_fast = True, False
 
     def start_taking_turns(self) -> SerialDriver:
-        with _starting_serial:
+        with _changing:
             self.serial, self.is_fast = self.serial or SerialDriver(), False
         return self.serial
 
@@ -80,7 +85,19 @@ class State:
 
 
 state = State()
-_starting_serial = threading.Lock()
+_changing = threading.RLock()  # so that `is_fast` agrees with what it stands for
+
+
+def collect_garbage(is_enough: Callable[[], bool] = bool) -> None:
+    """Free what nothing can reach.
+
+    Free-threaded Python leaves a dropped object for the thread that made it to free, which may be
+    asleep. A collection does that in its place, but for only one link of a chain.
+    """
+    for _ in range(5 if IS_FREE_THREADED else 1):
+        if is_enough():
+            return
+        gc.collect()
 
 
 def fork_error() -> ForkError:
