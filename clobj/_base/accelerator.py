@@ -5,6 +5,7 @@ and hands over to the method for anything unusual, every wrong argument included
 `c/reads.h` lists all that the extension knows of the Python code.
 """
 
+import warnings
 from collections.abc import Callable
 from functools import update_wrapper
 from importlib import import_module
@@ -15,12 +16,20 @@ from .checks import is_on
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def is_wanted() -> bool:
+    return is_on("CLOBJ_SPEEDUPS", "the accelerator")
+
+
 def load() -> Any:
-    if not is_on("CLOBJ_SPEEDUPS", "the accelerator"):
+    if not is_wanted():
         return None
     try:
         return import_module("clobj._speedups")
     except ModuleNotFoundError:  # installed with no compiler
+        return None
+    except ImportError as error:
+        text = f"clobj runs without its accelerator, which failed to load: {error}"
+        warnings.warn(f"{text}. `clobj doctor` has the cure", RuntimeWarning, stacklevel=1)
         return None
 
 
