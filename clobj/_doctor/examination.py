@@ -21,6 +21,7 @@ from .._installation.findings import (
     warning,
 )
 from .._installation.registration import Entry, is_folder, registered
+from .accelerator import accelerator_findings
 from .child import Outcome
 from .drivers import (
     Verdict,
@@ -59,6 +60,7 @@ class Examination:
         """Each section must be read to its end before the next is taken."""
         python = f"Python {platform.python_version()} ({sys.executable})"
         yield "System", [note(f"{platform.system()} on {platform.machine()}, {python}")]
+        yield "Accelerator", accelerator_findings()
         self.loader, findings = find_loader(self.timeout)
         yield "Loader", findings
         yield "Variables", variable_findings(self.loader.rules)

@@ -27,7 +27,7 @@ def note(text: str, *cures: Cure) -> Finding:
 
 
 def warning(text: str, cure: Cure, *others: Cure) -> Finding:
-    """Something that may cost a device, or may be meant."""
+    """Something that may cost a device or speed, or may be meant."""
     return Finding("warning", text, (cure, *others))
 
 
