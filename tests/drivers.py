@@ -1,6 +1,7 @@
 """The real drivers that the tests know, and child processes that use them."""
 
 import atexit
+import ctypes
 import os
 import shutil
 import subprocess
@@ -24,11 +25,29 @@ PLATFORM_NAMES = {
 EXTRA_DRIVERS = ("rusticl", "pocl7")  # .ci/matrix installs these; no test asks for them by name
 CHOOSERS = ("CLRAW_LIBRARY", "CLOBJ_DEVICE", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES")
 CANNOT = "cannot run here: "
+IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+EMBEDDED_LIBRARY = "intelocl64.dll" if IS_WINDOWS else "libintelocl.so"
+C_LIBRARY = "ucrtbase" if IS_WINDOWS else None  # as ctypes.CDLL takes it
 
 
 def cannot_run(reason):
     """Skip for a lack that no installation would cure, such as a device's. CI allows these."""
     pytest.skip(CANNOT + reason)
+
+
+def not_on_windows(reason):
+    """Marks a test of something that Windows does not have."""
+    return pytest.mark.skipif(IS_WINDOWS, reason=CANNOT + reason)
+
+
+def not_under_wine(reason):
+    """Marks a test that is meant for Windows too, but meets a fault of Wine's."""
+    return pytest.mark.skipif(IS_WINE, reason=f"{CANNOT}Wine {reason}")
+
+
+only_on_windows = pytest.mark.skipif(not IS_WINDOWS, reason=CANNOT + "it is about Windows")
+needs_fork = not_on_windows("Windows has no fork")
 
 
 def has_embedded():
@@ -51,7 +70,9 @@ def library_of(driver):
         if not has_embedded():
             pytest.skip("the embedded driver is not installed: it comes with the cpu extra")
         files = metadata.files("intel-opencl-rt")
-        return str(next(file for file in files if file.name == "libintelocl.so").locate())
+        return str(next(file for file in files if file.name == EMBEDDED_LIBRARY).locate())
+    if IS_WINDOWS:
+        cannot_run("on Windows the tests know only the embedded driver")
     if driver == "pocl":
         if not (VENDORS / "pocl.icd").exists():
             pytest.skip("PoCL is not installed: apt install pocl-opencl-icd")
@@ -79,6 +100,8 @@ def selecting(driver):
 
 def registering(folder, *drivers):
     """Variables that make the system's loader see exactly these drivers."""
+    if IS_WINDOWS:
+        cannot_run("Windows's loader takes its drivers from the registry, not from .icd files")
     folder.mkdir(exist_ok=True)
     for driver in drivers:
         (folder / f"{driver}.icd").write_text(library_of(driver) + "\n")

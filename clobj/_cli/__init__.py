@@ -1,6 +1,7 @@
 """The command line: picks the subcommand, and turns however it ends into an exit code."""
 
 import argparse
+import errno
 import io
 import os
 import signal
@@ -50,6 +51,13 @@ def flush_output() -> None:
             raise
 
 
+def is_closed_pipe(error: Exception) -> bool:
+    """Windows reports a write to one as an invalid argument, with no file's name."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and error.winerror is None
+    return isinstance(error, BrokenPipeError)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -59,9 +67,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(arguments.run(arguments))
         finally:
             flush_output()
-    except BrokenPipeError:
-        return PIPE_CLOSED
     except (Error, OSError, ValueError) as error:  # the last, for a bad value in a variable
+        if is_closed_pipe(error):
+            return PIPE_CLOSED
         print(f"clobj: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -69,4 +77,4 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Dying of the signal stops a shell's loop too, and waits for no driver.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
-        return INTERRUPTED
+        os._exit(INTERRUPTED)  # an ordinary exit would wait for a build

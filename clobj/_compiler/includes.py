@@ -19,10 +19,12 @@ from .source import Source, normalised, read, scratch_folder, write
 DEEPEST = 190  # Clang stops at 200, and drivers use a few levels themselves
 
 GAP = r"(?:[^\S\n]|/\*(?s:.*?)\*/)*+"
+# Elsewhere, compilers differ over what a backslash in a name means.
+NOT_IN_A_NAME = r"\n" if os.name == "nt" else r"\n\\"
 # Only the # is consumed, so that what looks like a directive in a comment cannot hide a real one.
 DIRECTIVE = (
     rf"(?:#|%:)(?={GAP}(?:"
-    rf'include{GAP}(?:"([^"\n\\]+)"|<([^>\n\\]+)>)'
+    rf'include{GAP}(?:"([^"{NOT_IN_A_NAME}]+)"|<([^>{NOT_IN_A_NAME}]+)>)'
     r"|include|import|embed|__include|\\|[^\x00-\x7f]))"
 )
 SPLICE = r"\\[^\S\n]*\n"

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from types import FrameType
@@ -11,6 +12,8 @@ from .._base.errors import BuildError, BuildWarning
 from .._base.process import fork_error, state
 from .._base.waiting import checked_timeout
 from .._devices.device import Device
+
+LONGEST_BLOCK_S = 0.05  # on Windows, a wait for a lock is deaf to Ctrl-C
 
 
 class Job:
@@ -56,8 +59,10 @@ class Job:
         if self.thread not in (None, threading.current_thread()) and not self.ended.is_set():
             if state.forked:
                 raise fork_error()
-            if not self.ended.wait(min(checked_timeout(timeout), threading.TIMEOUT_MAX)):
-                raise TimeoutError(f"the program is still being built after {timeout:g} s")
+            deadline = time.perf_counter() + checked_timeout(timeout)
+            while not self.ended.wait(min(deadline - time.perf_counter(), LONGEST_BLOCK_S)):
+                if time.perf_counter() >= deadline:
+                    raise TimeoutError(f"the program is still being built after {timeout:g} s")
 
     def report(self) -> None:
         """Raise its error, or give its warnings, once, where the user's code will see them."""

@@ -48,8 +48,9 @@ def explained(
     log = re.sub(IN_MACRO, r"\2\nnote: \1: expanded from this macro", log)
     if sources:
         log = re.sub(source_in_any_log(), in_users_terms, log)
-    for path, folder in paths.items():
-        log = log.replace(path, folder)
+    if paths:  # the longest first, since one may start with another
+        longest_first = sorted(paths, key=len, reverse=True)
+        log = re.sub("|".join(map(re.escape, longest_first)), lambda found: paths[found[0]], log)
     log = re.sub(ROOT_IN_LOG, "", log)
     lines, result = log.strip().split("\n"), []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):

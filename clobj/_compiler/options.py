@@ -4,10 +4,12 @@ Drivers split their options at spaces, each with its own idea of quotes, and som
 that is no option. So macros and folders reach them with no space or quote in them.
 """
 
+import ctypes
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from .._base.checks import kind_of
 from .._base.errors import BuildError
@@ -34,6 +36,8 @@ SURELY_AN_OPTION = (
     r"-(?:[DIU]|-[a-z]|W[a-z]|[a-z]{2,}[-=][\w\"']"
     r"|(?:w|g|O\w|include|mllvm|Xclang)(?!\S)|[sx]\s+\w)"
 )
+LONGEST_WINDOWS_PATH = 32767
+HIDDEN_BACKSLASH = "\ud800"  # half a character, which no text has
 
 
 def is_awkward(word: str) -> bool:
@@ -47,11 +51,12 @@ def as_text(option: object) -> str:
 
 
 def split_line(line: str) -> list[str]:
-    """Split as a shell would."""
+    """Split as a shell would. On Windows, a backslash escapes only a quote: paths have them."""
     import shlex
 
+    hidden = re.sub(r"\\(?!\")", HIDDEN_BACKSLASH, line) if os.name == "nt" else line
     try:
-        return [*filter(None, shlex.split(line.replace("\\", "/") if os.name == "nt" else line))]
+        return [word.replace(HIDDEN_BACKSLASH, "\\") for word in shlex.split(hidden) if word]
     except ValueError as error:
         raise BuildError(f"cannot split the options {line!r}: {error}") from None
 
@@ -163,17 +168,33 @@ def for_driver(words: list[str], quirks: Quirks) -> str:
     return " ".join(f'"{word}"' if re.search(r"\s", word) else word for word in words)
 
 
+def is_plain(path: str) -> bool:
+    return path.isascii() and not is_awkward(path)
+
+
+def short_name(path: str) -> str:
+    """Windows's 8.3 form of a path, or the path itself where the disk keeps none."""
+    if sys.platform == "win32":
+        short = ctypes.create_unicode_buffer(LONGEST_WINDOWS_PATH + 1)
+        if ctypes.WinDLL("kernel32").GetShortPathNameW(path, short, len(short)):
+            return str(short.value)
+    return path
+
+
 @contextmanager
 def plain_paths(folders: list[str]) -> Iterator[dict[str, str]]:
-    """Map a path that any driver can take, a link if need be, to each folder."""
+    """Map a path that any driver can take to each folder: its own, its short name, or a link.
+
+    Failing those it is the folder's own path, which most drivers take in quotes.
+    """
     spelled = {folder: folder.replace(os.sep, "/") for folder in folders}
-    awkward = [folder for folder, path in spelled.items() if is_awkward(path) or not path.isascii()]
-    if not awkward:
-        yield {path: folder for folder, path in spelled.items()}
-        return
-    with scratch_folder() as scratch:
-        for index, folder in enumerate(awkward):
-            link = os.path.join(scratch, f"include{index}-")
-            os.symlink(folder, link, target_is_directory=True)
-            spelled[folder] = link.replace(os.sep, "/")
+    with ExitStack() as stack:
+        for folder in [folder for folder, path in spelled.items() if not is_plain(path)]:
+            if os.name == "nt":  # where few users may make links
+                other = short_name(folder).replace(os.sep, "/")
+            else:
+                other = os.path.join(stack.enter_context(scratch_folder()), "include")
+                os.symlink(folder, other)
+            if is_plain(other):
+                spelled[folder] = other
         yield {path: folder for folder, path in spelled.items()}

@@ -20,6 +20,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from .._base.errors import Error
+from .._base.waiting import wait_until
 
 Changes = Mapping[str, str | None]  # to the environment; None removes a variable
 
@@ -89,18 +90,23 @@ def forward(pipe: IO[bytes], lines: SimpleQueue[bytes]) -> None:
     lines.put(b"")
 
 
+def next_line(lines: SimpleQueue[bytes], limit: float) -> bytes:
+    """Raises Empty after `limit` seconds. It polls, since on Windows `get` is deaf to Ctrl-C."""
+    wait_until(lambda: not lines.empty(), limit)
+    return lines.get_nowait()
+
+
 def follow(child: subprocess.Popen[bytes], timeout: float) -> Outcome:
     outcome, lines = Outcome(), SimpleQueue[bytes]()
     threading.Thread(target=forward, args=(child.stdout, lines), daemon=True).start()
     limit = START_LIMIT_S
-    try:
-        while line := lines.get(timeout=limit):
+    with suppress(Empty):
+        while line := next_line(lines, limit):
             with suppress(ValueError, TypeError):  # something else printed as Python started
                 outcome.facts.update(json.loads(line))
                 limit = timeout
-        code: int | None = child.wait(limit)
-    except (Empty, subprocess.TimeoutExpired):
-        code = child.poll()
+        wait_until(lambda: child.poll() is not None, limit)
+    code = child.poll()
     outcome.step = outcome.facts.pop("step", STARTING)
     if "error" in outcome.facts:
         outcome.step, error = outcome.facts.pop("error")
@@ -144,7 +150,12 @@ class Reporter:
 def serve(task: str) -> None:
     module, name, arguments, timeout = json.loads(task)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        import msvcrt
+
+        # A crash would open a dialog, and so pass for a hang.
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

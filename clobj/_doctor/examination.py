@@ -4,10 +4,9 @@ import os
 import platform
 import sys
 from collections.abc import Iterable, Iterator
-from importlib import metadata
 from pathlib import Path
 
-from .._installation.advice import drivers_to_install, has_cpu_extra
+from .._installation.advice import drivers_to_install, has_cpu_extra, is_cpu_extra_installed
 from .._installation.findings import (
     Cure,
     Finding,
@@ -107,7 +106,7 @@ class Examination:
             yield from self.entry_findings(entry)
 
     def embedded_driver(self) -> Iterator[Finding]:
-        if not any(metadata.distributions(name="intel-opencl-rt")):
+        if not is_cpu_extra_installed():
             reason = "it comes with the cpu extra" if has_cpu_extra() else "this system has none"
             yield note(f"not installed; {reason}")
             return

@@ -71,10 +71,18 @@ def is_file(path: Path) -> bool:
     return False
 
 
+def windows_folders() -> list[Path]:
+    """Where clraw looks for the loader: never in the working directory."""
+    system = Path(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")
+    return [folder for folder in (system, *map(Path, os.get_exec_path())) if folder.is_absolute()]
+
+
 def locate(name: str) -> Path | None:
     """The file that dlopen would try for `name`; one for another processor only if that is all."""
     if Path(name).name != name:
         candidates = [Path(name)]
+    elif sys.platform == "win32":
+        candidates = [folder / name for folder in windows_folders()]
     else:
         first = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
         candidates = [Path(folder, name) for folder in first]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .._installation.findings import Cure, Finding, note, ok, problem, sudo, warning
 from .._installation.registration import VARIABLES, Rules
 from .child import Changes, Outcome, run_in_child
-from .libraries import is_foreign, locate, not_found, why_not_loaded
+from .libraries import is_foreign, locate, not_found, why_not_loaded, windows_folders
 from .library_trial import try_library
 
 NAMES = {
@@ -28,7 +28,7 @@ class Loader(NamedTuple):
 
     @property
     def is_in_use(self) -> bool:
-        return bool(self.name) and os.environ.get("CLRAW_LIBRARY", "") in ("", self.name)
+        return bool(self.name) and as_opened(os.environ.get("CLRAW_LIBRARY", "")) in ("", self.name)
 
     @property
     def can_isolate(self) -> bool:
@@ -79,6 +79,13 @@ def installing() -> list[Cure]:
     ]
 
 
+def as_opened(name: str) -> str:
+    """On Windows clraw opens the system's loader by its path."""
+    if sys.platform == "win32" and name in NAMES:
+        return str(locate(name) or windows_folders()[0] / name)
+    return name
+
+
 def is_absent(name: str, outcome: Outcome) -> bool:
     if "load_error" not in outcome.facts:
         return False
@@ -97,14 +104,15 @@ def find_loader(timeout: float) -> tuple[Loader, list[Finding]]:
     choice = os.environ.get("CLRAW_LIBRARY", "")
     faults: list[Finding] = []
     for name in (*[choice] * (choice not in ("", "embedded")), *NAMES):
+        file = as_opened(name)
         with registering(None) as changes:
-            outcome = run_in_child(try_library, name, timeout=timeout, changes=changes, bare=True)
-        path = outcome.facts.get("path") or name
+            outcome = run_in_child(try_library, file, timeout=timeout, changes=changes, bare=True)
+        path = outcome.facts.get("path") or file
         if outcome.facts.get("kind") == "loader":
             identity = outcome.facts.get("identity", "it does not give its name")
             if sys.platform == "darwin" and name in NAMES:
                 identity = "Apple's OpenCL 1.2, which holds its own drivers and takes no others"
-            return Loader(name, rules_of(path)), [*faults, ok(f"{path}: {identity}")]
+            return Loader(file, rules_of(path)), [*faults, ok(f"{path}: {identity}")]
         if name in NAMES and outcome.facts.get("kind") == "driver":  # as on some Arm boards
             return Loader(), [
                 note(f"{locate(name) or name} is itself a driver, and loads no others")

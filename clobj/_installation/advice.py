@@ -31,10 +31,16 @@ def has_cpu_extra() -> bool:
     return is_x86_64 and sys.platform in ("linux", "win32")
 
 
+def is_cpu_extra_installed() -> bool:
+    from importlib import metadata  # slow to import
+
+    return any(metadata.distributions(name="intel-opencl-rt"))
+
+
 def drivers_to_install() -> list[tuple[str, str]]:
     """What each is, and the command that installs it, if there is one."""
     drivers = [("for a GPU: its vendor's driver, with OpenCL", "")]
-    if has_cpu_extra():
+    if has_cpu_extra() and not is_cpu_extra_installed():
         drivers.append(("for the CPU: clraw's cpu extra, in its checkout", 'pip install ".[cpu]"'))
     if sys.platform == "linux":
         drivers.append(("for any CPU: PoCL", "apt install pocl-opencl-icd"))

@@ -14,6 +14,7 @@ from .findings import Cure, making_readable, quoted, setting, sudo, unsetting, w
 VARIABLES = ("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OCL_ICD_FILENAMES")
 LONGEST_ICD_FILE = 8192  # twice the longest path
 VENDORS_KEY = r"SOFTWARE\Khronos\OpenCL\Vendors"
+CLASSES_KEY = r"SYSTEM\CurrentControlSet\Control\Class"
 # Display adapters, and software components.
 DEVICE_CLASSES = (
     "{4d36e968-e325-11ce-bfc1-08002be10318}",
@@ -137,6 +138,8 @@ def in_registry() -> list[Entry]:
     if sys.platform == "win32":
         import winreg
 
+        from .present_devices import driver_keys  # slow to import
+
         is_64_bit = sys.maxsize > 2**32
         view = "" if is_64_bit else " /reg:32"
         with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, VENDORS_KEY) as key:
@@ -150,15 +153,12 @@ def in_registry() -> list[Entry]:
                 entries.append(entry)
         is_guest = not is_64_bit and "PROCESSOR_ARCHITEW6432" in os.environ
         value = "OpenCLDriverNameWoW" if is_guest else "OpenCLDriverName"
-        for guid in DEVICE_CLASSES:
-            path = rf"SYSTEM\CurrentControlSet\Control\Class\{guid}"
+        for own_key in (each for guid in DEVICE_CLASSES for each in driver_keys(guid)):
+            path = rf"{CLASSES_KEY}\{own_key}"
             with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
-                for index in range(winreg.QueryInfoKey(key)[0]):
-                    instance = winreg.EnumKey(key, index)
-                    with suppress(OSError), winreg.OpenKey(key, instance) as device:
-                        named = winreg.QueryValueEx(device, value)[0]
-                        for library in named if isinstance(named, list) else [named]:
-                            entries.append(Entry(rf"HKLM\{path}\{instance}", str(library), ""))
+                named = winreg.QueryValueEx(key, value)[0]
+                for library in named if isinstance(named, list) else [named]:
+                    entries.append(Entry(rf"HKLM\{path}", str(library), ""))
     return entries
 
 

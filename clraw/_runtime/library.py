@@ -69,6 +69,16 @@ def attempt_embedded(behind_tool: bool = False) -> Library | None:
     return attempt("the embedded driver", path, behind_tool)
 
 
+def outside_working_directory(name: str) -> str:
+    """Given a bare name, Windows would take a file of that name from the working directory."""
+    if sys.platform != "win32":
+        return name
+    system = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")  # noqa: PTH118
+    folders = filter(os.path.isabs, [system, *os.get_exec_path()])
+    paths = [os.path.join(folder, name) for folder in folders]  # noqa: PTH118
+    return next(filter(os.path.isfile, paths), paths[0])
+
+
 def choose() -> Library | None:
     has_tool = preloaded.has_tool(SYSTEM_LOADERS[0])  # Oclgrind answers to the other name
     # A choice that fails is not replaced: running elsewhere in silence would be worse.
@@ -78,7 +88,8 @@ def choose() -> Library | None:
     if choice:
         return attempt(f"$CLRAW_LIBRARY ({choice})", choice, has_tool)
     for name in SYSTEM_LOADERS:
-        if system := attempt(f"the system's loader ({name})", name, has_tool):
+        path = outside_working_directory(name)
+        if system := attempt(f"the system's loader ({name})", path, has_tool):
             if any(platform.devices for platform in system.platforms.values()):
                 return system
             # A tool's calls now go on to this loader, so it cannot serve another library.
