@@ -29,6 +29,18 @@ IS_WINDOWS = sys.platform == "win32"
 IS_WINE = IS_WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
 EMBEDDED_LIBRARY = "intelocl64.dll" if IS_WINDOWS else "libintelocl.so"
 C_LIBRARY = "ucrtbase" if IS_WINDOWS else None  # as ctypes.CDLL takes it
+# For a child with its `own_console`, since on Windows Ctrl-C goes to all that share one.
+CTRL_C = """
+    import ctypes, os, signal, sys
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+
+    def ctrl_c():
+        if sys.platform == "win32":
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # the same, on Windows
+            os.kill(0, signal.CTRL_C_EVENT)
+        else:
+            os.kill(os.getpid(), signal.SIGINT)
+"""
 
 
 def cannot_run(reason):
@@ -114,7 +126,7 @@ def registering(folder, *drivers):
     return variables
 
 
-def run(*arguments, env=None, cwd=ROOT, timeout=120):
+def run(*arguments, env=None, cwd=ROOT, timeout=120, own_console=False):
     """Run Python in a child, which uses this process's driver unless `env` says otherwise."""
     merged = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])} | (env or {})
     return subprocess.run(
@@ -124,6 +136,7 @@ def run(*arguments, env=None, cwd=ROOT, timeout=120):
         capture_output=True,
         text=True,
         timeout=timeout,
+        creationflags=subprocess.CREATE_NO_WINDOW if own_console and IS_WINDOWS else 0,
     )
 
 

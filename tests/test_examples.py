@@ -31,7 +31,7 @@ def name_of(page):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_checks_its_own_result(device, example, tmp_path):
     env = {}
-    require_libraries(example.read_text())
+    require_libraries(example.read_text("utf-8"))
     if example.stem in LARGE and device.platform.name == PLATFORM_NAMES["oclgrind"]:
         cannot_run("it takes a simulator minutes")
     if example.stem == "pytorch_external_memory":
@@ -67,13 +67,13 @@ def test_the_demo_fails_with_advice_when_there_is_no_driver():
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=name_of
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=name_of
 )
 def test_the_code_on_a_page_prints_what_the_page_says(device, page, tmp_path):
     """A page's blocks form one program, and each `# prints: ` comment gives a line of output."""
-    code = "\n".join(BLOCK.findall(page.read_text()))
+    code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
     require_libraries(code)
-    (tmp_path / "page.py").write_text(code)
+    (tmp_path / "page.py").write_text(code, "utf-8")
     result = run("page.py", cwd=tmp_path, env=AS_A_USER)
     assert result.returncode == 0, result.stderr
     assert result.stdout.splitlines() == re.findall(r"# prints: (.*)", code)
@@ -81,6 +81,6 @@ def test_the_code_on_a_page_prints_what_the_page_says(device, page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_between_pages_lead_somewhere(page):
-    prose = BLOCK.sub("", page.read_text())
+    prose = BLOCK.sub("", page.read_text("utf-8"))
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -18,7 +18,7 @@ def test_both_packages_have_the_version_and_neither_exports_it():
 
 
 def test_the_distribution_takes_its_version_from_clraw():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     assert "version" in settings["project"]["dynamic"]
     assert settings["tool"]["setuptools"]["dynamic"]["version"] == {"attr": "clraw.__version__"}
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from .._devices.quirks import source_in_any_log
 from .source import Source, read
-from .transcoding import ROOT_IN_LOG
+from .transcoding import without_root
 
 # A location, after PoCL's way or before clang's. NVIDIA's routine notes have none.
 DIAGNOSTIC = r"(?:(?:error|warning|note): )?(.+?):(\d+):\d+:"
@@ -51,7 +51,7 @@ def explained(
     if paths:  # the longest first, since one may start with another
         longest_first = sorted(paths, key=len, reverse=True)
         log = re.sub("|".join(map(re.escape, longest_first)), lambda found: paths[found[0]], log)
-    log = re.sub(ROOT_IN_LOG, "", log)
+    log = without_root(log)
     lines, result = log.strip().split("\n"), []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         result.append(line)

@@ -1,5 +1,6 @@
 """OpenCL C source, read as people save it."""
 
+import errno
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -26,6 +27,8 @@ def normalised(name: str, text: str) -> str:
 
 
 def read(path: str) -> str:
+    if os.name == "nt" and os.path.isdir(path):  # Windows would say that permission is denied
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
     with open(path, "rb") as file:
         return normalised(path, decode(file.read()))
 

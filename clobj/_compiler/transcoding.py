@@ -11,7 +11,8 @@ from .source import scratch_folder, write
 
 INCLUDE = r'(#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)'
 # Of any process: PoCL's own cache repeats the log of an earlier one.
-ROOT_IN_LOG = r"(?<![^\s:])[^\s:]*[/\\]clobj-\w+[/\\]utf8(?=[/\\])"
+ROOT_IN_LOG = r"(?<![^\s:])[^\s:]*/clobj-\w+/utf8(?=/)"
+ROOT_ON_WINDOWS = r"\b\w:[^:\n]*[/\\]clobj-\w+[/\\]utf8[/\\](?:UNC|(\w))(?=[/\\])"
 
 
 class Utf8Copies(NamedTuple):
@@ -26,7 +27,17 @@ def is_wide(file: File) -> bool:
 
 
 def copy_of(path: str, root: str) -> str:
-    return root + os.path.splitdrive(path)[1]
+    """A drive of Windows's is a folder among the copies: `C` for `C:`, and `UNC` for a server."""
+    drive, rest = os.path.splitdrive(path)
+    folder = drive.replace(":", "").replace(os.sep * 2, f"UNC{os.sep}")
+    return root + (folder and os.sep + folder) + rest
+
+
+def without_root(log: str) -> str:
+    """The log with the path of each original for that of its copy."""
+    if os.name != "nt":
+        return re.sub(ROOT_IN_LOG, "", log)
+    return re.sub(ROOT_ON_WINDOWS, lambda found: f"{found[1]}:" if found[1] else os.sep, log)
 
 
 def redirected(text: str, own_folder: str | None, includes: Includes, root: str) -> str:

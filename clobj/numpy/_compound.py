@@ -148,7 +148,7 @@ def nan_to_num(
         (2, neginf, np.finfo(dtype).min),
     ):
         if given is None:
-            numbers[place] = default
+            numbers[place] = dtype.type(default)  # on Windows, NumPy may give a long double
     code = "isnan(x) ? (T)y : !isinf(x) ? x : x > 0 ? (T)z : (T)w"  # for a complex x, part by part
     value = Node(code, value.dtype, value, *(as_dtype(each, dtype) for each in numbers))
     return call.result("nan_to_num", value, out)

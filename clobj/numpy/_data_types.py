@@ -93,7 +93,9 @@ def finfo(type: Any, /) -> FloatLimits:
     """The limits of a floating dtype, or of an array's, as Python numbers."""
     limits = np.finfo(dtype_of(type))
     found: list[Any] = [getattr(limits, name) for name in FloatLimits._fields]
-    return FloatLimits(*[each.item() if isinstance(each, np.generic) else each for each in found])
+    # Where a long double is a double, as on Windows, NumPy may answer for one with the other.
+    found = [float(each) if isinstance(each, np.floating) else each for each in found]
+    return FloatLimits(*found)._replace(dtype=np.dtype(limits.dtype.str))
 
 
 def iinfo(type: Any, /) -> IntegerLimits:

@@ -8,7 +8,7 @@ import pytest
 
 from clraw.generated.entry_points import ENTRY_POINTS
 
-from ..drivers import CHOOSERS, library_of, run
+from ..drivers import CHOOSERS, IS_WINDOWS, cannot_run, library_of, run
 
 FAULTS = {"hang": "for (;;) pause()", "crash": "raise(SIGSEGV)"}
 HEADERS = """
@@ -55,6 +55,8 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
 
 
 def compiled(path, code, *options):
+    if IS_WINDOWS:
+        cannot_run("the broken drivers are written for Linux")
     if not shutil.which("gcc"):
         pytest.skip("needs gcc, to build a broken driver")
     command = ["gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", path, "-xc", "-", *options]

@@ -143,7 +143,7 @@ def main(example, *ways):
     dask.Client = dask.LocalCluster = OneProcess
     if "clblast" in example:  # which takes many seconds to build its kernels in a new context
         KEPT.pop()
-    source = Path(example).read_text()
+    source = Path(example).read_text("utf-8")
     code, numbers = compile(source, example, "exec"), itertools.count
     if "clobj.numpy" in source:  # which builds many kernels, and repeats its calls in loops
         KEPT.clear()

@@ -24,7 +24,9 @@ def release(request):
 
 
 def recorded_names(release):
-    lines = (line.partition("(") for line in (release / "clobj.txt").read_text().splitlines())
+    lines = (
+        line.partition("(") for line in (release / "clobj.txt").read_text("utf-8").splitlines()
+    )
     return {name: bracket + rest for name, bracket, rest in lines}
 
 
@@ -73,7 +75,7 @@ def test_every_name_of_clobj_is_still_there(release):
 
 
 def test_every_name_of_clraw_is_still_there(release):
-    assert set((release / "clraw.txt").read_text().split()) - set(clraw.__all__) == set()
+    assert set((release / "clraw.txt").read_text("utf-8").split()) - set(clraw.__all__) == set()
 
 
 def test_every_call_still_means_the_same(release):

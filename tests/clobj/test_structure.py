@@ -119,7 +119,7 @@ def test_few_modules_lie_outside_the_layers():
 
 
 def test_the_architecture_page_lists_the_layers_in_order():
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
     folders = [layer for layer in LAYERS if (ROOT / "clobj" / layer).is_dir()]
     assert re.findall(r"(?m)^\| `(_\w+|numpy|interop)/`", page) == folders
 

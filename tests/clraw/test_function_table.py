@@ -15,7 +15,7 @@ import pytest
 import clraw as cl
 from clraw._runtime.c import ffi
 
-from ..drivers import output_of
+from ..drivers import C_LIBRARY, not_on_windows, output_of
 from .standin import PRELUDE, compiled
 
 QUEUE = 0x10
@@ -153,7 +153,7 @@ def test_ctrl_c_before_a_callbacks_first_line_is_raised_after_every_call(table, 
 
 def test_ctrl_c_inside_the_driver_keeps_its_code_and_shows_to_a_c_loop(driver, heard, ctrl_c):
     driver.functions["clFinish"] = ffi.cast(
-        "clFinish_fn", ctypes.cast(ctypes.CDLL(None)["raise"], ctypes.c_void_p).value
+        "clFinish_fn", ctypes.cast(ctypes.CDLL(C_LIBRARY)["raise"], ctypes.c_void_p).value
     )
     table, results = cl.FunctionTable(cl.cl_command_queue(QUEUE), "clFinish"), []
     finish = partial(compiled(table, "clFinish"), signal.SIGINT.value)
@@ -176,6 +176,7 @@ def test_any_exception_in_a_callback_arrives_later(table, driver, ctrl_c, error,
     assert driver.called == ["clFinish"] * 2
 
 
+@not_on_windows("Windows has no timer that sends a signal")
 def test_interrupts_at_any_moment_change_no_code_and_repeat_no_call():
     """The driver is the C library's `abs`, so that all the Python code involved is clraw's."""
     code = """

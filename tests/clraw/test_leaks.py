@@ -10,7 +10,7 @@ import clraw as cl
 from clraw.generated.signatures import SIGNATURES
 from clraw.testing import _count_handles, fail
 
-from ..drivers import run
+from ..drivers import needs_fork, run
 from .standin import COMMANDS, MADE, PRELUDE, REAL_PRELUDE, having, valid_call
 
 CONTEXT = cl.cl_context(0x20)
@@ -147,6 +147,7 @@ def test_clobjs_objects_are_no_leak_but_a_retain_of_one_is(device, tmp_path):
     assert "1 cl_mem from clRetainMemObject" in report
 
 
+@needs_fork
 def test_compiled_code_is_reported_and_a_forked_child_is_silent(tmp_path):
     code = """
         import os

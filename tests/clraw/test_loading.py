@@ -1,18 +1,33 @@
 """Which library is loaded, and when."""
 
+import _ctypes
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from ..drivers import PLATFORM_NAMES, ROOT, library_of, output_of, registering, run, selecting
+from ..drivers import (
+    IS_WINDOWS,
+    PLATFORM_NAMES,
+    ROOT,
+    cannot_run,
+    library_of,
+    not_on_windows,
+    only_on_windows,
+    output_of,
+    registering,
+    run,
+    selecting,
+)
 
 PLATFORMS = "import clobj; print([platform.name for platform in clobj.platforms()])"
 HIDE_EMBEDDED = """
     from importlib import metadata
     def absent(name):
         raise metadata.PackageNotFoundError(name)
-    metadata.files = absent
+    metadata.files, metadata.distributions = absent, lambda **_: ()
 """
 HIDE_LOADER = """
     from clraw._runtime import library
@@ -67,7 +82,11 @@ def test_a_path_in_the_variable_comes_first(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("library", "words"), [("/absent/lib.so", "No such file"), ("libm.so.6", "no clGetPlatformIDs")]
+    ("library", "words"),
+    [
+        ("/absent/lib.so", "cannot load library"),
+        ("kernel32.dll" if IS_WINDOWS else "libm.so.6", "no clGetPlatformIDs"),
+    ],
 )
 def test_a_bad_choice_is_reported_and_not_replaced(library, words):
     code = "import clobj, clraw; print(clobj.platforms(), clraw.loading_report())"
@@ -76,6 +95,7 @@ def test_a_bad_choice_is_reported_and_not_replaced(library, words):
     assert words in report
 
 
+@not_on_windows("its run path is that of Linux")
 def test_the_embedded_driver_takes_no_library_from_the_working_directory(tmp_path):
     env = selecting("embedded")
     if not shutil.which("gcc"):
@@ -93,6 +113,7 @@ def test_the_embedded_driver_takes_no_library_from_the_working_directory(tmp_pat
     assert "stray" not in result.stdout
 
 
+@not_on_windows("the loader that does this is for Linux")
 def test_a_loader_that_cuts_up_its_variables_does_not_pass_that_on():
     """NVIDIA's build of the Khronos loader does this with strtok, as the stand-in here does."""
     code = """
@@ -107,3 +128,30 @@ def test_a_loader_that_cuts_up_its_variables_does_not_pass_that_on():
         os.system("echo $OCL_ICD_FILENAMES")
     """
     assert output_of(code, env={"OCL_ICD_FILENAMES": "a.so:b.so"}) == "a.so:b.so"
+
+
+@only_on_windows
+def test_windows_takes_no_library_from_the_working_directory(tmp_path):
+    for library in Path(library_of("embedded")).parent.glob("*.dll"):  # OpenCL.dll among them
+        shutil.copy(_ctypes.__file__, tmp_path / library.name)  # any DLL would do
+    code = """
+        import ctypes, os, clobj, clobj.numpy as xp
+        assert xp.arange(4).sum() == 6
+        loaded = ctypes.windll.kernel32.GetModuleHandleW
+        print([name for name in os.listdir() if loaded(os.path.abspath(name))])
+    """
+    variables = {"PATH": f".;;{os.environ['PATH']}", "CLOBJ_CACHE": 0}
+    for choice in (None, "embedded"):
+        assert output_of(code, env=variables | {"CLRAW_LIBRARY": choice}, cwd=tmp_path) == "[]"
+
+
+@only_on_windows
+def test_windows_takes_a_loader_from_the_path_or_else_the_embedded_driver():
+    if Path(os.environ["SYSTEMROOT"], "System32/OpenCL.dll").exists():
+        cannot_run("the system's own loader comes first")
+    code = "import clraw; print(clraw.loading_report())"
+    with_loader = Path(library_of("embedded")).parent
+    for folder, words in [(with_loader, "loaded; platforms"), ("", "cannot load library")]:
+        report = output_of(code, env={"CLRAW_LIBRARY": None, "PATH": folder})
+        assert report.startswith(f"the system's loader (OpenCL.dll): {words}")
+        assert report.endswith(f"loaded; platforms: {PLATFORM_NAMES['embedded']}")

@@ -8,9 +8,18 @@ import textwrap
 
 import pytest
 
-from ..drivers import CHOOSERS, PLATFORM_NAMES, ROOT, output_of, registering, selecting
+from ..drivers import (
+    CHOOSERS,
+    PLATFORM_NAMES,
+    ROOT,
+    not_on_windows,
+    output_of,
+    registering,
+    selecting,
+)
 from .test_loading import HIDE_EMBEDDED, HIDE_LOADER, PLATFORMS
 
+pytestmark = not_on_windows("Windows has no LD_PRELOAD")
 OVERRUN = """
     import clobj
     queue = clobj.Queue()

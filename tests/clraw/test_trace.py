@@ -8,6 +8,7 @@ import sys
 import textwrap
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from clraw._runtime.diagnostics.output import tell, thread_name
 from clraw._runtime.diagnostics.trace import Trace
 from clraw.generated.signatures import SIGNATURES
 
-from ..drivers import ROOT, cannot_run, output_of, run
+from ..drivers import IS_WINDOWS, ROOT, cannot_run, needs_fork, output_of, run
 from .standin import COMMANDS, PRELUDE, REAL_PRELUDE, compiled, parameters, valid_call
 
 PREFIX = re.compile(r"\d\d:\d\d:\d\d\.\d{6} \[\d+/\d+ [^]]+\] +")
@@ -40,7 +41,7 @@ def traced(tmp_path, monkeypatch):
     path = tmp_path / "trace"
     with (
         path.open("ab") as writer,
-        path.open() as reader,
+        path.open(encoding="utf-8") as reader,
         observing(Trace(writer.fileno(), "trace")) as trace,
     ):
         monkeypatch.setattr(hooks, "write_trace", trace.write)
@@ -193,23 +194,28 @@ def test_a_killed_wait_is_the_last_line_and_the_watchdog_gives_its_stack(device,
     call = texts(trace.read_text())[-1]
     assert re.fullmatch(r"clWaitForEvents\(num_events=1, event_list=\[cl_event\(0x\w+\)\]\)", call)
     report = errors.read_text().partition("clraw: clWaitForEvents has been in the driver for")[2]
-    assert f"on the thread MainThread of process {child.pid}\n  {call}\n" in report
+    process = re.search(r"\[(\d+)/", trace.read_text())[1]  # on Windows, a child of the child
+    assert f"on the thread MainThread of process {process}\n  {call}\n" in report
     assert f'File "{program}", line 9, in wait_for_ever' in report
 
 
 def test_the_call_in_which_a_driver_aborts_is_the_last_line():
     code = """
-        import ctypes, resource
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        abort = ctypes.cast(ctypes.CDLL(None).abort, ctypes.c_void_p).value
+        import ctypes, os
+        if os.name != "nt":
+            import resource
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        libc = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
+        abort = ctypes.cast(libc.abort, ctypes.c_void_p).value
         driver.functions["clFinish"] = ffi.cast("clFinish_fn", abort)
         compiled(cl.FunctionTable(queue, "clFinish"), "clFinish")(0x10)
     """
     result = run("-c", textwrap.dedent(PRELUDE) + textwrap.dedent(code), env={"CLRAW_TRACE": 1})
-    assert result.returncode == -signal.SIGABRT
+    assert result.returncode in ((3, 0xC0000409) if IS_WINDOWS else (-signal.SIGABRT,))
     assert texts(result.stderr) == ["clFinish(command_queue=cl_command_queue(0x10))"]
 
 
+@needs_fork
 @pytest.mark.parametrize("to_file", [True, False], ids=["file", "pipe"])
 def test_lines_of_threads_and_processes_do_not_mix(tmp_path, to_file):
     code = """
@@ -235,6 +241,22 @@ def test_lines_of_threads_and_processes_do_not_mix(tmp_path, to_file):
     assert max(map(len, trace.encode().splitlines())) < 4096
 
 
+def test_processes_that_share_a_file_lose_no_line(tmp_path):
+    code = f"""
+        import os, time
+        cl.clFinish(queue)
+        open(os.path.join({str(tmp_path)!r}, str(os.getpid())), "w").close()
+        while len(os.listdir({str(tmp_path)!r})) < 3:  # the trace, and a file of each
+            time.sleep(0.001)
+        for _ in range(4999):
+            cl.clFinish(queue)
+    """
+    env = {"CLRAW_TRACE": tmp_path / "trace"}
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: output_of(PRELUDE, code, env=env), range(2)))
+    assert len(texts((tmp_path / "trace").read_text())) == 2 * 2 * 5000
+
+
 def test_loading_and_finalizers_at_exit_are_traced(device):
     code = """
         class Owner:
@@ -249,6 +271,7 @@ def test_loading_and_finalizers_at_exit_are_traced(device):
     assert lines[-1] == "clReleaseContext -> CL_SUCCESS in T"
 
 
+@needs_fork
 def test_the_watchdog_reports_a_slow_call_once_and_then_its_end():
     code = """
         import os, time
@@ -295,7 +318,7 @@ def test_nothing_is_imported_or_written_when_off(value):
     ("name", "value", "words"),
     [
         ("CLRAW_TRACE", "/absent/trace", "No such file or directory"),
-        ("CLRAW_TRACE", "/", "Is a directory"),
+        ("CLRAW_TRACE", "/", "it cannot be written"),
         ("CLRAW_TRACE", "yes", "use 1 for standard error"),
         ("CLRAW_TRACE", "2", "use 1 for standard error"),
         ("CLRAW_WATCHDOG", "5s", "a number of seconds"),
@@ -311,7 +334,7 @@ def test_a_bad_value_is_reported_once_and_the_program_goes_on(name, value, words
 
 
 def test_a_full_disk_ends_the_trace_but_not_the_program():
-    if not Path("/dev/full").exists():
+    if IS_WINDOWS or not Path("/dev/full").exists():
         cannot_run("this system has no /dev/full")
     (message,) = start_with({"CLRAW_TRACE": "/dev/full"}).stderr.splitlines()
     assert "CLRAW_TRACE: cannot write to /dev/full: No space left on device" in message

@@ -13,7 +13,7 @@ import pytest
 
 import clraw as cl
 
-from ..drivers import output_of
+from ..drivers import not_on_windows, output_of
 
 SCALARS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
 SCALARS += ["half", "float", "double"]
@@ -30,6 +30,7 @@ def address(buffer):
     return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
+@not_on_windows("it compiles a program with the headers and the gcc of Linux")
 def test_sizes_alignments_bytes_and_lanes_agree_with_gcc(tmp_path):
     if not shutil.which("gcc") or not Path("/usr/include/CL/cl.h").exists():
         pytest.skip("needs gcc and the OpenCL headers: apt install gcc opencl-headers")

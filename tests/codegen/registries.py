@@ -16,7 +16,7 @@ def command_xml(*parameters, result="cl_int", name="clNew"):
 
 
 def small_with(**more):
-    text = SMALL.read_text()
+    text = SMALL.read_text("utf-8")
     for section, xml in more.items():
         text = text.replace(f"<!-- more {section} -->", xml)
     return text

@@ -46,7 +46,7 @@ def generated(tmp_path_factory):
 def test_the_way_a_registry_was_saved_changes_no_byte(generated, tmp_path, save):
     path = tmp_path / "mes données" / "my régistry.xml"
     path.parent.mkdir()
-    path.write_bytes(save(SMALL.read_text()))
+    path.write_bytes(save(SMALL.read_text("utf-8")))
     assert main(["--registry", str(path), "--out", str(generated), "--check"]) == 0
 
 
@@ -96,7 +96,7 @@ def with_declaration(length):
 
 def with_value(length):
     value = "1".ljust(length)
-    return SMALL.read_text().replace('value="0x0901"', f'value="{value}"')
+    return SMALL.read_text("utf-8").replace('value="0x0901"', f'value="{value}"')
 
 
 @pytest.mark.parametrize(
@@ -128,11 +128,11 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
 def test_entities_that_would_fill_the_memory_are_never_expanded(save):
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(20))
     doctype = f'<!-- first -->\n<!DOCTYPE registry [<!ENTITY e0 "ha">{entities}]>'
-    text = SMALL.read_text().replace("<registry>", f'{doctype}<registry name="&e20;">&e20;')
+    text = SMALL.read_text("utf-8").replace("<registry>", f'{doctype}<registry name="&e20;">&e20;')
     with pytest.raises(GeneratorError, match="DOCTYPE"):
         parse_registry(save(text))
 
 
 def test_a_comment_may_speak_of_a_doctype():
-    text = SMALL.read_text().replace("<registry>", "<!-- no <!DOCTYPE here --><registry>")
+    text = SMALL.read_text("utf-8").replace("<registry>", "<!-- no <!DOCTYPE here --><registry>")
     assert parse_registry(text.encode()) == parse_registry(SMALL.read_bytes())

@@ -22,7 +22,7 @@ from codegen.facts import Rule, load_facts
 from codegen.parse import parse_registry
 from codegen.render import Renderer
 
-from ..drivers import ROOT, run
+from ..drivers import ROOT, not_on_windows, run
 
 HEADERS = ["cl.h", "cl_gl.h", "cl_egl.h", "cl_ext.h", "cl_icd.h", "cl_layer.h"]
 
@@ -119,7 +119,9 @@ def test_an_older_registry_gives_a_working_package(registry_path, tmp_path, devi
         pytest.skip(f"needs {older.name} beside the pinned cl.xml")
     assert main(["--registry", str(older), "--out", str(tmp_path)]) == 0
     check = "import clraw; assert not hasattr(clraw, 'clSetPerfHintQCOM')\n"
-    result = run("-c", check + (ROOT / "examples" / "saxpy_clraw.py").read_text(), cwd=tmp_path)
+    result = run(
+        "-c", check + (ROOT / "examples" / "saxpy_clraw.py").read_text("utf-8"), cwd=tmp_path
+    )
     assert result.stdout.startswith("saxpy is right"), result.stderr
 
 
@@ -135,6 +137,7 @@ def gcc_prints(tmp_path, expressions):
     return [int(text) if re.fullmatch(r"-?\d+", text) else float(text) for text in printed]
 
 
+@not_on_windows("it compiles a program with the headers and the gcc of Linux")
 def test_constants_sizes_and_offsets_agree_with_gcc(tmp_path):
     if not shutil.which("gcc") or not Path("/usr/include/CL/cl_layer.h").exists():
         pytest.skip("needs gcc and the OpenCL headers: apt install gcc opencl-headers")

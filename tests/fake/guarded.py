@@ -4,11 +4,22 @@ import ctypes
 import mmap
 import random
 
+from ..drivers import C_LIBRARY, IS_WINDOWS
+
 PAGE = mmap.PAGESIZE
 NOISE = random.Random(0).randbytes(2**17)
 
-_protect = ctypes.CDLL(None).mprotect
-_protect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+NO_ACCESS, READ_ONLY = (1, 2) if IS_WINDOWS else (0, mmap.PROT_READ)
+
+_libc = ctypes.CDLL(C_LIBRARY)
+
+
+def protect(start, size, access):
+    place = (ctypes.c_void_p(start), ctypes.c_size_t(size))
+    if IS_WINDOWS:
+        assert ctypes.windll.kernel32.VirtualProtect(*place, access, ctypes.byref(ctypes.c_uint()))
+    else:
+        assert _libc.mprotect(*place, access) == 0
 
 
 def guarded(size, writable=True, seed=0):
@@ -17,9 +28,11 @@ def guarded(size, writable=True, seed=0):
     pages = mmap.mmap(-1, end + PAGE)
     pages[end - size : end] = NOISE[seed : seed + size]
     start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
-    assert _protect(start, PAGE, 0) == _protect(start + end, PAGE, 0) == 0
+    protect(start, PAGE, NO_ACCESS)
+    protect(start + end, PAGE, NO_ACCESS)
     view = memoryview(pages)[end - size : end]
     if writable:
         return view
-    assert _protect(start + PAGE, end - PAGE, mmap.PROT_READ) == 0
+    if end > PAGE:
+        protect(start + PAGE, end - PAGE, READ_ONLY)
     return view.toreadonly()

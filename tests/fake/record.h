@@ -9,23 +9,34 @@ enum { OBJECTS = 256, FIRST_MADE = 128, BINARIES = 2 };
 object fake_objects[OBJECTS]; /* the first is the platform */
 cl_int fake_code;             /* what every command returns */
 
-static FILE* record;
 static char* recorded;
-static size_t recorded_size;
+static size_t recorded_size, room;
 static pthread_mutex_t record_lock = PTHREAD_MUTEX_INITIALIZER; /* clobj has threads of its own */
 
-#define SAY(...) fprintf(record, __VA_ARGS__)
+/* Where the next bytes go, with room for `most` of them and a NUL. */
+static char* end_of_record(size_t most) {
+    if (recorded_size + most >= room) {
+        room = 2 * (recorded_size + most) + 1;
+        if (!(recorded = realloc(recorded, room))) abort();
+    }
+    return recorded + recorded_size;
+}
+
+enum { LONGEST_SAYING = 256 };
+#define SAY(...) \
+    (recorded_size += snprintf(end_of_record(LONGEST_SAYING), LONGEST_SAYING, __VA_ARGS__))
 
 /* Everything since the last time. */
 const char* fake_take_record(void) {
     static char* taken;
     pthread_mutex_lock(&record_lock);
     free(taken);
-    if (record) fclose(record);
+    *end_of_record(0) = 0;
     taken = recorded;
-    record = open_memstream(&recorded, &recorded_size);
+    recorded = NULL;
+    recorded_size = room = 0;
     pthread_mutex_unlock(&record_lock);
-    return taken ? taken : "";
+    return taken;
 }
 
 #define SEE_ADDRESS(x) SAY("%llu", (unsigned long long)(uintptr_t)(x))
@@ -41,10 +52,12 @@ const char* fake_take_record(void) {
 static void see_bytes(const void* start, size_t size) {
     const unsigned char* bytes = start;
     SAY("\"");
+    char* digits = end_of_record(2 * size);
     for (size_t i = 0; i < size; i++) {
-        putc_unlocked("0123456789abcdef"[bytes[i] >> 4], record);
-        putc_unlocked("0123456789abcdef"[bytes[i] & 15], record);
+        *digits++ = "0123456789abcdef"[bytes[i] >> 4];
+        *digits++ = "0123456789abcdef"[bytes[i] & 15];
     }
+    recorded_size += 2 * size;
     SAY("\"");
 }
 

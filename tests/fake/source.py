@@ -1,9 +1,14 @@
-"""Writes the fake driver's C source, and compiles it."""
+"""Writes the fake driver's C source, and compiles it.
+
+`python -m tests.fake.source CL_XML FILE.c` only writes it, for a compiler that runs elsewhere.
+"""
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
+from .prototypes import Api
 from .uses import uses_of
 
 HERE = Path(__file__).parent
@@ -201,15 +206,19 @@ def source_lines(api):
     yield from (f'if (!strcmp(name, "{name}")) return {name};' for name in api.commands)
     yield "return NULL; }"
     yield f"static void* table[] = {{{', '.join(slots(api))}}};"
-    yield "__attribute__((constructor)) static void start(void) { fake_take_record();"
+    yield "__attribute__((constructor)) static void start(void) {"
     yield "for (int i = 0; i < OBJECTS; i++) fake_objects[i] ="
     yield "(object){table, CL_MEM_OBJECT_IMAGE3D, CL_RGBA, CL_FLOAT}; }"
+
+
+def write(api, path):
+    path.write_text("\n".join(source_lines(api)) + "\n")
 
 
 def build(api, folder):
     """Compile the driver into `folder`, register it there, and return its path."""
     source, library = folder / "fake.c", folder / "libfake.so"
-    source.write_text("\n".join(source_lines(api)) + "\n")
+    write(api, source)
     # Without -Bsymbolic, the table would lead back to the loader's functions of the same names.
     flags = ["-shared", "-fPIC", "-pthread", "-fsanitize=address", "-Wl,-Bsymbolic", "-Werror"]
     command = ["gcc", *flags, f"-I{HERE}", "-o", library, source]
@@ -217,3 +226,7 @@ def build(api, folder):
     assert compiled.returncode == 0, compiled.stderr
     (folder / "fake.icd").write_text(f"{library}\n")
     return library
+
+
+if __name__ == "__main__":
+    write(Api(sys.argv[1]), Path(sys.argv[2]))

@@ -11,6 +11,7 @@ import pytest
 
 import clraw as cl
 
+from ..drivers import not_on_windows
 from .calls import ROOM, valid_call
 from .child import Child
 from .comparison import MEMORY, as_number, exchange, same, same_value
@@ -56,6 +57,7 @@ def reaches_the_driver(driver, command):
     return exchange(driver, command, valid_call(driver, command)) is not None
 
 
+@not_on_windows("there the fake driver is opened with no loader")
 @pytest.mark.parametrize("command", STOP_AT_THE_LOADER)
 def test_only_what_a_loader_keeps_goes_around_it(loaded, command):
     assert not loaded(reaches_the_driver, command)

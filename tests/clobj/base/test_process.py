@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from ...drivers import output_of, run
+from ...drivers import CTRL_C, needs_fork, output_of, run
 from ..support import CHILD
 
 GATED_COPY = """
@@ -46,6 +46,7 @@ def test_what_is_alive_at_exit_is_released_once(device):
     assert output_of(CHILD, code) == "released"
 
 
+@needs_fork
 def test_a_forked_child_gets_an_error_and_harms_nothing(device):
     code = """
         data = clobj.array(queue, [1, 2])
@@ -62,6 +63,7 @@ def test_a_forked_child_gets_an_error_and_harms_nothing(device):
     assert output_of(CHILD, code, timeout=60) == "<clobj.Queue of the parent process>\n[1 2]"
 
 
+@needs_fork
 def test_a_fork_before_first_use_is_fine(device):
     code = """
         import os, clobj
@@ -112,15 +114,27 @@ WAITS = ["event.wait()", "queue.finish()", "data.numpy()", "queue.map(data)", "c
 @pytest.mark.parametrize("wait", [*WAITS, "clobj.array(queue, np.ones(2**24))"])
 def test_ctrl_c_ends_a_wait_while_the_kernel_still_runs(device, wait):
     code = f"""
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         event, data = spin(3)
-        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        threading.Timer(0.1, ctrl_c).start()
         with pytest.raises(KeyboardInterrupt):
             {wait}
         print(event.status > cl.CL_COMPLETE, flush=True)
         os._exit(0)
     """
-    assert output_of(CHILD, code, timeout=60) == "True"
+    assert output_of(CTRL_C, CHILD, code, timeout=60, own_console=True) == "True"
+
+
+def test_ctrl_c_ends_the_wait_for_a_build(device):
+    code = """
+        cl.clBuildProgram = lambda *_: threading.Event().wait()
+        program = clobj.Program(context, "kernel void k(int a) {}").build(background=True)
+        threading.Timer(0.1, ctrl_c).start()
+        with pytest.raises(KeyboardInterrupt):
+            program.wait()
+        print("ended", flush=True)
+        os._exit(0)
+    """
+    assert output_of(CTRL_C, CHILD, code, env={"CLOBJ_CACHE": 0}, own_console=True) == "ended"
 
 
 def test_a_timeout_ends_a_wait_and_the_queue_goes_on(device):
@@ -135,20 +149,21 @@ def test_a_timeout_ends_a_wait_and_the_queue_goes_on(device):
 
 
 def test_signal_handlers_survive_the_driver(device):
-    before = """
+    names = ("SIGUSR1", "SIGUSR2", "SIGTERM", "SIGINT", "SIGBREAK")
+    numbers = [getattr(signal, name).value for name in names if hasattr(signal, name)]
+    before = f"""
         import signal
         seen = []
-        for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM, signal.SIGINT):
+        for number in {numbers}:
             signal.signal(number, lambda number, frame: seen.append(number))
     """
-    after = """
+    after = f"""
         spin(0.01)[0].wait()
-        for number in 2 * (signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM, signal.SIGINT):
+        for number in 2 * {numbers}:
             signal.raise_signal(number)
-        print(*seen)
+        print(seen)
     """
-    expected = 2 * [signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM, signal.SIGINT]
-    assert output_of(before, CHILD, after).split() == [str(int(number)) for number in expected]
+    assert output_of(before, CHILD, after) == str(2 * numbers)
 
 
 def test_letting_go_never_waits_for_a_running_kernel(device):

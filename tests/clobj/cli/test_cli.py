@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from clobj import __version__
 from clobj._cli import main
 
-from ...drivers import ROOT, output_of, selecting
+from ...drivers import CTRL_C, IS_WINDOWS, ROOT, not_on_windows, output_of, run, selecting
 from ..broken_drivers import IN_CONSTRUCTOR, broken, clobj, only
 
 
@@ -75,13 +76,12 @@ def test_a_device_that_does_not_exist_lists_those_that_do():
 def test_a_closed_pipe_ends_it_quietly(word):
     reader, writer = os.pipe()
     os.close(reader)
-    with start(
-        word, env=selecting("oclgrind") | {"PYTHONUNBUFFERED": None}, stdout=writer
-    ) as child:
+    with start(word, env={"PYTHONUNBUFFERED": None}, stdout=writer) as child:
         os.close(writer)
         assert (child.stderr.read(), child.wait()) == (b"", 141)
 
 
+@not_on_windows("Windows has no /dev/full")
 def test_output_that_cannot_be_written_is_a_failure():
     with (
         Path("/dev/full").open("w") as full,
@@ -93,6 +93,7 @@ def test_output_that_cannot_be_written_is_a_failure():
         )
 
 
+@not_on_windows("the broken drivers are written for Linux")
 @pytest.mark.parametrize(
     ("words", "place"),
     [
@@ -119,3 +120,24 @@ def test_ctrl_c_ends_it_while_a_driver_hangs(tmp_path, words, place):
         finally:
             child.kill()
     assert not Path("/proc", stuck).exists()
+
+
+@pytest.mark.parametrize(
+    ("word", "hang"),
+    [
+        ("demo", "clraw.clBuildProgram = lambda *_: (ctrl_c(), threading.Event().wait())"),
+        ("doctor", "child.BOOT = DEAF; threading.Timer(3, ctrl_c).start()"),
+    ],
+    ids=["demo", "doctor"],
+)
+def test_ctrl_c_ends_it_while_a_build_or_a_child_never_ends(device, word, hang):
+    code = f"""
+        import threading, clraw, clobj._cli
+        from clobj._doctor import child
+        DEAF = "import signal, time; signal.signal(2, signal.SIG_IGN); time.sleep(999)"
+        {hang}
+        sys.exit(clobj._cli.main([{word!r}]))
+    """
+    source = textwrap.dedent(CTRL_C) + textwrap.dedent(code)
+    result = run("-c", source, env={"CLOBJ_CACHE": 0}, timeout=60, own_console=True)
+    assert (result.returncode, result.stderr) == (130 if IS_WINDOWS else -signal.SIGINT, "")

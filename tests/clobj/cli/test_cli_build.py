@@ -1,5 +1,6 @@
 """`clobj build` gives the same places and signatures on every driver."""
 
+import os
 import re
 
 import pytest
@@ -43,7 +44,7 @@ def test_messages_have_their_places_and_kernels_their_signatures(folder, driver)
     words = ["bad.cl", "-D", "REAL=float", "-DFLAG", "-I", "my headers", "good.cl"]
     result = clobj("build", *words, cwd=folder, env=selecting(driver))
     assert result.returncode == 1
-    assert PLACE.findall(result.stderr) == [
+    assert PLACE.findall(result.stderr.replace(os.sep, "/")) == [
         ("my headers/bad.h:2:24", "error"),
         ("bad.cl:3:39", "error"),
         ("my headers/types.h:1:2", "warning"),

@@ -53,9 +53,9 @@ def as_ours(text, ours, name):
 
 @pytest.mark.parametrize("driver", FEWEST_COMPARED)
 def test_the_json_agrees_with_clinfo(tmp_path, driver):
+    env = registering(tmp_path, driver)
     if not shutil.which("clinfo"):
         pytest.skip("needs clinfo: apt install clinfo")
-    env = registering(tmp_path, driver)
     merged = {name: value for name, value in (os.environ | env).items() if value is not None}
     raw = subprocess.check_output(["clinfo", "--raw"], env=merged, text=True)
     printed = dict(re.findall(r"^\S* +(CL_(?:PLATFORM|DEVICE|DRIVER)_\w+) *(.*)", raw, re.M))

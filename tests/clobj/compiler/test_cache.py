@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import sys
 import textwrap
 import threading
@@ -338,15 +337,15 @@ def test_a_bad_variable_is_named_and_loses_nothing(queue, monkeypatch, name, val
 
 def test_a_process_killed_while_it_writes_leaves_a_miss(keeping, compiled, folder):
     die = """
-        import os, signal
+        import os
         def die(temporary, path):
             os.truncate(temporary, os.path.getsize(temporary) // 2)
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         os.replace = die
         main()
     """
 
-    assert run("-c", textwrap.dedent(CHILD) + textwrap.dedent(die)).returncode == -signal.SIGKILL
+    assert run("-c", textwrap.dedent(CHILD) + textwrap.dedent(die)).returncode == 9
     (half,) = folder.iterdir()
     os.utime(half, (0, 0))
     assert (result(keeping, GOOD), len(compiled)) == (7, 1)
@@ -357,9 +356,9 @@ def test_eight_processes_race_on_an_empty_cache(keeping, compiled, folder, tmp_p
     (tmp_path / "ready").mkdir()
     together = f"""
         import os, time
-        open(f"{tmp_path}/ready/{{os.getpid()}}", "w").close()
+        open(f"{tmp_path.as_posix()}/ready/{{os.getpid()}}", "w").close()
         deadline = time.monotonic() + 60
-        while len(os.listdir("{tmp_path}/ready")) < 8 and time.monotonic() < deadline:
+        while len(os.listdir("{tmp_path.as_posix()}/ready")) < 8 and time.monotonic() < deadline:
             time.sleep(0.01)
         main()
     """
@@ -371,6 +370,8 @@ def test_eight_processes_race_on_an_empty_cache(keeping, compiled, folder, tmp_p
 
 def test_a_build_imports_nothing_slow(device):
     slow = {"hashlib", "pathlib", "platformdirs", "shlex", "tempfile", "traceback"}
+    if sys.platform != "linux":  # there platformdirs has to say where the cache is
+        slow -= {"pathlib", "platformdirs", "tempfile"}
     code = f"""
         import sys, numpy, numpy.typing
         loaded = set(sys.modules)

@@ -11,9 +11,11 @@ from clobj._cli import main
 from clobj._compiler.cache import store
 from clobj._compiler.cache.store import Store
 
-from ...drivers import output_of
+from ...drivers import IS_WINDOWS, not_on_windows, output_of
 
 FIELDS = [b"one\n", b"", b"\0two"]
+NO_FILES = [os.mkdir] if IS_WINDOWS else [os.mkdir, os.mkfifo, lambda path: path.symlink_to(path)]
+needs_modes = not_on_windows("there the folder's inherited permissions are relied on")
 
 
 def name(number=0):
@@ -47,7 +49,7 @@ def test_another_format_or_another_keys_entry_is_a_miss(folder, monkeypatch):
     assert Store().read(name()) is None
 
 
-@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to(path)])
+@pytest.mark.parametrize("make", NO_FILES)
 def test_what_is_no_file_is_a_miss_and_does_not_hang(folder, make):
     make(folder / name(1))
     assert Store().read(name(1)) is None
@@ -55,11 +57,13 @@ def test_what_is_no_file_is_a_miss_and_does_not_hang(folder, make):
     assert sorted(path.name for path in folder.iterdir()) == [name(0), name(1)]
 
 
+@needs_modes
 def test_it_is_private(folder):
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (folder.parent, folder, folder / name())]
     assert modes == [0o700, 0o700, 0o600]
 
 
+@needs_modes
 @pytest.mark.parametrize("fault", ["open", "in an open folder", "another's", "a link"])
 def test_a_folder_that_is_not_private_is_unused(folder, monkeypatch, fault):
     if fault == "open":
@@ -75,6 +79,7 @@ def test_a_folder_that_is_not_private_is_unused(folder, monkeypatch, fault):
     assert [path.name for path in folder.iterdir()] == [name()]
 
 
+@not_on_windows("Windows has no limit on the size of a process's files")
 def test_a_full_disk_leaves_nothing_behind(folder):
     output_of(f"""
         import resource
@@ -83,6 +88,15 @@ def test_a_full_disk_leaves_nothing_behind(folder):
         Store().write({name(1)!r}, [bytes(2000)])
     """)
     assert [path.name for path in folder.iterdir()] == [name()]
+
+
+def test_an_entry_that_is_being_read_can_be_written_and_cleared_without_an_error(folder, capsys):
+    """Windows lets no open file be replaced or removed."""
+    with (folder / name()).open("rb"):
+        Store().write(name(), FIELDS)
+        assert (Store().read(name()), list(folder.iterdir())) == (FIELDS, [folder / name()])
+        assert main(["cache", "clear"]) == IS_WINDOWS
+        assert ("cannot remove 1 entry" in capsys.readouterr().err) == IS_WINDOWS
 
 
 def test_the_least_recently_used_go_first(folder, monkeypatch):
@@ -125,8 +139,9 @@ def test_the_command_shows_and_clears(folder, capsys, monkeypatch):
     assert command() == (0, f"Folder: {folder}\nState:  on\nHolds:  1 entry, 0.0 MB of 512 MB\n")
     assert command("clear") == (0, f"Removed 1 entry, 0.0 MB from {folder}\n")
     assert [path.name for path in folder.iterdir()] == ["notes.txt"]
-    folder.chmod(0o755)
-    assert "unused: " in command("show")[1]
+    if not IS_WINDOWS:
+        folder.chmod(0o755)
+        assert "unused: " in command("show")[1]
     monkeypatch.setenv("CLOBJ_CACHE_DIR", str(folder / "notes.txt" / "below"))
     assert "notes.txt is not a folder" in command("show")[1]
     monkeypatch.setenv("CLOBJ_CACHE", "off")

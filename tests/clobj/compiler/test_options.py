@@ -10,6 +10,7 @@ import clobj
 from clobj._base.wrapper import unwrap
 from clobj._compiler.options import parse
 
+from ...drivers import only_on_windows
 from ..support import build
 
 BOTH = ("-DA=1", "-DB=1")
@@ -65,6 +66,13 @@ def test_options_are_split_into_words(options, words):
 )
 def test_a_folder_may_be_quoted_or_not(options):
     assert parse(options) == (("-w",), (str(Path("a b").absolute()),))
+
+
+@only_on_windows
+def test_a_backslash_is_part_of_a_path_or_a_macro_on_windows():
+    line = r"""-I C:\new\table -I "C:\a b" -I \\server\share\h -DS=\"a\" "-DC='\n'" """
+    words = parse(None, {"S": '"a"', "C": r"'\n'"})[0]
+    assert parse(line) == (words, (r"C:\new\table", r"C:\a b", r"\\server\share\h"))
 
 
 def test_a_folder_that_exists_is_never_split(tmp_path):

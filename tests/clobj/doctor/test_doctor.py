@@ -11,10 +11,11 @@ import pytest
 
 from clobj._doctor import libraries, loader, surroundings
 from clobj._doctor.examination import Examination
+from clobj._installation.advice import has_cpu_extra
 from clobj._installation.registration import Rules, read_icd
 from clraw._runtime.library import SYSTEM_LOADERS
 
-from ...drivers import ROOT, library_of, registering
+from ...drivers import CANNOT, ROOT, has_embedded, library_of, registering
 from ..broken_drivers import (
     IN_CONSTRUCTOR,
     IN_LISTING,
@@ -26,7 +27,7 @@ from ..broken_drivers import (
     only,
 )
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's .icd files")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason=CANNOT + "needs Linux's .icd files")
 WORKS = "Oclgrind Simulator (Oclgrind) builds and runs a kernel"
 WITHOUT_EMBEDDED = """
 from clobj._doctor.examination import Examination
@@ -94,6 +95,7 @@ def test_an_empty_vendors_folder(tmp_path):
     empty = about(findings, f"the vendors folder {tmp_path} is empty")
     assert "unset OCL_ICD_VENDORS" in empty
     assert "apt install pocl-opencl-icd" in empty
+    assert ("[cpu]" in empty) == (has_cpu_extra() and not has_embedded())
     assert about(findings, "there is no device").startswith("problem")
 
 

@@ -21,7 +21,7 @@ def test_every_public_name_is_listed(module):
 
 
 def test_every_name_is_in_the_reference_with_its_parameters_and_its_result():
-    page = (ROOT / "docs/reference/interop.md").read_text().splitlines()
+    page = (ROOT / "docs/reference/interop.md").read_text("utf-8").splitlines()
     names = [name for name, value in EXPORTED.items() if not inspect.ismodule(value)]
     assert [name for name in names if f"::: {name}" not in page] == []
     assert [each for each in documented_in(EXPORTED.values()) if faults_of(each)] == []

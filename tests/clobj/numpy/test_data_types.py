@@ -7,6 +7,7 @@ import clobj
 import clobj.numpy as xp
 from clobj._compute.device import device_of
 
+from ...drivers import output_of
 from .support import (
     DTYPES,
     assert_same,
@@ -49,6 +50,16 @@ def test_astype(queue, data):
 def test_dropping_an_imaginary_part_warns(queue):
     with pytest.warns(np.exceptions.ComplexWarning):
         assert_same(xp.asarray([1 + 2j], "c8").astype("f4"), np.float32([1]))
+
+
+def test_limits_are_not_those_of_a_long_double_of_the_same_size():
+    code = """
+        import numpy as np, clobj.numpy as xp
+        np.finfo(np.longdouble)  # NumPy keeps this, and on Windows gives it for float64 too
+        limits = xp.finfo(xp.float64)
+        print(type(limits.max).__name__, limits.dtype.char)
+    """
+    assert output_of(code) == "float d"
 
 
 def test_limits_are_python_numbers(queue):

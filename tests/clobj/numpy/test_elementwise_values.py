@@ -8,6 +8,7 @@ import pytest
 import clobj.numpy as xp
 from clobj._compute.device import device_of
 
+from ...drivers import CANNOT
 from .support import BY_NUMPYS, DTYPES, LONG_RUN, require, some_dtypes, usable
 from .values import (
     all_at_once,
@@ -165,7 +166,7 @@ def precisely(name, z):
 
 
 @pytest.mark.skipif(
-    np.finfo(np.longdouble).nmant < 63, reason="needs a long double to compare with"
+    np.finfo(np.longdouble).nmant < 63, reason=CANNOT + "needs a long double to compare with"
 )
 @pytest.mark.parametrize("dtype", some_dtypes("c8", "c16", kinds="c"), ids=str)
 def test_complex_functions_are_accurate_in_each_part_and_have_c99s_special_values(queue, dtype):
@@ -213,7 +214,7 @@ def test_casts_between_all_dtypes(queue, source):
     x = np.append(special(queue, source), scattered(source, COUNT, 0))
     if source.kind in "fc":  # ties, and numbers that a second rounding would take for ties
         ties = np.array([2049, 2049 + 2.0**-30, 65519.99, 65520, 2.0**-25, 2**24 + 1, 2.0**63])
-        x = np.append(x, ties.astype(source))
+        x = np.append(x, ties.astype(source)).view(source)  # never a long double
     targets = usable(queue, DTYPES)
     calls = [lambda _, x, to=to: cast(x, to) for to in targets]
     found = []

@@ -7,7 +7,7 @@ import pytest
 
 from clobj._base.wrapper import unwrap
 
-from ...drivers import cannot_run, run
+from ...drivers import IS_WINDOWS, cannot_run, needs_fork, not_on_windows, run
 
 # Whatever a script has yet to write when it ends: through Python, an exit handler and C.
 START = """
@@ -17,7 +17,7 @@ START = """
     import clobj, clraw as cl
     clobj._tracking.exit.GRACE_S = 0.05
     file = open(sys.argv[1], "w")
-    libc = ctypes.CDLL(None)
+    libc = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
     queue = clobj.Queue()
     data = clobj.zeros(queue, 1, "i4")
 
@@ -61,8 +61,8 @@ AT_WORK = {
 
 
 @pytest.fixture(autouse=True)
-def _needs_glibc(device):
-    if platform.libc_ver()[0] != "glibc":
+def _needs_glibc_or_windows(device):
+    if platform.libc_ver()[0] != "glibc" and not IS_WINDOWS:
         cannot_run("only glibc lets a driver's exit handlers be skipped")
 
 
@@ -80,6 +80,7 @@ def test_an_exit_keeps_its_status_and_its_files(context, tmp_path, code):
     assert (tmp_path / "out.c").read_text() == "stream"
 
 
+@not_on_windows("there clobj skips no handlers, and this one is glibc's")
 def test_an_ordinary_exit_runs_the_handlers_of_c_libraries(tmp_path):
     code = """
         libc.strdup.restype = ctypes.c_void_p
@@ -93,6 +94,7 @@ def test_an_ordinary_exit_runs_the_handlers_of_c_libraries(tmp_path):
     assert (result.returncode, result.stdout) == (3, "handler\nC\n"), result.stderr
 
 
+@needs_fork
 def test_a_child_that_was_forked_during_launches_exits(tmp_path):
     code = """
         add = clobj.Program(queue.context, "kernel void k(global int *a) { *a += 1; }").build().k
