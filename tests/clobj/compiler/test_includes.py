@@ -93,10 +93,10 @@ def test_a_backslash_in_a_name_is_followed_only_on_windows():
 def test_a_header_that_is_named_with_backslashes_is_watched(queue, tmp_path):
     (header := tmp_path / "users" / "n.h").parent.mkdir()
     source = f'#include "{header}"\n{USES_N}'
-    assert list(find_includes([source], []).files) == [str(header.resolve())]
     for number, encoding in enumerate(["utf-8", "utf-8", "utf-16"]):
         header.write_text(f"#define N {number}\n", encoding)
         assert result_of(queue, build(queue.context, source)) == number
+    assert list(find_includes([source], []).files) == [str(header.resolve())]
 
 
 @pytest.mark.parametrize("has_short_names", [True, False] if IS_WINDOWS else [True])
