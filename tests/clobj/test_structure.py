@@ -44,7 +44,15 @@ BORROWED = {
     "_kernels.binding": {"_inner"},  # the loop over a launch's arguments, which `peek` would slow
     "_tracking.event": {"_inner", "_address"},  # inherited by the Event that it makes
 }
-OF_PYTHON = {"_fields", "_handle", "_replace", "_getframe", "_is_owned", "_SubParsersAction"}
+OF_PYTHON = {
+    "_exit",
+    "_fields",
+    "_handle",
+    "_replace",
+    "_getframe",
+    "_is_owned",
+    "_SubParsersAction",
+}
 
 
 @cache
