@@ -17,7 +17,7 @@ from .._memory.buffer import new_buffer
 from .._memory.buffer_ref import BufferRef
 from .._queues.queue import Queue
 from .dtypes import DType, scalar_bytes
-from .recorder import NotedLaunch, Recorder
+from .recorder import CallRecorder, NotedLaunch
 
 # The struct module's letter for each dtype of a number that can change from call to call.
 CODES = {np.dtype(each): each for each in "bBhHiIqQfd"}
@@ -27,7 +27,7 @@ MOST_TEMPORARY_BYTES = 2**26
 
 
 # `c/calls.c` reads the fields of these four by their positions.
-class Number(NamedTuple):
+class NumberArgument(NamedTuple):
     """A kernel's argument that is one of the call's."""
 
     place: int
@@ -39,7 +39,7 @@ class CachedLaunch(NamedTuple):
     launcher: Launcher
     global_size: int
     local_size: int
-    arguments: tuple[int | Number | bytes, ...]  # each buffer is its place
+    arguments: tuple[int | NumberArgument | bytes, ...]  # each buffer is its place
 
 
 class NewArray(NamedTuple):
@@ -61,7 +61,7 @@ class CachedCall(NamedTuple):
         """
         try:
             for each in self.launches[0].arguments:
-                if type(each) is Number:
+                if type(each) is NumberArgument:
                     places[each.place] = packed(each.code, values[each.place])
         except (OverflowError, struct.error):
             return NotImplemented
@@ -70,7 +70,7 @@ class CachedCall(NamedTuple):
             places[place] = BufferRef.pooled(submitter, nbytes, submitter.backlog)
         for launcher, global_size, local_size, arguments in self.launches:
             given = [
-                places[x] if type(x) is int else places[x.place] if type(x) is Number else x
+                places[x] if type(x) is int else places[x.place] if type(x) is NumberArgument else x
                 for x in arguments
             ]
             launcher.launch(submitter, given, global_size, local_size, None, ())
@@ -86,7 +86,7 @@ def packed(code: str, number: Any) -> bytes:
 
 
 def cached_call(
-    recorder: Recorder, values: Sequence[Any], varying: Sequence[int], result: Any
+    recorder: CallRecorder, values: Sequence[Any], varying: Sequence[int], result: Any
 ) -> CachedCall | None:
     """None if it cannot be repeated. `varying` has the places of the numbers that may change."""
     noted, sizes = recorder.launches, recorder.sizes
@@ -121,7 +121,7 @@ def may_have_warned(noted: Sequence[NotedLaunch], values: Sequence[Any]) -> bool
     return any(map(np.isinf, scalars))
 
 
-def new_array(result: object, recorder: Recorder) -> NewArray | None:
+def new_array(result: object, recorder: CallRecorder) -> NewArray | None:
     """None unless it fills, in C order, a buffer that the call has allocated."""
     if not isinstance(result, Array):
         return None
@@ -135,7 +135,9 @@ def new_array(result: object, recorder: Recorder) -> NewArray | None:
     return None
 
 
-def numbers_in(noted: Sequence[NotedLaunch], given: Mapping[int, Any]) -> dict[int, Number] | None:
+def numbers_in(
+    noted: Sequence[NotedLaunch], given: Mapping[int, Any]
+) -> dict[int, NumberArgument] | None:
     """For the id of each scalar that was launched with, the call's argument that it came from."""
     if not given:
         return {}
@@ -153,11 +155,11 @@ def numbers_in(noted: Sequence[NotedLaunch], given: Mapping[int, Any]) -> dict[i
                 return None
         except (OverflowError, struct.error):
             return None
-        numbers[id(scalar)] = Number(place, code, type(scalar))
+        numbers[id(scalar)] = NumberArgument(place, code, type(scalar))
     return numbers
 
 
-def as_cached(noted: NotedLaunch, numbers: Mapping[int, Number]) -> CachedLaunch:
+def as_cached(noted: NotedLaunch, numbers: Mapping[int, NumberArgument]) -> CachedLaunch:
     arguments = tuple(
         numbers.get(id(each)) or scalar_bytes(each) if isinstance(each, np.generic) else each
         for each in noted.arguments

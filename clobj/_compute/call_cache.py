@@ -1,8 +1,8 @@
 """Repeats a call's launches when it comes again with the same dtypes and layouts.
 
 Working out an operation takes many times as long as launching it. So the first call with a
-signature runs under a Recorder, and later ones only allocate and launch. A call is cached only if
-its launches were all that its queue was given, which leaves out any that reads a value back.
+signature runs under a CallRecorder, and later ones only allocate and launch. A call is cached only
+if its launches were all that its queue was given, which leaves out any that reads a value back.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from .._queues.queue import Queue
 from .cached_call import CODES, MOST_PLACES, cached_call
 from .device import MOST_REMEMBERED
 from .dtypes import C_TYPES
-from .recorder import Recorder, recorders
+from .recorder import CallRecorder, recorders
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ NUMBERS: frozenset[type] = frozenset(
 CONSTANTS = frozenset({type(None), bool, int, str, type, *(type(dtype) for dtype in C_TYPES)})
 
 
-class Signature(NamedTuple):
+class CallSignature(NamedTuple):
     key: Hashable  # `c/calls.c` makes the same
     queue: Queue
     buffers: dict[int, BufferRef]  # by their places among the arguments
@@ -70,7 +70,7 @@ def cached(function: F, varying: frozenset[type] = frozenset()) -> F:
 
 def signature_of(
     key: list[Any], values: Sequence[Any], positional: int, varying: frozenset[type]
-) -> Signature | None:
+) -> CallSignature | None:
     """None unless the call is a plain one, on arrays of one in-order queue."""
     queue, numbers = None, []
     buffers: dict[int, BufferRef] = {}
@@ -95,7 +95,7 @@ def signature_of(
             key += kind, value
         else:
             return None
-    return None if queue is None else Signature(tuple(key), queue, buffers, numbers)
+    return None if queue is None else CallSignature(tuple(key), queue, buffers, numbers)
 
 
 def plain_buffer(data: ArrayData) -> BufferRef | None:
@@ -108,10 +108,10 @@ def plain_buffer(data: ArrayData) -> BufferRef | None:
     return buffer if is_plain and buffer.handle is not None and not buffer.mapped else None
 
 
-def record(signature: Signature, values: Sequence[Any], run: Callable[[], Any]) -> Any:
+def record(signature: CallSignature, values: Sequence[Any], run: Callable[[], Any]) -> Any:
     queue, thread = unwrap(signature.queue), get_ident()
     places = {each.as_argument: place for place, each in signature.buffers.items()}
-    recorder, before = Recorder(queue, places, len(values)), commands_so_far(queue)
+    recorder, before = CallRecorder(queue, places, len(values)), commands_so_far(queue)
     try:
         recorders[thread] = recorder
         result = run()

@@ -24,7 +24,7 @@ class NotedLaunch(NamedTuple):
     writes_an_argument: bool
 
 
-class Recorder:
+class CallRecorder:
     """Each buffer has a place: first come the call's own arguments, and then what it allocates.
 
     It holds no buffer, so that the call needs no more memory than it would without it.
@@ -61,10 +61,10 @@ class Recorder:
         self.launches.append(NotedLaunch(launcher, *sizes, tuple(noted), writes_an_argument))
 
 
-recorders: dict[int, Recorder] = {}  # by the thread whose call each notes
+recorders: dict[int, CallRecorder] = {}  # by the thread whose call each notes
 
 
-def current_recorder() -> Recorder | None:
+def current_recorder() -> CallRecorder | None:
     return recorders.get(get_ident())
 
 

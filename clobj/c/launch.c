@@ -290,7 +290,7 @@ SHORTCUT(launch) {
     return event;
 }
 
-/* Each of `given` is the place of a buffer, a Number, or bytes. */
+/* Each of `given` is the place of a buffer, a NumberArgument, or bytes. */
 static int convert_cached(
     PyObject *current, PyObject *given, PyObject *const *places, Argument *argument
 ) {
