@@ -48,14 +48,22 @@ def cannot_run(reason):
     pytest.skip(CANNOT + reason)
 
 
+def needs_package(what, package):
+    """Skip for lack of something that Debian has, and that the tests do not expect on Windows."""
+    if IS_WINDOWS:
+        cannot_run(f"needs {what}")
+    pytest.skip(f"needs {what}: apt install {package}")
+
+
 def not_on_windows(reason):
     """Marks a test of something that Windows does not have."""
     return pytest.mark.skipif(IS_WINDOWS, reason=CANNOT + reason)
 
 
-def not_under_wine(reason):
-    """Marks a test that is meant for Windows too, but meets a fault of Wine's."""
-    return pytest.mark.skipif(IS_WINE, reason=f"{CANNOT}Wine {reason}")
+def skip_under_wine(reason):
+    """For a test that is meant for Windows too, but meets a way in which Wine differs."""
+    if IS_WINE:
+        cannot_run(f"Wine {reason}")
 
 
 only_on_windows = pytest.mark.skipif(not IS_WINDOWS, reason=CANNOT + "it is about Windows")
@@ -135,6 +143,7 @@ def run(*arguments, env=None, cwd=ROOT, timeout=120, own_console=False):
         cwd=cwd,
         capture_output=True,
         text=True,
+        encoding="utf-8" if merged.get("PYTHONUTF8") == "1" else None,
         timeout=timeout,
         creationflags=subprocess.CREATE_NO_WINDOW if own_console and IS_WINDOWS else 0,
     )

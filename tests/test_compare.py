@@ -8,6 +8,8 @@ from benchmarks import compare
 from benchmarks.measure import Row
 from benchmarks.runner import Section
 
+from .drivers import not_on_windows
+
 
 class Recorded:
     """A section whose figures are given: a time and a rate for each run of each checkout."""
@@ -37,6 +39,7 @@ sys.modules["clobj._speedups"] = types.SimpleNamespace(__file__="/elsewhere/clob
 """
 
 
+@not_on_windows("the benchmarks are written for Linux")
 @pytest.mark.parametrize(
     ("package", "complaint"),
     [

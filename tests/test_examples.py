@@ -7,7 +7,16 @@ import re
 
 import pytest
 
-from .drivers import PLATFORM_NAMES, ROOT, cannot_run, registering, run, selecting
+from .drivers import (
+    PLATFORM_NAMES,
+    ROOT,
+    cannot_run,
+    needs_package,
+    registering,
+    run,
+    selecting,
+    skip_under_wine,
+)
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 LARGE = ("monte_carlo_pi", "scikit_learn_pipeline")
@@ -16,12 +25,18 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OPTIONAL = "dask distributed IPython moderngl PIL pyopencl reikna scipy sklearn tqdm tvm_ffi xarray"
 LIBRARY = re.compile(rf"^(?:from|import) ({OPTIONAL.replace(' ', '|')})\b", re.MULTILINE)
 AS_A_USER = {"SCIPY_ARRAY_API": None}  # code that needs it must set it
+UNDER_WINE = {
+    "distributed": "has a finer clock than Windows, and Dask waits for ever to see a coarse tick",
+    "moderngl": "has no OpenGL without a display",
+}
 
 
 def require_libraries(code):
     for name in LIBRARY.findall(code):
         if not importlib.util.find_spec(name):
             pytest.skip(f"needs {name}, from the dev extra")
+        if name in UNDER_WINE:
+            skip_under_wine(UNDER_WINE[name])
 
 
 def name_of(page):
@@ -42,7 +57,7 @@ def test_an_example_checks_its_own_result(device, example, tmp_path):
             pytest.skip("needs PyTorch for CUDA")
     if example.stem == "clblast_gemm":
         if not ctypes.util.find_library("clblast"):
-            pytest.skip("needs CLBlast: apt install libclblast1")
+            needs_package("CLBlast", "libclblast1")
         if os.environ.get("CLRAW_LIBRARY") == "embedded":
             env = registering(tmp_path, "embedded")  # CLBlast can only go through the loader
     result = run(example, cwd=tmp_path, env=env | AS_A_USER, timeout=300)

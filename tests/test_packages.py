@@ -14,7 +14,7 @@ import clobj
 import clraw
 from clraw._runtime.fields import Field
 
-from .drivers import ROOT, run
+from .drivers import ROOT, run, skip_under_wine
 
 # Each folder that is installed, and where.
 INSTALLED = {
@@ -61,6 +61,7 @@ def test_help_names_the_query_behind_an_attribute():
 
 def test_a_type_checker_knows_every_command_parameter_and_constant(tmp_path):
     pytest.importorskip("mypy", reason="needs mypy, from the dev extra")
+    skip_under_wine("cannot load the DLL of mypy's parser")
     program = """\
 import numpy as np
 import clobj
@@ -90,7 +91,8 @@ clobj.Buffer(clobj.Queue(), 4)  # wrong
 
 def sources_in(folder):
     files = (path for path in (ROOT / folder).rglob("*") if path.is_file())
-    sources = (path for path in files if path.suffix not in (".pyc", ".so", ".pyd"))
+    sources = (path for path in files if path.suffix not in (".so", ".pyd"))
+    sources = (path for path in sources if "__pycache__" not in path.parts)
     return {path.relative_to(ROOT / folder).as_posix() for path in sources}
 
 

@@ -10,7 +10,7 @@ import clobj
 import clraw as cl
 from clobj._base.wrapper import unwrap
 
-from ..drivers import ROOT, output_of, registering, run, selecting
+from ..drivers import ROOT, needs_package, output_of, registering, run, selecting
 from .support import CHILD, build
 
 # Other libraries decide what an error becomes, or keep handles of their own.
@@ -34,7 +34,7 @@ def test_an_example_survives_every_failure(example, tmp_path):
     env = selecting("embedded")
     if example == "clblast_gemm":
         if not ctypes.util.find_library("clblast"):
-            pytest.skip("needs CLBlast: apt install libclblast1")
+            needs_package("CLBlast", "libclblast1")
         env = registering(tmp_path, "embedded")
     assert swept(example, ["invalid", "Ctrl-C after"] * (example in LONG), env) == []
 

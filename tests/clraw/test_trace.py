@@ -22,7 +22,7 @@ from clraw._runtime.diagnostics.output import tell, thread_name
 from clraw._runtime.diagnostics.trace import Trace
 from clraw.generated.signatures import SIGNATURES
 
-from ..drivers import IS_WINDOWS, ROOT, cannot_run, needs_fork, output_of, run
+from ..drivers import IS_WINDOWS, ROOT, cannot_run, needs_fork, output_of, run, skip_under_wine
 from .standin import COMMANDS, PRELUDE, REAL_PRELUDE, compiled, parameters, valid_call
 
 PREFIX = re.compile(r"\d\d:\d\d:\d\d\.\d{6} \[\d+/\d+ [^]]+\] +")
@@ -242,6 +242,7 @@ def test_lines_of_threads_and_processes_do_not_mix(tmp_path, to_file):
 
 
 def test_processes_that_share_a_file_lose_no_line(tmp_path):
+    skip_under_wine("does not append in one step, even for a handle that may only append")
     code = f"""
         import os, time
         cl.clFinish(queue)
@@ -317,7 +318,11 @@ def test_nothing_is_imported_or_written_when_off(value):
 @pytest.mark.parametrize(
     ("name", "value", "words"),
     [
-        ("CLRAW_TRACE", "/absent/trace", "No such file or directory"),
+        (
+            "CLRAW_TRACE",
+            "/absent/trace",
+            "cannot be written" if IS_WINDOWS else "No such file",
+        ),
         ("CLRAW_TRACE", "/", "it cannot be written"),
         ("CLRAW_TRACE", "yes", "use 1 for standard error"),
         ("CLRAW_TRACE", "2", "use 1 for standard error"),

@@ -43,7 +43,7 @@ def generate(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def generate(*files, registry=REGISTRY, more=()):
-        (tmp_path / "cl.xml").write_text(registry)
+        (tmp_path / "cl.xml").write_text(registry, "utf-8")
         arguments = ["--registry", "cl.xml", "--out", ".", *more]
         for name, content in zip(("mine.toml", "more.toml"), files, strict=False):
             (tmp_path / name).write_bytes(content.encode() if type(content) is str else content)

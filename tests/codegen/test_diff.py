@@ -17,8 +17,8 @@ def diff(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def diff(old, new):
-        (tmp_path / "old.xml").write_text(old)
-        (tmp_path / "new.xml").write_text(new)
+        (tmp_path / "old.xml").write_text(old, "utf-8")
+        (tmp_path / "new.xml").write_text(new, "utf-8")
         status, printed = main(["diff", "old.xml", "new.xml"]), capsys.readouterr()
         assert (status, printed.err) == (bool(printed.out), "")
         assert sorted(path.name for path in tmp_path.iterdir()) == ["new.xml", "old.xml"]

@@ -1,5 +1,7 @@
 """cl.xml as editors save it, and the limits on what is read."""
 
+import tracemalloc
+
 import pytest
 
 from codegen import source
@@ -116,12 +118,18 @@ def test_a_limit_is_exact_and_is_named(registry, limit):
             parse_registry(registry(size).encode())
 
 
-def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
+def test_a_file_past_the_size_limit_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "MAX_BYTES", 2**20)
     path = tmp_path / "huge.xml"
     with path.open("wb") as file:
-        file.truncate(2**40)  # sparse, and more than could ever be read
-    with pytest.raises(GeneratorError, match="over 64 MiB"):
-        source.read_file(path, "--registry")
+        file.truncate(2**25)
+    tracemalloc.start()
+    try:
+        with pytest.raises(GeneratorError, match="over 1 MiB"):
+            source.read_file(path, "--registry")
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
 
 
 @savings

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
+from ..drivers import IS_WINDOWS, cannot_run
 from .child import Child, Crash
 from .comparison import MEMORY
 from .recipes import ODD_SOURCES, Recipe, attempt_each, overrun
@@ -83,5 +84,7 @@ def test_every_odd_value_in_every_kind_of_parameter(api, loaded):
 
 @pytest.mark.parametrize("kind", ["page", "heap", "read-only"])
 def test_one_byte_of_overrun_would_be_seen(variables, kind):
-    with pytest.raises(Crash, match="heap-buffer-overflow|Segmentation fault"):
+    if kind == "heap" and IS_WINDOWS:
+        cannot_run("there the fake driver has no AddressSanitizer")
+    with pytest.raises(Crash, match="heap-buffer-overflow|Segmentation fault|access violation"):
         Child(variables)(overrun, kind)

@@ -4,6 +4,7 @@ import ctypes
 import io
 import os
 import struct
+import tempfile
 from contextlib import redirect_stderr
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import clobj
 import clraw as cl
 
+from ..drivers import IS_WINDOWS, cannot_run
 from .child import Child
 
 FD, SEMAPHORE_FD = cl.CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, cl.CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR
@@ -87,13 +89,18 @@ def imported(context):
         return clobj.Buffer.from_fd(context, file.fileno(), 4096)
 
 
+def new_descriptor():
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
 def open_descriptors():
     return set(os.listdir("/proc/self/fd"))  # noqa: PTH208
 
 
 @case
 def the_driver_gets_a_descriptor_of_its_own(driver, context):
-    fd = os.memfd_create("exported")
+    fd = new_descriptor()
     buffer = clobj.Buffer.from_fd(context, fd, 4096)
     call = driver.take("clCreateBufferWithProperties")
     token, given, end = call["properties"]
@@ -108,7 +115,7 @@ def the_driver_gets_a_descriptor_of_its_own(driver, context):
 
 @case
 def a_failed_import_leaves_the_descriptors_as_they_were(driver, context):
-    fd, device = os.memfd_create("exported"), context.devices[0]
+    fd, device = new_descriptor(), context.devices[0]
     clobj.Semaphore(context, device=device)  # so that the device's extensions are known
     before, driver.code.value = open_descriptors(), cl.CL_INVALID_VALUE
     with pytest.raises(clobj.CLError, match="exported on this device"):
@@ -137,7 +144,7 @@ def commands_lie_between_the_acquire_and_the_release(driver, context):
 @case
 def an_out_of_order_queue_is_put_in_order_around_them(driver, context):
     queue, buffer = clobj.Queue(context, out_of_order=True), imported(context)
-    semaphore = clobj.Semaphore(context, os.memfd_create("semaphore"))
+    semaphore = clobj.Semaphore(context, new_descriptor())
     set_status(driver, cl.CL_QUEUED)
     queue.wait_for_semaphore(semaphore)
     with queue.acquired(buffer, blocking=False):
@@ -304,4 +311,6 @@ def a_timelines_own_queue_has_the_same_properties(driver, context):
 
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
 def test_that(child, function):
+    if function is a_failed_import_leaves_the_descriptors_as_they_were and IS_WINDOWS:
+        cannot_run("it lists the open descriptors in Linux's /proc")
     child(run_case, function)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ..drivers import CHOOSERS, ROOT
+from ..drivers import CHOOSERS, IS_WINDOWS, ROOT, cannot_run
 from . import source, uses
 from .prototypes import Api
 
@@ -38,11 +38,11 @@ def folder(registry_path, tmp_path_factory):
     folder, copy = tmp_path_factory.mktemp("vendor"), tmp_path_factory.mktemp("source")
     for name in ("clobj", "clraw", "codegen", "registry"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE", "NOTICE"):
         shutil.copy(ROOT / name, copy)
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
     pip = [sys.executable, "-m", "pip", "install", *offline, "--target", "site", copy]
-    installed = run(folder, *pip, CC="false")
+    installed = run(folder, *pip, CLOBJ_BUILD_ACCELERATOR="no")
     assert installed.returncode == 0, installed.stdout + installed.stderr
     shutil.rmtree(copy)
 
@@ -59,11 +59,13 @@ def folder(registry_path, tmp_path_factory):
 
 
 def codegen(folder, *arguments):
-    return run(folder, "site/bin/clraw-codegen", *arguments, PYTHONPATH="site")
+    return run(folder, folder / "site/bin/clraw-codegen", *arguments, PYTHONPATH="site")
 
 
 @pytest.fixture(scope="module")
 def seen(folder, variables):
+    if IS_WINDOWS:
+        cannot_run("it compiles a driver with the headers and the gcc of Linux")
     options = ["--registry", "cl.xml", "--annotations", "acme.toml", "--out", "bindings"]
     generated = codegen(folder, *options)
     assert generated.returncode == 0, generated.stderr

@@ -1,5 +1,7 @@
 """Writes straight to a descriptor: that needs no lock, leaves nothing in a buffer, and lasts."""
 
+import os
+import sys
 import threading
 from _thread import get_native_id
 from contextlib import suppress
@@ -9,6 +11,22 @@ from time import sleep
 STDERR = 2
 # Asking `threading` would register a driver's thread, or a dying one, for ever.
 _threads: dict[int, threading.Thread] = getattr(threading, "_active", {})
+
+
+def open_shared(path: str) -> int:
+    """A descriptor whose every write goes to the end of the file, whoever else writes to it."""
+    if sys.platform != "win32":
+        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    import ctypes
+    import msvcrt
+
+    # There O_APPEND seeks and then writes, and another process may come between the two.
+    append_data, share_all, open_always, normal = 4, 7, 4, 0x80
+    create = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+    create.restype = ctypes.c_ssize_t
+    if (handle := create(path, append_data, share_all, None, open_always, normal, None)) == -1:
+        raise ctypes.WinError(ctypes.get_last_error())
+    return msvcrt.open_osfhandle(handle, os.O_WRONLY | os.O_NOINHERIT)
 
 
 def send(descriptor: int, data: bytes) -> None:

@@ -4,7 +4,7 @@ import os
 
 from .. import hooks
 from . import calls
-from .output import STDERR, tell
+from .output import STDERR, open_shared, tell
 
 # Far more likely a switch than the name of a file.
 SWITCH_WORDS = ("true", "false", "yes", "no", "on", "off", "stderr", "stdout")
@@ -20,10 +20,8 @@ def start_trace(value: str) -> None:
     elif value.strip().lower() in SWITCH_WORDS or value.strip().isdigit() or value.isspace():
         raise ValueError(f"use 1 for standard error, 0 for none, or a path such as ./{value}")
     else:
-        # Appended to, since several processes may share it.
-        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
         try:
-            trace = Trace(os.open(value, flags, 0o666), value)
+            trace = Trace(open_shared(value), value)
         except OSError as error:
             cure = "name a file that can be, or use 1 for standard error"
             raise ValueError(f"it cannot be written ({error.strerror}); {cure}") from None

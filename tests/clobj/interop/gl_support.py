@@ -4,8 +4,12 @@ import ctypes
 
 import pytest
 
+from ...drivers import IS_WINDOWS, cannot_run
+
 
 def headless():
+    if IS_WINDOWS:
+        cannot_run("the tests make their OpenGL context with EGL, which Windows lacks")
     moderngl = pytest.importorskip("moderngl", reason="needs moderngl, from the dev extra")
     try:
         return moderngl.create_context(standalone=True, backend="egl")

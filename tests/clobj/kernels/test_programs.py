@@ -16,7 +16,7 @@ import pytest
 import clobj
 from clobj._base.wrapper import unwrap
 
-from ...drivers import cannot_run
+from ...drivers import IS_WINDOWS, cannot_run, needs_package
 from ..support import build, where_supported
 
 GOOD = "kernel void k(global int *out) { out[0] = 7; }"
@@ -137,7 +137,9 @@ def test_bad_options_are_a_build_error(context, options):
     build_error(context, GOOD, options)
 
 
-@pytest.mark.parametrize("name", ["plain", "with space", 'quo\'te "é"'])
+@pytest.mark.parametrize(
+    "name", ["plain", "with space", "quo'te é" if IS_WINDOWS else 'quo\'te "é"']
+)
 def test_an_include_folder_may_have_any_name(queue, tmp_path, name):
     (tmp_path / name).mkdir()
     (tmp_path / name / "n.h").write_text("#define N 7\n")
@@ -295,7 +297,7 @@ OpFunctionEnd
 
 def test_spir_v(queue, tmp_path):
     if not shutil.which("spirv-as"):
-        pytest.skip("needs spirv-as: apt install spirv-tools")
+        needs_package("spirv-as", "spirv-tools")
     module = tmp_path / "k.spv"
     command = ["spirv-as", "--target-env", "spv1.0", "-o", module, "-"]
     subprocess.run(command, input=SPIRV, text=True, check=True)
