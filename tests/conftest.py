@@ -1,5 +1,7 @@
 import os
+import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "device: runs on the driver that --driver names")
     config.addinivalue_line("markers", "sample: one of clobj.numpy's tests that Oclgrind runs")
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     cache = tempfile.TemporaryDirectory(prefix="clobj-cache-")  # never the user's own
     config.add_cleanup(cache.cleanup)
     os.environ.update(CLOBJ_CACHE_DIR=cache.name, CLOBJ_CACHE="", CLOBJ_CACHE_MB="")

@@ -138,7 +138,7 @@ float_power = binary(
     c="pow_T(x, y)",
 )
 negative = unary(np.negative, "-x.", iu="0 - (U)x", fc="-x")
-positive = unary(np.positive, "+x, which is a copy.", iufc="x")
+positive = unary(np.positive, "+x, which is a copy.", biufc="x")
 square = unary(np.square, "x * x.", iu="(U)x * (U)x", f="x * x", c="multiply_T(x, x)")
 reciprocal = unary(
     np.reciprocal, "1 / x.", iu="x ? 1 / x : 0", f="1 / x", c="divide_T((T)(1, 0), x)"

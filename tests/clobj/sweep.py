@@ -10,6 +10,7 @@ import io
 import itertools
 import json
 import pickle
+import selectors
 import signal
 import sys
 import threading
@@ -100,17 +101,21 @@ def outcome_of(code, spoiler):
 
 
 def sweep(code, way, numbers):
-    problems, ignored = [], []
+    problems, ignored, places = [], [], []
 
     def note(report):
         # Not asyncio's complaints about a loop that Ctrl-C has left half made.
         files = [frame.filename for frame in traceback.extract_tb(report.exc_traceback)]
-        if report.exc_type is KeyboardInterrupt or not all("asyncio" in file for file in files):
+        is_asyncios = all("asyncio" in file or file == selectors.__file__ for file in files)
+        if report.exc_type is KeyboardInterrupt or not is_asyncios:
             ignored.append(report.exc_type)
+            if report.exc_type is not KeyboardInterrupt:
+                places.append(f"{report.exc_value!r} in {files}")
 
     sys.unraisablehook = threading.excepthook = note
     for runs, n in enumerate(numbers):
         ignored.clear()
+        places.clear()
         with cl.testing._count_handles() as ledger:
             ending, fault = outcome_of(code, WAYS[way](n))
             command = fault._victim
@@ -125,8 +130,8 @@ def sweep(code, way, numbers):
         else:
             # Python itself drops one that lands in a finalizer, such as a weak dictionary's.
             due = {"interrupted", "right"} if KeyboardInterrupt in ignored else {"interrupted"}
-        if stray := [kind for kind in ignored if kind is not KeyboardInterrupt]:
-            ending = f"{ending}, but printed {stray}"
+        if places:
+            ending = f"{ending}, but printed {places}"
         if leaks or ending not in due:
             problems.append(f"call {n}, {command}: {ending}, leaking {leaks}")
         if not command:  # so this run has shown that the library still works

@@ -21,7 +21,7 @@ DTYPES = [*C_TYPES]
 BY_NUMPYS = {
     like: getattr(xp, name)
     for name in xp.__all__
-    if isinstance(like := getattr(np, name, None), np.ufunc)
+    if isinstance(like := vars(np).get(name), np.ufunc)
 }
 # A new dtype costs a build, so the usual run tries a few. This multiplies the examples, tries every
 # dtype, and draws new examples each time.
