@@ -142,16 +142,21 @@ def whole_vectors(value: Any, dtype: Any) -> Any:
     return np.asarray(value).view(dtype)[..., 0]
 
 
+def times_as_array(value: Any) -> Any:
+    """NumPy counts a timedelta as a number, and NumPy 1 loses a lone NaT as it changes the unit."""
+    return np.asarray(value) if isinstance(value, np.timedelta64) else value
+
+
 def converted(value: Any, dtype: np.dtype[Any]) -> HostArray:
-    return np.asarray(in_range(unmasked(whole_vectors(value, dtype)), dtype), dtype)
+    value = whole_vectors(times_as_array(value), dtype)
+    return np.asarray(in_range(unmasked(value), dtype), dtype)
 
 
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
     """One value of `dtype`. A vector takes a tuple, or one number for all its lanes."""
-    result, value = np.zeros((), dtype), whole_vectors(value, dtype)
+    result, value = np.zeros((), dtype), whole_vectors(times_as_array(value), dtype)
     # As a Python number, which is refused if it does not fit; a NumPy one would wrap around.
-    # But NumPy counts a timedelta as a number, and that would lose its unit.
-    is_number = isinstance(value, np.number) and value.dtype.kind != "m"
+    is_number = isinstance(value, np.number)
     result[...] = in_range(value.item() if is_number else unmasked(value), dtype)
     return result
 

@@ -10,14 +10,14 @@ import clobj
 import clobj.numpy as xp
 from clobj._arrays import dlpack
 
-from ...drivers import output_of
+from ...drivers import CANNOT, output_of
 from ..support import contents, eventually, opening_soon
 
 tvm = pytest.importorskip("tvm_ffi", reason="needs apache-tvm-ffi, from the dev extra")
 
 HOST = np.arange(24, dtype="i4").reshape(4, 6)
 VERSIONS = [None, (1, 0)]
-needs_versions = pytest.mark.skipif(not dlpack.HAS_VERSIONS, reason="needs NumPy 2.1 or later")
+needs_versions = pytest.mark.skipif(not dlpack.HAS_VERSIONS, reason=f"{CANNOT}it needs NumPy 2.1")
 
 
 class Relay:

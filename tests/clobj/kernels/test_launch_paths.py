@@ -7,6 +7,7 @@ import pytest
 
 import clobj
 import clraw as cl
+from clobj._base.process import IS_FREE_THREADED
 from clobj._base.wrapper import unwrap
 from clobj._tracking import backlog
 
@@ -212,10 +213,13 @@ def test_a_launch_vouches_only_for_the_launches_just_before_it(device):
     assert {events[9].int_ptr, events[10].int_ptr, events[19].int_ptr} <= asked
     is_quick = clobj.accelerated and unwrap(queue.context).serial is None
     is_quick &= not unwrap(queue.context).quirks.status_waits
+    is_quick &= not IS_FREE_THREADED  # where the accelerator cannot tell the order of launches
     assert ((events[0].int_ptr not in asked), int(total)) == (is_quick, 19)
 
 
 def test_a_finalizer_in_a_cycle_cannot_use_what_has_been_finalized(device):
+    if IS_FREE_THREADED:
+        cannot_run("free-threaded Python does not finalize a cycle in the order of its making")
     code = """
         source = "kernel void k(global int *a) { a[0]++; }"
         program, kept = clobj.Program(context, source).build(), clobj.zeros(queue, 1, "i4")

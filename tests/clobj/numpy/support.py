@@ -128,3 +128,9 @@ def compare(call, *pairs, rtol=0.0, atol=0.0):
             return
         ours = call(xp, *(pair[0] for pair in pairs))
     assert_same(ours, theirs, rtol, atol)
+
+
+def oracle_is_numpy(version):
+    """Marks a test that compares with behaviour which NumPy has had only since `version`."""
+    is_older = np.lib.NumpyVersion(np.__version__) < f"{version}.0"
+    return pytest.mark.skipif(is_older, reason=f"{CANNOT}the oracle is NumPy {version} or later")

@@ -17,6 +17,7 @@ from clobj._base.wrapper import unwrap
 from clobj._compute import cached_call, call_cache
 
 from ..support import recording
+from .support import oracle_is_numpy
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
@@ -88,6 +89,7 @@ def samples(context):
     return [(host, xp.asarray(host, device=queue)) for host in hosts]
 
 
+@oracle_is_numpy("2.1")
 @SEEDED
 @given(st.integers(0, 3), st.sampled_from(["add", "less"]), st.lists(numbers, max_size=4))
 def test_numbers_may_change_from_call_to_call(samples, which, name, values):

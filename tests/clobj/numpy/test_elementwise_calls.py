@@ -23,6 +23,7 @@ from .support import (
     assert_same,
     compare,
     draw_view,
+    oracle_is_numpy,
     seeded,
     shapes,
     some_dtypes,
@@ -30,7 +31,7 @@ from .support import (
     usable,
 )
 
-pytestmark = pytest.mark.skipif(np.__version__ < "2.1", reason="the oracle is NumPy 2.1 or later")
+pytestmark = oracle_is_numpy("2.1")
 
 NAMES = [like.__name__ for like in BY_NUMPYS if like.signature is None]
 ARITHMETIC = "add sub mul truediv floordiv mod pow lshift rshift and or xor".split()  # noqa: SIM905

@@ -15,6 +15,7 @@ from .support import (
     compare,
     draw_view,
     has_fp64,
+    oracle_is_numpy,
     require,
     seeded,
     shapes,
@@ -115,7 +116,7 @@ def test_long_indices(queue, each_queue, monkeypatch):
     check(each_queue, "irfft", (3, 40), n=67)
 
 
-@pytest.mark.skipif(not IS_NUMPY_2, reason="NumPy 1 transforms only in double precision")
+@oracle_is_numpy("2.0")  # before which it transforms only in double precision
 @pytest.mark.parametrize("dtype", ["c8", "c16"])
 def test_the_error_is_a_small_multiple_of_numpys(queue, dtype):
     require(queue, dtype)
@@ -156,14 +157,17 @@ def test_several_axes_of_any_view(each_queue, data):
     name, shape = data.draw(st.sampled_from(SEVERAL_AXES)), data.draw(shapes(2, 4, 2, 5))
     options = {"norm": data.draw(st.sampled_from(NORMS))}
     if data.draw(st.booleans()):
-        axes = data.draw(st.lists(st.integers(-2, len(shape) - 1), min_size=1, max_size=3))
+        # NumPy 1 takes a repeated axis in another order.
+        unique_by = None if IS_NUMPY_2 else lambda axis: axis % len(shape)
+        each_axis = st.integers(-2, len(shape) - 1)
+        axes = data.draw(st.lists(each_axis, min_size=1, max_size=3, unique_by=unique_by))
         lengths = st.sampled_from([1, 2, 5, 6, 11] + [-1] * IS_NUMPY_2)
         options |= {"axes": axes, "s": data.draw(st.none() | st.tuples(*[lengths] * len(axes)))}
     pair = draw_view(data, each_queue, shape, data.draw(st.sampled_from(["f4", "c8"])))
     compare(as_numpy_2(name, **options), pair, rtol=1e-4, atol=1e-3)
 
 
-@pytest.mark.skipif(not IS_NUMPY_2, reason="NumPy 1 transforms only in double precision")
+@oracle_is_numpy("2.0")  # before which it transforms only in double precision
 @pytest.mark.parametrize("dtype", some_dtypes("i1", "f2"), ids=str)
 def test_dtypes_are_promoted_as_in_numpy(queue, dtype):
     require(queue, dtype)

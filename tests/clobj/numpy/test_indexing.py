@@ -113,7 +113,7 @@ def test_writing(queue, queue_with_gpu_kernels, dtype, data):
     index = draw_index(data, queue, shape)
     try:
         chosen = np.shape(x[1][index[1]])
-    except IndexError:
+    except (IndexError, DeprecationWarning):  # NumPy 1 only warns, if nothing is chosen
         chosen = ()
     own = data.draw(st.sampled_from([chosen, chosen, chosen[1:], ()]))
     value = draw_view(data, queue, own, dtype, distinct)

@@ -12,6 +12,7 @@ from .support import (
     draw_view,
     has_fp64,
     only_in_a_long_run,
+    oracle_is_numpy,
     require,
     seeded,
     shapes,
@@ -21,9 +22,7 @@ from .support import (
 )
 from .test_sorting import any_values
 
-NUMPY_2 = pytest.mark.skipif(
-    np.lib.NumpyVersion(np.__version__) < "2.3.0", reason="the oracle is NumPy 2.3 or later"
-)
+NUMPY_2 = oracle_is_numpy("2.3")
 
 
 def pairs(queue, *hosts):
