@@ -22,7 +22,7 @@ from .._installation.findings import (
 )
 
 PACKAGE = Path(__file__).parent.parent
-COST = "Without it, a launch costs the host about ten times as much"
+COST = "Without it, a launch costs the host over ten times as much"
 
 
 def python_tag() -> str:

@@ -126,8 +126,9 @@ static inline int store_number(PyObject **slot, long long value) {
 static inline PyObject *pop_last(PyObject *list) {
     Py_ssize_t size = PyList_GET_SIZE(list);
     if (!size) return NULL;
+    PyObject *last = PyList_GET_ITEM(list, size - 1);
     Py_SET_SIZE(list, size - 1);
-    return PyList_GET_ITEM(list, size - 1);
+    return last;
 }
 
 static inline int take_permit(PyObject *permit) { return PyList_GET_SIZE(permit) != 0; }
