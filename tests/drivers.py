@@ -136,7 +136,8 @@ def registering(folder, *drivers):
 
 def run(*arguments, env=None, cwd=ROOT, timeout=120, own_console=False):
     """Run Python in a child, which uses this process's driver unless `env` says otherwise."""
-    merged = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])} | (env or {})
+    folders = [path for path in sys.path if Path(path).is_dir()]  # on Windows, pytest.exe is there
+    merged = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *folders])} | (env or {})
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
         env={name: str(value) for name, value in merged.items() if value is not None},

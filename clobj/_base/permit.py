@@ -11,6 +11,8 @@
 
 A list locks itself, so only one thread's `del` succeeds. Python handles signals as a call returns,
 so it could raise between a Lock's `acquire` and the `try` that follows, but not after a `del`.
+The `try` must have no loop of its own: Python 3.13 and 3.14 may handle a signal between a loop's
+turns without running the `finally`. So a loop goes in a function that the `try` calls.
 """
 
 Permit = list[None]

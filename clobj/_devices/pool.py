@@ -61,6 +61,21 @@ class FreeList:
         self.count -= 1
         return buffers.pop(place)
 
+    def trim(self, limit: int) -> None:
+        while self.nbytes > limit or self.count > MOST_BUFFERS:
+            self.pop(next(iter(self.by_size)), 0)
+
+    def take(self, capacity: int, but_for: Any, limit: int) -> Any:
+        buffers = self.by_size.get(capacity, ())
+        # Asking the driver costs as much as a launch. With enough buffers in turn, the
+        # backlog's own sweeps answer in time.
+        may_ask = len(buffers) >= min(BUFFERS_IN_TURN, limit // 16 // max(capacity, 1))
+        # The newest is the likeliest to be in a cache, and the oldest to be idle.
+        for place in (0,) if but_for is None else (-1, 0):
+            if buffers and buffers[place].is_idle(but_for, may_ask):
+                return self.pop(capacity, place)
+        return None
+
 
 class Pool:
     __slots__ = (
@@ -101,12 +116,15 @@ class Pool:
         except IndexError:
             return self.allocated
         try:
-            while self.changes:
-                self.allocated += self.changes[0]
-                del self.changes[0]  # not popleft, after which Ctrl-C could lose it
-            return self.allocated
+            return self.read_changes()
         finally:
             self.permit.append(None)
+
+    def read_changes(self) -> int:
+        while self.changes:
+            self.allocated += self.changes[0]
+            del self.changes[0]  # not popleft, after which Ctrl-C could lose it
+        return self.allocated
 
     def make_room(self, nbytes: int) -> int:
         """Before an allocation. Return the bytes that have gone to the driver since the last."""
@@ -134,8 +152,7 @@ class Pool:
             return False
         try:
             free.put(dying.successor())
-            while free.nbytes > self.limit or free.count > MOST_BUFFERS:
-                free.pop(next(iter(free.by_size)), 0)
+            free.trim(self.limit)
         finally:
             free.permit.append(None)
         return True
@@ -148,15 +165,7 @@ class Pool:
         except IndexError:
             return None
         try:
-            buffers = free.by_size.get(capacity, ())
-            # Asking the driver costs as much as a launch. With enough buffers in turn, the
-            # backlog's own sweeps answer in time.
-            may_ask = len(buffers) >= min(BUFFERS_IN_TURN, self.limit // 16 // max(capacity, 1))
-            # The newest is the likeliest to be in a cache, and the oldest to be idle.
-            for place in (0,) if but_for is None else (-1, 0):
-                if buffers and buffers[place].is_idle(but_for, may_ask):
-                    return free.pop(capacity, place)
-            return None
+            return free.take(capacity, but_for, self.limit)
         finally:
             free.permit.append(None)
 

@@ -46,12 +46,13 @@ def getting_it() -> list[Cure]:
     """With the accelerator required, pip shows a compiler's error, which it otherwise hides."""
     required = setting("CLOBJ_BUILD_ACCELERATOR", "required")
     install = f"{required} && {quoted(sys.executable)} -m pip install --force-reinstall --no-deps"
+    then = "then build it with cmd" if sys.platform == "win32" else "then build it"
     if (PACKAGE / "c").is_dir():  # which only a checkout has
-        build = Cure("then build it", f"{install} -e {quoted(PACKAGE.parent)}")
+        build = Cure(then, f"{install} -e {quoted(PACKAGE.parent)}")
         return [installing_a_compiler(), build]
     return [
         installing_a_compiler(),
-        Cure("then build it, in clraw's checkout", f"{install} ."),
+        Cure(f"{then}, in clraw's checkout", f"{install} ."),
         Cure(f"or install a wheel of clraw for this system, with -{python_tag()}- in its name"),
     ]
 

@@ -123,7 +123,7 @@ def ending(code: int) -> str:
         names = {number.value: number.name for number in signal.Signals}
         return f"crashed ({names.get(-code, f'signal {-code}')})"
     # Windows gives the code of the exception.
-    return f"crashed ({code:#X})" if code > 255 else f"ended the process (status {code})"
+    return f"crashed (0x{code:X})" if code > 255 else f"ended the process (status {code})"
 
 
 class Reporter:

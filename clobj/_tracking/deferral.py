@@ -9,7 +9,7 @@ from .._base import dispatcher
 from .._base.calls import invoke
 from .._base.process import state
 from .._base.waiting import wait_until
-from .backlog import busy_backlogs, nothing_can_run
+from .backlog import busy, leaving, nothing_can_run
 
 # Other threads may keep a device busy for ever, so an allocation waits only this long for a pause.
 PATIENCE_S = 10.0
@@ -24,7 +24,7 @@ class DeferredReleases:
 
     def takes(self, release: Callable[[Any], object], handle: Any, keep: object) -> bool:
         """Called by finalizers. Return whether the release was put off."""
-        if not busy_backlogs():
+        if not (leaving or busy):  # not `busy_backlogs`, which is gone late in an exit
             return False
         self.waiting.append((release, handle, keep))
         if not self.is_watched:
@@ -46,11 +46,14 @@ class DeferredReleases:
         self.release_first(len(self.waiting))
 
     def release_first(self, count: int) -> None:
-        with self.lock:
-            while count and self.waiting and not state.keeps_handles:
-                release, handle, _ = self.waiting.popleft()
-                invoke(release, handle)
-                count -= 1
+        with self.lock:  # around a call, not the loop, for the reason in _base/permit.py
+            self.release_each(count)
+
+    def release_each(self, count: int) -> None:
+        while count and self.waiting and not state.keeps_handles:
+            release, handle, _ = self.waiting.popleft()
+            invoke(release, handle)
+            count -= 1
 
     def make_room(self, nbytes: int, limit: int) -> None:
         """Keep a program that allocates as fast as it lets go from filling the device."""

@@ -20,7 +20,7 @@ typedef struct {
 #ifdef Py_GIL_DISABLED
 struct Members members;
 
-/* The references that one call of a short cut holds: at most three for each of a launch's 64
+/* The references that one call of a short cut holds: at most four for each of a launch's 64
  * arguments, and a few more. */
 #define MOST_HELD 320
 typedef struct {

@@ -20,13 +20,17 @@ _lock = RLock()
 def add(pointer: Any, size: int) -> None:
     if start := memory.address_or_none(pointer):
         with _lock:
-            while _freed:
-                # Unless the driver has given the address out again.
-                if (freed := _freed.popleft()) not in _ends:
-                    drop_between(freed, freed + 1)
+            drop_freed()
             drop_between(start, start + size)  # any that start inside it were freed without clraw
             _ends[start] = start + size
             insort(_starts, start)
+
+
+def drop_freed() -> None:
+    while _freed:
+        # Unless the driver has given the address out again.
+        if (freed := _freed.popleft()) not in _ends:
+            drop_between(freed, freed + 1)
 
 
 def drop_between(low: int, high: int) -> None:

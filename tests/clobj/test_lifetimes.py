@@ -313,3 +313,16 @@ def test_releases_that_were_put_off_catch_up_before_the_device_fills(queue, monk
     monkeypatch.undo()
     assert eventually(lambda: len(freed) == 4)
     gate.complete()
+
+
+def test_a_release_late_in_an_exit_is_made_where_releases_are_put_off(device):
+    code = """
+        import os, sys, clobj
+        from clobj._base.process import state
+        from clobj._base.reference import Reference
+        from clobj._tracking.deferral import deferred
+        queue, state.deferral = clobj.Queue(), deferred
+        sys.kept = Reference(1, lambda handle, write=os.write: write(1, b"released"))
+        sys.keeps_the_modules = clobj, clobj.Buffer(queue.context, 64)
+    """
+    assert output_of(code) == "released"

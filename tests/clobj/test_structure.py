@@ -153,3 +153,16 @@ def test_a_private_attribute_is_used_only_in_the_module_of_its_class():
     found = {name: names for name, (tree, _) in modules().items() if (names := borrowed(tree))}
     assert found == BORROWED
     assert borrowed(ast.parse("def f(queue): return queue._staging")) == {"_staging"}
+
+
+def loops_under_a_permit(tree):
+    """Python 3.13 and 3.14 can skip a `finally` if Ctrl-C comes between a loop's turns."""
+    tries = [node for node in ast.walk(tree) if isinstance(node, ast.Try) and node.finalbody]
+    holding = [each for each in tries if "permit.append" in ast.unparse(each.finalbody)]
+    return [n.lineno for t in holding for n in ast.walk(t) if isinstance(n, ast.For | ast.While)]
+
+
+def test_no_loop_is_written_under_a_permit():
+    assert [name for name, (tree, _) in modules().items() if loops_under_a_permit(tree)] == []
+    code = "try:\n  while x: pass\nfinally:\n  free.permit.append(None)"
+    assert loops_under_a_permit(ast.parse(code)) == [2]

@@ -15,23 +15,24 @@ from ..recipe import Recipe
 from .store import FORMAT, digest
 
 # How the names of the variables start by which drivers, their compilers and layers are steered.
-# They are in capitals, as Python on Windows gives every name.
-VARIABLES = (
+VARIABLES: tuple[str, ...] = (
     *("POCL_", "OCLGRIND_", "CLVK_", "CLSPV_", "VIV_", "VC_", "MALI_", "PVR_", "TI_OCL_"),
     *("CL_", "OCL_", "OPENCL_", "CLI_"),  # several vendors, Apple, loaders, the intercept layer
-    *("VOLCANO_", "INTEL_", "DISABLE_INFER_AS", "SYCL_", "DPCPP_", "IGC_", "NEO", "OVERRIDE"),
+    *("VOLCANO_", "INTEL_", "DISABLE_INFER_AS", "SYCL_", "DPCPP_", "IGC_", "NEO", "Override"),
     *("CUDA_", "__NV", "NV_", "NVVM_"),
     *("AMD_", "GPU_", "HSA_", "ROC", "ACO_", "RADV_", "R600_"),
     *("RUSTICL_", "CLOVER_", "CLC_", "MESA_", "GALLIUM_", "GALLIVM_", "LP_", "NIR_", "ZINK_"),
     *("LLVM_", "CLANG_", "CCC_", "SOURCE_DATE_EPOCH", "LD_PRELOAD"),
 )
 # These choose a device, a driver or a folder, and differ between the workers of one job.
+if os.name == "nt":  # where Python gives every name in capitals
+    VARIABLES = tuple(name.upper() for name in VARIABLES)
 HARMLESS = (
     "_VISIBLE_DEVICES", "_CACHE_DIR", "_CACHE_PATH", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
 )  # fmt: skip
 # Through these a build can read files that no scan knows of.
 SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH")
-CARRY_OPTIONS = ("OPTIONS", "FLAGS")
+CARRY_OPTIONS = ("OPTIONS", "FLAGS", "Options")
 DEVICE_TOKENS = (
     cl.CL_DEVICE_VENDOR_ID,
     cl.CL_DEVICE_VERSION,
@@ -50,14 +51,14 @@ def is_plain(option: str) -> bool:
 
 
 def variables(environment: Mapping[str, str]) -> list[tuple[str, str]]:
-    names = (n for n in environment if n.upper().startswith(VARIABLES) and not n.endswith(HARMLESS))
+    names = (n for n in environment if n.startswith(VARIABLES) and not n.endswith(HARMLESS))
     return [(name, environment[name]) for name in sorted(names)]
 
 
 def added_options() -> list[str]:
     """Those that a driver may add to every build, from its variables."""
     steering = (*variables(state.environment), *variables(os.environ))
-    values = (value for n, value in steering if any(word in n.upper() for word in CARRY_OPTIONS))
+    values = (value for name, value in steering if any(word in name for word in CARRY_OPTIONS))
     return " ".join(values).split()
 
 

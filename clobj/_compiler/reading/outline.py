@@ -48,14 +48,17 @@ class Outline:
         """Look in `types` or `functions`."""
         # The ValueError is for a finalizer that comes here in the middle of the reading.
         with self.lock, suppress(UncertainError, RecursionError, StopIteration, ValueError):
-            while name not in among:
-                statement, body = next(self.statements)
-                with suppress(UncertainError):
-                    if body is not None:
-                        self.add_function(statement, body)
-                    elif DOUBT not in statement:
-                        self.add_types(without_qualifiers(statement))
+            self.read_until(name, among)
         return among.get(name)
+
+    def read_until(self, name: str, among: Mapping[str, object]) -> None:
+        while name not in among:
+            statement, body = next(self.statements)
+            with suppress(UncertainError):
+                if body is not None:
+                    self.add_function(statement, body)
+                elif DOUBT not in statement:
+                    self.add_types(without_qualifiers(statement))
 
     def add_function(self, head: list[str], body: list[str]) -> None:
         start = next((at for at in range(1, len(head)) if closes_at_end(head, at)), None)

@@ -21,7 +21,7 @@ from clobj._devices.device import DeviceRef
 from clobj._kernels.program import new_program
 from clobj.generated.tokens import TOKENS
 
-from ...drivers import cannot_run, output_of, run
+from ...drivers import cannot_run, not_on_windows, output_of, run
 from ..kernels.test_programs import GOOD, USES_N, result_of
 from ..support import build, parts_of
 
@@ -280,6 +280,14 @@ def test_the_key_covers_the_source_the_options_and_the_driver(context, monkeypat
     assert len(set(keys)) == len(keys)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
     assert key(context) == keys[-1]
+
+
+@not_on_windows("there a variable's name has no case")
+def test_a_variable_that_differs_from_a_drivers_in_case_is_ignored(context, monkeypatch):
+    before = key(context)
+    monkeypatch.setenv("OVERRIDE_CFLAGS", "-I/opt/x -fPIC")
+    monkeypatch.setenv("cuda_flags", "-foo")
+    assert key(context) == before is not None
 
 
 def test_there_is_no_key_in_doubt(context, monkeypatch):
