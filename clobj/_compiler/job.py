@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import time
 import warnings
 from collections.abc import Callable
 from types import FrameType
@@ -10,7 +9,7 @@ from types import FrameType
 from .._base import dispatcher
 from .._base.errors import BuildError, BuildWarning
 from .._base.process import fork_error, state
-from .._base.waiting import checked_timeout
+from .._base.waiting import checked_timeout, wait_until
 from .._devices.device import Device
 
 LONGEST_BLOCK_S = 0.05  # on Windows, a wait for a lock is deaf to Ctrl-C
@@ -59,10 +58,11 @@ class Job:
         if self.thread not in (None, threading.current_thread()) and not self.ended.is_set():
             if state.forked:
                 raise fork_error()
-            deadline = time.perf_counter() + checked_timeout(timeout)
-            while not self.ended.wait(min(deadline - time.perf_counter(), LONGEST_BLOCK_S)):
-                if time.perf_counter() >= deadline:
-                    raise TimeoutError(f"the program is still being built after {timeout:g} s")
+            if not wait_until(self.ended.is_set, checked_timeout(timeout), 0, self.sleep):
+                raise TimeoutError(f"the program is still being built after {timeout:g} s")
+
+    def sleep(self, elapsed: float, most: float) -> None:
+        self.ended.wait(min(most, LONGEST_BLOCK_S))
 
     def report(self) -> None:
         """Raise its error, or give its warnings, once, where the user's code will see them."""

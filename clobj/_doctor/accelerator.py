@@ -1,13 +1,13 @@
 """Whether the accelerator is in use, and if not, why not and how to get it."""
 
 import sys
-import sysconfig
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from .._base.accelerator import accelerated, is_wanted
+from .._base.process import IS_FREE_THREADED
 from .._installation.findings import (
     Cure,
     Finding,
@@ -27,8 +27,7 @@ COST = "Without it, a launch costs the host over ten times as much"
 
 def python_tag() -> str:
     """As the name of a wheel has it, such as cp311 or cp314t."""
-    is_free_threaded = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
-    return f"cp{sys.version_info.major}{sys.version_info.minor}{'t' * is_free_threaded}"
+    return f"cp{sys.version_info.major}{sys.version_info.minor}{'t' * IS_FREE_THREADED}"
 
 
 def installing_a_compiler() -> Cure:

@@ -24,9 +24,9 @@ VARIABLES: tuple[str, ...] = (
     *("RUSTICL_", "CLOVER_", "CLC_", "MESA_", "GALLIUM_", "GALLIVM_", "LP_", "NIR_", "ZINK_"),
     *("LLVM_", "CLANG_", "CCC_", "SOURCE_DATE_EPOCH", "LD_PRELOAD"),
 )
-# These choose a device, a driver or a folder, and differ between the workers of one job.
 if os.name == "nt":  # where Python gives every name in capitals
     VARIABLES = tuple(name.upper() for name in VARIABLES)
+# These choose a device, a driver or a folder, and differ between the workers of one job.
 HARMLESS = (
     "_VISIBLE_DEVICES", "_CACHE_DIR", "_CACHE_PATH", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
 )  # fmt: skip
