@@ -10,7 +10,6 @@ import io
 import itertools
 import json
 import pickle
-import selectors
 import signal
 import sys
 import threading
@@ -106,11 +105,10 @@ def sweep(code, way, numbers):
     def note(report):
         # Not asyncio's complaints about a loop that Ctrl-C has left half made.
         files = [frame.filename for frame in traceback.extract_tb(report.exc_traceback)]
-        is_asyncios = all("asyncio" in file or file == selectors.__file__ for file in files)
-        if report.exc_type is KeyboardInterrupt or not is_asyncios:
+        if report.exc_type is KeyboardInterrupt:
             ignored.append(report.exc_type)
-            if report.exc_type is not KeyboardInterrupt:
-                places.append(f"{report.exc_value!r} in {files}")
+        elif not all("asyncio" in file for file in files):
+            places.append(f"{report.exc_value!r} in {files}")
 
     sys.unraisablehook = threading.excepthook = note
     for runs, n in enumerate(numbers):

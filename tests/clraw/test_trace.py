@@ -321,7 +321,7 @@ def test_nothing_is_imported_or_written_when_off(value):
         (
             "CLRAW_TRACE",
             "/absent/trace",
-            "cannot be written" if IS_WINDOWS else "No such file",
+            "cannot be written" if IS_WINDOWS else "No such file or directory",
         ),
         ("CLRAW_TRACE", "/", "it cannot be written"),
         ("CLRAW_TRACE", "yes", "use 1 for standard error"),

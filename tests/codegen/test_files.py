@@ -118,16 +118,15 @@ def test_a_limit_is_exact_and_is_named(registry, limit):
             parse_registry(registry(size).encode())
 
 
-def test_a_file_past_the_size_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 2**20)
+def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
     path = tmp_path / "huge.xml"
     with path.open("wb") as file:
-        file.truncate(2**25)
+        file.truncate(2**28)  # not more, since Windows writes it out
     tracemalloc.start()
     try:
-        with pytest.raises(GeneratorError, match="over 1 MiB"):
+        with pytest.raises(GeneratorError, match="over 64 MiB"):
             source.read_file(path, "--registry")
-        assert tracemalloc.get_traced_memory()[1] < 2**22
+        assert tracemalloc.get_traced_memory()[1] < 2**27
     finally:
         tracemalloc.stop()
 
