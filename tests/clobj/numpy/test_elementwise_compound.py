@@ -6,7 +6,7 @@ import pytest
 import clobj.numpy as xp
 from clobj._compute.kernel import ComputeKernel
 
-from .support import assert_same, compare, require, some_dtypes
+from .support import assert_same, compare, oracle_is_numpy, require, some_dtypes
 from .values import all_at_once, divides_exactly, report, scattered, special, wrong
 
 # Each with its kinds of dtype, and its error in ulps.
@@ -36,7 +36,7 @@ def on_device(queue, values, dtype):
     return xp.asarray(np.array(values, dtype), device=queue)
 
 
-@pytest.mark.skipif(np.__version__ < "2.1", reason="the oracle is NumPy 2.1 or later")
+@oracle_is_numpy("2.1")
 @pytest.mark.parametrize("dtype", some_dtypes("u1", "f2", "c8"), ids=str)
 def test_they_give_numpys_values(queue, dtype):
     require(queue, dtype)
