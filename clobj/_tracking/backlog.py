@@ -181,7 +181,14 @@ class Backlog:
             return True
         if self.in_order:
             return all(command.waits_for_user_event() for command in self.commands[:1])
-        return all(each.waits_for_user_event() or each.has_ended() for each in self.up_to(position))
+        return self.has_stopped(self.up_to(position))
+
+    def has_stopped(self, commands: list[Command]) -> bool:
+        """Whether each of these is behind a user event or has ended. If so, it sweeps."""
+        if not all(each.waits_for_user_event() or each.has_ended() for each in commands):
+            return False
+        self.sweep()  # since they may have ended after the caller's own sweep
+        return True
 
     def up_to(self, position: int) -> list[Command]:
         """The commands that keep it from passing a position."""
@@ -226,8 +233,4 @@ def ends_in(context_address: int) -> list[tuple[Backlog, int]]:
 
 def nothing_can_run() -> bool:
     """Whether every command of every queue is done, or behind a user event."""
-    return all(
-        backlog.drain()
-        or all(each.waits_for_user_event() or each.has_ended() for each in backlog.snapshot()[::-1])
-        for backlog in busy_backlogs()
-    )
+    return all(each.drain() or each.has_stopped(each.snapshot()[::-1]) for each in busy_backlogs())

@@ -45,10 +45,11 @@ CHILD = """
 
 
 def eventually(condition):
+    """Whether it holds at some moment within ten seconds. It need not go on holding."""
     deadline = time.monotonic() + 10
-    while not condition() and time.monotonic() < deadline:
+    while not (holds := condition()) and time.monotonic() < deadline:
         time.sleep(0.005)
-    return condition()
+    return holds
 
 
 def opening_soon(context, seconds=0.03):

@@ -85,6 +85,7 @@ def test_an_ordinary_exit_runs_the_handlers_of_c_libraries(tmp_path):
     code = """
         libc.strdup.restype = ctypes.c_void_p
         libc["__cxa_atexit"](libc.puts, ctypes.c_void_p(libc.strdup(b"C")), None)
+        clobj._tracking.exit.GRACE_S = 30  # for the fill, on a busy machine
         gc.disable()
         mapped = queue.map(data.copy())
         data[...] = 1

@@ -9,7 +9,7 @@ import pytest
 import clobj
 import clraw as cl
 from clobj._base.wrapper import unwrap
-from clobj._tracking import waiters
+from clobj._tracking import backlog, waiters
 
 from ...drivers import cannot_run, output_of
 from ..support import (
@@ -159,3 +159,28 @@ def test_many_abandoned_waits_take_few_threads(device):
         print(threading.active_count() - before)
     """
     assert int(output_of(CHILD, code)) <= waiters.MOST_THREADS
+
+
+@pytest.mark.parametrize("make_queue", [clobj.Queue, out_of_order_queue])
+@pytest.mark.parametrize("is_for_all_queues", [True, False])
+def test_a_command_that_ends_just_after_a_sweep_is_swept_before_a_wait_ends(
+    data, make_queue, is_for_all_queues, monkeypatch
+):
+    """Or it would have no synchronisation point, and an exit would take it for running work."""
+    queue, gate = make_queue(data.context), clobj.UserEvent(data.context)
+    own, drain = unwrap(queue).backlog, backlog.Backlog.drain
+    queue.fill(data, 1, wait_for=gate)
+
+    def drain_and_end(self):
+        is_empty = drain(self)
+        if self is own and not is_empty and threading.current_thread() is waiting_thread:
+            if gate.status != cl.CL_COMPLETE:
+                gate.complete()
+            assert eventually(lambda: all(each.has_ended() for each in own.snapshot()))
+        return is_empty
+
+    waiting_thread, end = threading.current_thread(), own.end()
+    monkeypatch.setattr(backlog.Backlog, "drain", drain_and_end)
+    is_over = backlog.nothing_can_run if is_for_all_queues else lambda: own.has_run_up_to(end)
+    assert eventually(is_over)
+    assert own not in backlog.busy_backlogs()
