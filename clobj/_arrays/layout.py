@@ -41,11 +41,15 @@ class Layout(NamedTuple):
 
     def extent(self) -> tuple[int, int]:
         """Its first byte, and the one after its last."""
-        if not self.size:
+        if 0 in self.shape:
             return 0, 0
-        reaches = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
-        low, high = (sum(pick(reach, 0) for reach in reaches) for pick in (min, max))
-        return self.offset + low, self.offset + high + self.itemsize
+        low = high = self.offset
+        for length, stride in zip(self.shape, self.strides, strict=True):
+            if stride < 0:
+                low += (length - 1) * stride
+            else:
+                high += (length - 1) * stride
+        return low, high + self.itemsize
 
     def indexed(self, index: Any) -> "Layout":
         items = index if isinstance(index, tuple) else (index,)
@@ -132,6 +136,8 @@ class Layout(NamedTuple):
         return Layout(shape, strides, self.offset, itemsize)
 
     def broadcast(self, shape: Sizes) -> "Layout":
+        if shape == self.shape:
+            return self
         extra = len(shape) - len(self.shape)
         own = [(1, 0)] * extra + list(zip(self.shape, self.strides, strict=True))
         if extra < 0 or any(
@@ -139,7 +145,7 @@ class Layout(NamedTuple):
         ):
             raise ValueError(f"cannot broadcast shape {self.shape} to {shape}")
         strides = tuple(s * (n == wanted) for (n, s), wanted in zip(own, shape, strict=True))
-        return self._replace(shape=shape, strides=strides)
+        return Layout(shape, strides, self.offset, self.itemsize)
 
     def fitted(self, shape: Sizes) -> "Layout":
         """As an assignment broadcasts it, which drops leading axes of 1 too."""

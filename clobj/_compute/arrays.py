@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .._arrays import strided
+from .._arrays.array import Array
 from .._arrays.data import ArrayData
 from .._arrays.layout import Sizes
 from .._arrays.ordering import copy_in_order, events_before, snapshot, write_in_order
 from .._base.host import HostArray, plain_dtype
 from .._base.resource import address_of
-from .._base.wrapper import unwrap
+from .._base.wrapper import unwrap, wrapped
 from .._memory.data import WHOLE
 from .._queues.queue import Queue
 from .dtypes import DType
@@ -41,10 +42,15 @@ def upload(queue: Queue, host: HostArray) -> ArrayData:
     return data
 
 
+def as_array(data: ArrayData) -> Array:
+    """For the call cache and the accelerator, which take only public objects."""
+    return wrapped(Array, data)
+
+
 def download(data: ArrayData) -> HostArray:
     """This waits."""
     host, queue = np.empty(data.layout.shape, data.dtype), data.own_queue()
-    queue.read(data, host, wait_for=events_before(data, queue, None))  # type: ignore[arg-type]
+    queue.read(as_array(data), host, wait_for=events_before(data, queue, None))
     return host
 
 

@@ -54,9 +54,11 @@ def cached(function: F, varying: frozenset[type] = frozenset()) -> F:
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
+        if fusing.is_on or get_ident() in recorders:
+            return function(*arguments, **options)
         values = (*arguments, *options.values())
         signature = signature_of([function, tuple(options)], values, len(arguments), varying)
-        if signature is None or fusing.is_on or get_ident() in recorders:
+        if signature is None:
             return function(*arguments, **options)
         key, queue, buffers, _ = signature
         known = unwrap(queue).cached_calls.get(key)

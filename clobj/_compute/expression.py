@@ -54,7 +54,7 @@ class Node:
         self.code, self.operands = code, operands
         self.dtype: Any = dtype
         self.takes_vectors = takes_vectors  # whether `code` is also right for vectors of T
-        self.shape = broadcast_shapes([shape_of(each) for each in operands])
+        self.shape = broadcast_shapes([*map(shape_of, operands)])
 
 
 Leaf: TypeAlias = ArrayData | Indices | Pointer | np.generic  # a scalar is passed by value
@@ -62,15 +62,17 @@ Value: TypeAlias = Node | Leaf
 
 
 def shape_of(value: Value) -> Sizes:
-    if isinstance(value, ArrayData | Indices):
-        return value.layout.shape
-    return value.shape if isinstance(value, Node) else ()
+    if isinstance(value, Node):
+        return value.shape
+    return value.layout.shape if isinstance(value, (ArrayData, Indices)) else ()
 
 
 def broadcast_shapes(shapes: Sequence[Sizes]) -> Sizes:
     result: Sizes = ()
     for shape in shapes:
-        if shape != result and shape:
+        if not result:
+            result = shape
+        elif shape and shape != result:
             rank = max(len(shape), len(result))
             pairs = [*zip(*((1,) * (rank - len(s)) + s for s in (result, shape)), strict=True)]
             if any(a != b and a != 1 != b for a, b in pairs):

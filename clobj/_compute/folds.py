@@ -1,6 +1,7 @@
 """The ways in which reductions and scans combine two values."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +26,20 @@ class Choice(NamedTuple):
     is_better: str  # whether `a` is picked over `b`
 
 
+@cache
 def adding(dtype: DType, zero: str = "0") -> Fold:
     code = {"b": "a | b", "i": "(U)a + (U)b"}.get(dtype.kind, "a + b")
     return Fold(specialised(f"(T)({zero})", c_type(dtype)), specialised(code, c_type(dtype)))
 
 
+@cache
 def multiplying(dtype: DType) -> Fold:
     code = {"f": "a * b", "c": "multiply_T(a, b)"}.get(dtype.kind, "(U)a * (U)b")
     one = "(T)(1, 0)" if dtype.kind == "c" else "1"
     return Fold(specialised(one, c_type(dtype)), specialised(code, c_type(dtype)))
 
 
+@cache
 def choosing(dtype: DType, is_largest: bool) -> Choice:
     """As in NumPy, a NaN beats every number. With `||`, a CPU's compiler would make branches."""
     low, high = "ba" if is_largest else "ab"
@@ -53,6 +57,7 @@ def choosing(dtype: DType, is_largest: bool) -> Choice:
     return Choice(specialised(worst, c_type(dtype)), specialised(code, c_type(dtype)))
 
 
+@cache
 def extreme(dtype: DType, is_largest: bool) -> Fold:
     choice = choosing(dtype, is_largest)
     return Fold(choice.worst, f"{choice.is_better} ? a : b")

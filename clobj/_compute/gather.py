@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._arrays.array import Array
 from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
-from .._queues.queue import Queue
+from .._base.wrapper import unwrap
 from . import arrays, folds
+from .call_cache import cached
 from .device import power_of_two_above
 from .dtypes import BOOL, INT64, UINT32, UINT64
 from .elementwise import evaluate, execute
@@ -41,20 +43,27 @@ class Selection(NamedTuple):
         return (*others[: self.place], *self.indices_shape, *others[self.place :])
 
 
-def check_bounds(queue: Queue, indices: Sequence[tuple[ArrayData, int, int]]) -> None:
+def check_bounds(indices: Sequence[tuple[ArrayData, int, int]]) -> None:
     """Each has its axis and that one's length. This waits, since the host has to raise."""
-    furthest = []
-    for data, _, _ in indices:
-        code = "x < 0 ? ~x : x" if data.dtype.kind == "i" else "x"  # so -n counts as n - 1
-        every, largest = tuple(range(len(data.layout.shape))), folds.extreme(UINT64, True)
-        furthest.append(
-            reduce(queue, "check_bounds", Node(code, UINT64, data), every, largest, data)
-        )
-    for (data, axis, length), found in zip(indices, furthest, strict=True):
-        if data.layout.size and (reach := int(arrays.download(found))) >= length:
-            every, largest = tuple(range(len(data.layout.shape))), folds.extreme(data.dtype, True)
-            highest = int(arrays.download(reduce(queue, "max", data, every, largest, data)))
+    reaches = [furthest(arrays.as_array(data)) for data, _, _ in indices]
+    for (data, axis, length), found in zip(indices, reaches, strict=True):
+        if data.layout.size and (reach := int(arrays.download(unwrap(found)))) >= length:
+            highest = int(arrays.download(largest("max", data, data)))
             raise out_of_bounds(highest if highest >= length else ~reach, axis, length)
+
+
+@cached
+def furthest(indices: Array) -> Array:
+    """The largest index, where -n counts as n - 1."""
+    data = unwrap(indices)
+    code = "x < 0 ? ~x : x" if data.dtype.kind == "i" else "x"
+    return arrays.as_array(largest("check_bounds", Node(code, UINT64, data), data))
+
+
+def largest(name: str, value: Value, data: ArrayData) -> ArrayData:
+    """`value` is an expression in `data`."""
+    axes = tuple(range(len(data.layout.shape)))
+    return reduce(data.own_queue(), name, value, axes, folds.extreme(value.dtype, True), data)
 
 
 def out_of_bounds(index: int, axis: int, length: int) -> IndexError:
@@ -63,6 +72,13 @@ def out_of_bounds(index: int, axis: int, length: int) -> IndexError:
 
 def gather(selection: Selection) -> ArrayData:
     """A new array, of any dtype."""
+    data, *indices = map(arrays.as_array, (selection.data, *selection.indices))
+    return unwrap(gathered(data, selection.axes, selection.place, *indices))
+
+
+@cached
+def gathered(array: Array, axes: Sizes, place: int, *index_arrays: Array) -> Array:
+    selection = Selection(unwrap(array), axes, [*map(unwrap, index_arrays)], place)
     queue = selection.data.own_queue()
     result = arrays.new(queue, selection.shape, selection.data.dtype)
     if result.nbytes:
@@ -71,7 +87,7 @@ def gather(selection: Selection) -> ArrayData:
         offset = offsets_in(source.layout, selection.axes, indices)
         value = Node("x[y + z]", source.dtype, Pointer(source), offset, others(selection, source))
         evaluate(queue, "gather", value, target)
-    return result
+    return arrays.as_array(result)
 
 
 def scatter(selection: Selection, values: ArrayData) -> None:

@@ -126,7 +126,7 @@ def selection_of(data: ArrayData, items: list[Item]) -> Selection:
         else:
             basic += [slice(None)] * count if item is ... else [item]
         axis += count
-    check_indices(queue, [*found.values()], unchecked)
+    check_indices([*found.values()], unchecked)
     indices = [on_device(each, queue) for each in found.values()]
     are_together = places[-1] - places[0] == len(places) - 1
     view = data.view(data.layout.indexed(tuple(basic)))
@@ -149,7 +149,7 @@ def check_mask(own: tuple[int, ...], wanted: tuple[int, ...], first_axis: int) -
 
 
 def check_indices(
-    queue: Queue, indices: list[ArrayData | HostArray], unchecked: list[tuple[Any, int, int]]
+    indices: list[ArrayData | HostArray], unchecked: list[tuple[Any, int, int]]
 ) -> None:
     shapes = [shape_in(each) for each in indices]
     try:
@@ -164,7 +164,7 @@ def check_indices(
         for index in (item.min(), item.max()) if isinstance(item, np.ndarray) else ():
             if not -length <= int(index) < length:
                 raise out_of_bounds(int(index), axis, length)
-    check_bounds(queue, [each for each in unchecked if isinstance(each[0], ArrayData)])
+    check_bounds([each for each in unchecked if isinstance(each[0], ArrayData)])
 
 
 def nonzero_of(mask: ArrayData | HostArray) -> list[Any]:

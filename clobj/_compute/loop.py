@@ -6,6 +6,7 @@ import math
 import re
 import struct
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -85,10 +86,14 @@ class Planner:
         """The struct Plan, which ends with `numbers`."""
         room = room_for(self.walks)
         fields = [layout.offset // layout.itemsize for layout in self.layouts]
-        fields += [*(each for walk in self.walks for each in walk.packed(room)), *numbers]
+        for walk in self.walks:
+            fields += walk.packed(room)
+        fields += numbers
         return struct.pack(f"{len(fields)}{'q' if self.is_long else 'i'}", *fields)
 
+    @cached_property
     def is_plan_in_memory(self) -> bool:
+        """To be asked once the plan has all its walks."""
         others = 16 * (len(self.operation.inputs) + len(self.operation.outputs) + 4)
         return len(self.packed()) + others > min(self.device.parameter_bytes, 2048)
 
@@ -96,7 +101,7 @@ class Planner:
         macros = {
             "AXES": room_for(self.walks),
             "INDEX_IS_LONG": self.is_long,
-            "PLAN_IS_IN_MEMORY": self.is_plan_in_memory(),
+            "PLAN_IS_IN_MEMORY": self.is_plan_in_memory,
         }
         key = (self.operation, loop, *macros.values())
         return remembered(
@@ -104,7 +109,7 @@ class Planner:
         )
 
     def launch(self, kernel: ComputeKernel, groups: int, group_size: int, *numbers: int) -> Launch:
-        return Launch(kernel, self.packed(*numbers), self.is_plan_in_memory(), groups, group_size)
+        return Launch(kernel, self.packed(*numbers), self.is_plan_in_memory, groups, group_size)
 
 
 class Launch(NamedTuple):

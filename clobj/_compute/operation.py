@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -56,34 +56,42 @@ def operation_of(
     name: str, results: Sequence[Value], sources: tuple[Source, ...] = ()
 ) -> tuple[Operation, list[Leaf]]:
     """The operation, and its inputs. A result that is a statement has no output."""
+    leaves, nodes = leaves_and_nodes(results)
+    repeats = repeated_scalars(leaves) if len(leaves) > MOST_DISTINCT_LEAVES else {}
+    leaves = [leaf for leaf in leaves if id(leaf) not in repeats] if repeats else leaves
+    places = {id(value): place for place, value in enumerate([*leaves, *nodes])}
+    for repeat, first in repeats.items():
+        places[repeat] = places[first]
+    steps = [
+        Step(n.code, n.dtype, tuple([places[id(each)] for each in n.operands]), n.takes_vectors)
+        for n in nodes
+    ]
+    stored = [value for value in results if value.dtype is not None]
+    inputs = tuple([(kind_of(leaf), leaf.dtype) for leaf in leaves])
+    outputs = tuple([value.dtype for value in stored])
+    own = tuple([places[id(value)] for value in stored])
+    return Operation(name, inputs, tuple(steps), own, outputs, sources), leaves
+
+
+def leaves_and_nodes(results: Sequence[Value]) -> tuple[list[Leaf], list[Node]]:
+    """Each once, from left to right, and a Node after its operands."""
     leaves: list[Leaf] = []
     nodes: list[Node] = []
     seen: set[int] = set()
     # Not by recursion: a loop in a fused function can make an expression thousands deep.
-    pending = [(value, False) for value in reversed(results)]
-    while pending:
-        value, is_ready = pending.pop()
-        if isinstance(value, Node) and is_ready:
-            nodes.append(value)
-        elif id(value) not in seen:
-            seen.add(id(value))
-            if isinstance(value, Node):
-                pending += [(value, True), *((each, False) for each in reversed(value.operands))]
-            else:
+    path: list[tuple[Node | None, Iterator[Value]]] = [(None, iter(results))]
+    while path:
+        for value in path[-1][1]:
+            if id(value) not in seen:
+                seen.add(id(value))
+                if isinstance(value, Node):
+                    path.append((value, iter(value.operands)))
+                    break
                 leaves.append(value)
-    repeats = repeated_scalars(leaves) if len(leaves) > MOST_DISTINCT_LEAVES else {}
-    leaves = [leaf for leaf in leaves if id(leaf) not in repeats] if repeats else leaves
-    places = {id(value): place for place, value in enumerate([*leaves, *nodes])}
-    places |= {repeat: places[first] for repeat, first in repeats.items()}
-    steps = tuple(
-        Step(n.code, n.dtype, tuple(places[id(each)] for each in n.operands), n.takes_vectors)
-        for n in nodes
-    )
-    stored = [value for value in results if value.dtype is not None]
-    inputs = tuple((kind_of(leaf), leaf.dtype) for leaf in leaves)
-    outputs = tuple(value.dtype for value in stored)
-    own = tuple(places[id(value)] for value in stored)
-    return Operation(name, inputs, steps, own, outputs, sources), leaves
+        else:
+            if node := path.pop()[0]:
+                nodes.append(node)
+    return leaves, nodes
 
 
 def repeated_scalars(leaves: Sequence[Leaf]) -> dict[int, int]:

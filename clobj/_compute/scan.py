@@ -4,12 +4,15 @@ import math
 import struct
 from collections.abc import Sequence
 
+from .._arrays.array import Array
 from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
+from .._base.wrapper import unwrap
 from .._queues.queue import Queue
 from . import arrays, folds
+from .call_cache import cached
 from .device import device_of, divided_up, power_of_two_below, remembered
-from .dtypes import INT64, c_type, widened
+from .dtypes import INT64, DType, c_type, widened
 from .expression import Leaf, Value, cast, shape_of
 from .folds import Fold
 from .kernel import ComputeKernel
@@ -40,7 +43,8 @@ def scan(queue: Queue, name: str, value: Value, axes: Sizes, fold: Fold) -> Arra
         arguments, totals = [*leaves, result], result  # which a single part never reads
         if parts > 1:
             rows = math.prod(shape) // math.prod(shape[axis] for axis in axes)
-            totals = totals_of_parts(queue, name, launch, (parts, rows), arguments, result, fold)
+            totals = totals_of_parts(queue, launch, (parts, rows), arguments, result.dtype)
+            totals = scan(queue, name, totals, (0,), fold)
         launch.run(queue, [totals.memory_object(), NO, *arguments_of(arguments)])
     return result
 
@@ -55,9 +59,9 @@ def pack(queue: Queue, name: str, mask: Value, value: Value) -> ArrayData:
     layouts, axes = (*layouts_of(leaves), UNWALKED, UNWALKED), tuple(range(len(shape)))
     launch, parts = planned(queue, operation, shape, layouts, axes, counting)
     unused = arrays.new(queue, (1,), INT64)
-    totals = totals_of_parts(
-        queue, name, launch, (parts, 1), [*leaves, unused, unused], unused, counting
-    )
+    totals = totals_of_parts(queue, launch, (parts, 1), [*leaves, unused, unused], INT64)
+    if parts > 1:
+        totals = unwrap(running_counts(arrays.as_array(totals), name))
     count = int(arrays.download(totals.view(totals.layout.indexed((-1, 0)))))
     result = arrays.new(queue, (count,), value.dtype)
     if count:
@@ -65,19 +69,18 @@ def pack(queue: Queue, name: str, mask: Value, value: Value) -> ArrayData:
     return result
 
 
+@cached
+def running_counts(counts: Array, name: str) -> Array:
+    return arrays.as_array(scan(counts.queue, name, unwrap(counts), (0,), folds.adding(INT64)))
+
+
 def totals_of_parts(
-    queue: Queue,
-    name: str,
-    launch: Launch,
-    shape: Sizes,
-    arguments: Sequence[Leaf],
-    like: ArrayData,
-    fold: Fold,
+    queue: Queue, launch: Launch, shape: Sizes, arguments: Sequence[Leaf], dtype: DType
 ) -> ArrayData:
-    """For each part of each row, the total up to its end."""
-    totals = arrays.new(queue, shape, like.dtype)
+    """The first launch. `shape` is (parts, rows)."""
+    totals = arrays.new(queue, shape, dtype)
     launch.run(queue, [totals.memory_object(), YES, *arguments_of(arguments)])
-    return scan(queue, name, totals, (0,), fold) if shape[0] > 1 else totals
+    return totals
 
 
 def planned(

@@ -51,7 +51,7 @@ def take(
     along = None if axis is None else one_axis(axis, len(shape) or 1)
     length = shape[along] if shape and along is not None else data.layout.size
     if mode == "raise" or not length:
-        indexing.check_indices(queue, [given], [(given, along or 0, length)])
+        indexing.check_indices([given], [(given, along or 0, length)])
         found = indexing.on_device(given, queue)
     else:
         wide = cast(indexing.on_device(given, queue), INT64)
@@ -181,7 +181,7 @@ def along_axis(data: ArrayData, indices: ArrayLike, axis: int | None) -> Selecti
         given if each == along else counting(queue, length, len(shape) - each - 1)
         for each, length in enumerate(shape)
     ]
-    indexing.check_indices(queue, every, [(given, along, shape[along])])
+    indexing.check_indices(every, [(given, along, shape[along])])
     found = [indexing.on_device(each, queue) for each in every]
     if axis is None:
         return flat_selection(data, found[0])

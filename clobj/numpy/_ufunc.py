@@ -90,13 +90,13 @@ class Ufunc:
         if self.prepare and (whole := self.prepare(call, options)) is not None:
             return whole
         given: Any = call.items
-        types = tuple(type(item) if is_number(item) else item.dtype for item in given)
+        types = [type(item) if is_number(item) else item.dtype for item in given]
         device, wanted = device_of(call.queue), options.dtype
-        traits = device.has_fp64, device.vector_lanes_interfere
-        # Not the dtype itself, which would equal None if it is float64, and int if it is int64.
-        key = (*(getattr(each, "str", each) for each in (*types, wanted)), *traits)
+        # With their types, since float64 equals both None and float, and int64 equals int.
+        key = (*map(type, types), type(wanted), *types, wanted)
+        key += (device.has_fp64, device.vector_lanes_interfere)
         if (signature := self.signatures.get(key)) is None:
-            signature = self.signatures[key] = self.resolve(types, wanted, device)
+            signature = self.signatures[key] = self.resolve(tuple(types), wanted, device)
         inputs = map(as_dtype, call.items, signature.inputs)
         code, takes_vectors = signature.code, signature.takes_vectors
         return computed(code, signature.output, *inputs, takes_vectors=takes_vectors)

@@ -75,6 +75,27 @@ def test_a_repeat_works_on_its_own_arrays_and_works_nothing_out(queue, name, mon
             monkeypatch.setattr("clobj._compute.kernel.ComputeKernel.launch", None)
 
 
+def test_a_repeated_gather_works_nothing_out_and_still_checks_its_indices(queue, monkeypatch):
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        host, rows = rng.standard_normal((5, 4), "f4"), rng.integers(-5, 5, (2, 3))
+        x, indices = xp.asarray(host, device=queue), xp.asarray(rows, device=queue)
+        np.testing.assert_array_equal(x[indices].numpy(), host[rows], strict=True)
+        np.testing.assert_array_equal(x.T[:, indices].numpy(), host.T[:, rows], strict=True)
+        monkeypatch.setattr("clobj._compute.kernel.ComputeKernel.launch", None)
+    monkeypatch.undo()
+    indices[1, 2] = 5
+    with pytest.raises(IndexError, match="index 5 is out of bounds"):
+        x[indices]
+
+
+def test_each_mask_of_one_shape_has_its_own_count(queue):
+    host = np.arange(40_000, dtype="i4")  # which has several parts on every device
+    x = xp.asarray(host, device=queue)
+    for step in (2, 7, 50_000, 1):
+        np.testing.assert_array_equal(x[x % step == 0].numpy(), host[::step], strict=True)
+
+
 numbers = (
     st.sampled_from([0, -1, 127, 128, 255, 256, 2**31, 2**63, 2**64, -(2**63) - 1, 2**200, True])
     | st.sampled_from([0.0, -0.0, 1.5, 1e39, -1e300, float("inf"), 16777217])
