@@ -35,10 +35,12 @@ CHILD = """
         launch = lambda n: kernel(queue, n // turns + 1, data, min(n, turns), local_size=1)
         launch(1).wait()
         steps = 1000
-        run = lambda: launch(steps).wait()
-        # On a busy machine even a launch that does nothing can take this long.
-        enough = 0.01 + 4 * min(timeit.repeat(run, number=1, repeat=3))
-        while (took := min(timeit.repeat(run, number=1, repeat=3))) < enough:
+        # On a busy machine, the time on the wall is mostly that of other processes.
+        is_cpu = queue.device.type & cl.CL_DEVICE_TYPE_CPU
+        clock = time.process_time if is_cpu else time.perf_counter
+        timed = lambda: min(timeit.repeat(lambda: launch(steps).wait(), "", clock, 3, 1))
+        enough = 0.02 + 4 * timed()
+        while (took := timed()) < enough:
             steps *= 4
         return launch(int(steps * seconds / took)), data
 """

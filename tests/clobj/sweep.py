@@ -34,6 +34,7 @@ WAYS = {
     "Ctrl-C after": lambda n: cl.testing._raise(KeyboardInterrupt, "*", n, when="after"),
 }
 KEPT = [pickles._programs, default._by_context, default._by_text, context._kept]
+held_interrupts = []
 
 
 class OneProcess(contextlib.AbstractContextManager):
@@ -83,10 +84,13 @@ def left_over(ledger, allowed):
 def outcome_of(code, spoiler):
     """How a run ends, and its fault."""
     names, output, fault = {"__name__": "__main__"}, io.StringIO(), None
+    held_interrupts.clear()
     try:
         with spoiler as fault, contextlib.redirect_stdout(output):
             exec(code, names)
             dispatcher.settle(5)  # which passes on a Ctrl-C that a finalizer has caught
+            if held_interrupts:
+                raise KeyboardInterrupt
         ending = "right" if " is right" in output.getvalue() else "no result"
     except (clobj.Error, KeyboardInterrupt) as error:
         ending = "error" if isinstance(error, clobj.Error) else "interrupted"
@@ -103,11 +107,10 @@ def sweep(code, way, numbers):
     problems, ignored, places = [], [], []
 
     def note(report):
-        # Not asyncio's complaints about a loop that Ctrl-C has left half made.
         files = [frame.filename for frame in traceback.extract_tb(report.exc_traceback)]
         if report.exc_type is KeyboardInterrupt:
             ignored.append(report.exc_type)
-        elif not all("asyncio" in file for file in files):
+        else:
             places.append(f"{report.exc_value!r} in {files}")
 
     sys.unraisablehook = threading.excepthook = note
@@ -151,6 +154,8 @@ def main(example, *ways):
     if "clobj.numpy" in source:  # which builds many kernels, and repeats its calls in loops
         KEPT.clear()
         numbers = ever_further_apart
+    if "asyncio" in source:  # whose own code does not survive a Ctrl-C at just any instruction
+        dispatcher.interrupt_main = lambda: held_interrupts.append(None)
     assert outcome_of(code, contextlib.nullcontext())[0] == "right"
     forget_all()
     gc.collect()

@@ -115,8 +115,8 @@ WAITS = ["event.wait()", "queue.finish()", "data.numpy()", "queue.map(data)", "c
 def test_ctrl_c_ends_a_wait_while_the_kernel_still_runs(device, wait):
     code = f"""
         event, data = spin(3)
-        threading.Timer(0.1, ctrl_c).start()
         with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.1, ctrl_c).start()
             {wait}
         print(event.status > cl.CL_COMPLETE, flush=True)
         os._exit(0)
@@ -128,8 +128,8 @@ def test_ctrl_c_ends_the_wait_for_a_build(device):
     code = """
         cl.clBuildProgram = lambda *_: threading.Event().wait()
         program = clobj.Program(context, "kernel void k(int a) {}").build(background=True)
-        threading.Timer(0.1, ctrl_c).start()
         with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.1, ctrl_c).start()
             program.wait()
         print("ended", flush=True)
         os._exit(0)
@@ -139,7 +139,7 @@ def test_ctrl_c_ends_the_wait_for_a_build(device):
 
 def test_a_timeout_ends_a_wait_and_the_queue_goes_on(device):
     code = """
-        event, data = spin(0.7)
+        event, data = spin(1.5)
         for wait in (event.wait, queue.finish):
             with pytest.raises(TimeoutError, match="kernel spin is still pending"):
                 wait(timeout=0.02)

@@ -177,14 +177,14 @@ def test_sizes_around_the_real_thresholds(device, nbytes):
 def test_the_driver_is_never_left_to_wait_behind_another_command(device):
     code = """
         from clobj._memory.staging import Staging
-        from tests.clobj.support import recording
+        from tests.clobj.support import eventually, recording
         queue._staging = Staging()
         host = np.ones(2**18, "u1")
         array, gate = clobj.array(queue, host), clobj.UserEvent(context)
 
         def blocks():
             clobj._base.dispatcher.settle(10)
-            time.sleep(0.05)
+            eventually(clobj._base.dispatcher.is_idle)
             with recording(context, "clEnqueueWriteBuffer") as calls:
                 queue.write(array, host)
             return calls[0][1][2]
