@@ -7,6 +7,9 @@ import re
 
 import pytest
 
+import clobj
+import clraw
+
 from .drivers import (
     PLATFORM_NAMES,
     ROOT,
@@ -62,7 +65,12 @@ def test_an_example_checks_its_own_result(device, example, tmp_path):
             env = registering(tmp_path, "embedded")  # CLBlast can only go through the loader
     result = run(example, cwd=tmp_path, env=env | AS_A_USER, timeout=300)
     assert result.returncode == 0, result.stderr
-    assert "Traceback" not in result.stderr
+    if "LocalCluster" in example.read_text("utf-8"):
+        # As a cluster closes, Dask sometimes logs a traceback of its own, for a late heartbeat.
+        for package in (clobj, clraw):
+            assert f'File "{package.__path__[0]}' not in result.stderr
+    else:
+        assert "Traceback" not in result.stderr
     assert " is right" in result.stdout
 
 
