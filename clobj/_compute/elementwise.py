@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
+from .._base.host import HostArray
 from .._compiler.source import Source
 from .._queues.queue import Queue
 from . import arrays
@@ -15,6 +18,8 @@ from .walk import Walk, in_memory_order
 
 GPU_LANES = 4
 CPU_TILE = (128, 128)  # rows and columns, for an operand that lies across the rows
+# From this size on, a CPU fills and copies with a kernel, since PoCL's commands use only one core.
+FEWEST_BYTES_FOR_CORES = 2**22
 
 
 def evaluate(queue: Queue, name: str, value: Value, out: ArrayData | None = None) -> ArrayData:
@@ -75,15 +80,26 @@ def execute(queue: Queue, name: str, statement: Value) -> None:
 
 
 def copy(target: ArrayData, source: ArrayData) -> None:
-    """As `arrays.copy_into`, but with this engine wherever the driver has no plain copy for it."""
+    """As `arrays.copy_into`, but with this engine wherever the driver has no good copy for it."""
     fitted = source.layout.fitted(target.layout.shape)
-    if not target.nbytes or (target.is_dense and fitted.is_dense):
+    is_plain = target.is_dense and fitted.is_dense
+    if not target.nbytes or (is_plain and not needs_all_cores(target)):
         arrays.copy_into(target, source)
     else:
         queue = target.own_queue()
         source = arrays.on_queue(source, queue)
         words = arrays.as_words([source.view(source.layout.fitted(target.layout.shape)), target])
         evaluate(queue, "copy", *words)
+
+
+def fill(target: ArrayData, element: HostArray) -> None:
+    """For an element of 1, 2, 4 or 8 bytes. One kernel serves every dtype of each size."""
+    word = np.frombuffer(element.tobytes(), f"u{element.nbytes}")[0]
+    evaluate(target.own_queue(), "fill", word, target.view(target.layout, word.dtype))
+
+
+def needs_all_cores(target: ArrayData) -> bool:
+    return target.nbytes >= FEWEST_BYTES_FOR_CORES and device_of(target.own_queue()).is_cpu
 
 
 def clear_of(leaf: Leaf, out: ArrayData) -> Leaf:

@@ -22,7 +22,8 @@ from .scan import scan
 DIGITS = 256
 MOST_COUNTED_IN_32_BITS = 2**32 - 1
 CPU_PART = 2**16  # the elements of a work-item, which with their copy stay in a core's cache
-COMPARED_PER_BYTE = 16  # on a CPU, a row of up to so many for each pass needs no digits
+# On a CPU, a row of up to so many for each pass needs no digits. It must be a multiple of 16.
+COMPARED_PER_BYTE = 48
 MOST_LANES, MOST_LANES_WITH_ORIGINS, COUNTING_LANES = 31, 19, 8  # which must fit in registers
 
 
@@ -170,7 +171,8 @@ def build(queue: Queue, variant: Variant, items: int) -> SortKernel:
     capacity = capacity_of(device, variant, items)
     macros = {
         variant.name.upper(): 1,
-        "Bits": c_type(np.dtype(f"u{variant.itemsize}")),
+        "Bits": (bits := c_type(np.dtype(f"u{variant.itemsize}"))),
+        "Bits16": f"{bits}16",
         "Count": c_type(variant.counter),
         "HAS_INDICES": int(variant.has_indices),
         "HAS_ORIGINS": int(variant.has_origins),

@@ -17,7 +17,7 @@ from .._base.resource import address_of
 from .._base.wrapper import unwrap
 from .._compute import arrays, elementwise
 from .._compute.device import device_of
-from .._compute.dtypes import DType, c_type
+from .._compute.dtypes import C_TYPES, DType, c_type
 from .._compute.elementwise import evaluate
 from .._compute.expression import Indices, Node, Value, shape_of
 from .._queues.default import queue_for
@@ -188,7 +188,13 @@ def zeros(
 ) -> ndarray:
     """A new array of zeros."""
     queue = queue_for(device)
-    return wrap(unwrap(creation.zeros(queue, shape, sized(dtype_for(queue, dtype)), order=order)))
+    return zeroed(queue, shape, sized(dtype_for(queue, dtype)), order)
+
+
+def zeroed(queue: Queue, shape: Shape, dtype: DType, order: str) -> ndarray:
+    if dtype in C_TYPES:
+        return filled(queue, shape, np.zeros((), dtype), order)
+    return wrap(unwrap(creation.zeros(queue, shape, dtype, order=order)))
 
 
 def ones(
@@ -216,7 +222,11 @@ def filled(queue: Queue, shape: Shape, value: Any, order: str) -> ndarray:
     if isinstance(value, Traced):
         return filled_in_kernel(queue, counts("shape", shape), value)
     result = ndarray(queue, shape, value.dtype, order=order)
-    assign(result, value, is_new=True)
+    is_one_word = isinstance(value, np.ndarray) and value.nbytes in (1, 2, 4, 8)
+    if is_one_word and elementwise.needs_all_cores(unwrap(result)):
+        elementwise.fill(unwrap(result), value)
+    else:
+        assign(result, value, is_new=True)
     return result
 
 
@@ -259,7 +269,7 @@ def like(
     if value is empty:
         return ndarray(queue, shape, wanted, order=order)
     if value is zeros:
-        return wrap(unwrap(creation.zeros(queue, shape, wanted, order=order)))
+        return zeroed(queue, shape, wanted, order)
     return filled(queue, shape, fill_value_on(queue, value, wanted), order)
 
 

@@ -36,18 +36,31 @@ kernel void xp_move_by_digit(MOVE_PARAMETERS) {
 #endif
 
 #ifdef SORT_ROWS
-// An element's place is the number that go before it. That is quadratic, but has no branches.
+// An element's place is the number that go before it. That is quadratic, but has no branches, and
+// takes 16 elements at a time. In a comparison of vectors, true is -1.
 INLINE void sort_by_comparing(
     global const Bits *row, global Bits *target, global long *indices, const Plan *plan
 ) {
     const int length = plan->length;
-    Bits keys[LONGEST_COMPARED];
+    const int16 lanes = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    Bits keys[LONGEST_COMPARED] __attribute__((aligned(128)));
+    int places[16] __attribute__((aligned(64)));
     for (int i = 0; i < length; i++) keys[i] = key_of(row[i], plan);
-    for (int i = 0; i < length; i++) {
-        int to = 0;
-        for (int j = 0; j < length; j++) to += (keys[j] < keys[i]) | ((keys[j] == keys[i]) & (j < i));
-        target[to] = row[i];
-        if (HAS_INDICES) indices[to] = i;
+    for (int i = length; i % 16; i++) keys[i] = 0;
+    for (int first = 0; first < length; first += 16) {
+        const int end = min(first + 16, length);
+        const Bits16 own = *(Bits16 *)&keys[first];
+        int16 to = 0;
+        // Of equal keys, the earlier goes first.
+        for (int j = 0; j < first; j++) to -= convert_int16(keys[j] <= own);
+        for (int j = first; j < end; j++)
+            to -= convert_int16(keys[j] < own) | (convert_int16(keys[j] == own) & (j - first < lanes));
+        for (int j = end; j < length; j++) to -= convert_int16(keys[j] < own);
+        *(int16 *)places = to;
+        for (int i = first; i < end; i++) {
+            target[places[i - first]] = row[i];
+            if (HAS_INDICES) indices[places[i - first]] = i;
+        }
     }
 }
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import clobj.numpy as xp
-from clobj._compute import loop, reduction, scan, walk
+from clobj._compute import elementwise, loop, reduction, scan, walk
 from clobj._compute.device import device_of
 
 from ...drivers import cannot_run
-from ..support import is_platform
+from ..support import is_platform, recording
 from .support import LONG_RUN, assert_same, small_values
 
 
@@ -134,3 +134,43 @@ def test_a_sample_of_each_engine(queue):
     x, host = values(queue, (3, 700))
     check(x, host, [None, 0])
     check_mask(x, host)
+
+
+ELEMENTS = {
+    "bool": np.True_,
+    "a float16 NaN with a payload": np.uint16(0xFD01).view("f2"),
+    "-0.0": np.float32(-0.0),
+    "complex64": np.complex64(1 - 2j),
+    "a time": np.datetime64("2020-02-29"),
+    "three bytes": np.array(b"abc"),
+    "a struct": np.array((1, -2), "u2, i2"),
+}
+
+
+@pytest.mark.parametrize("element", ELEMENTS.values(), ids=ELEMENTS)
+def test_fills_and_copies_by_a_kernel_keep_every_bit(queue, element, monkeypatch):
+    monkeypatch.setattr(elementwise, "FEWEST_BYTES_FOR_CORES", 1)
+    for shape, order in [((), "C"), ((3, 301), "C"), ((3, 301), "F"), ((0, 2), "C")]:
+        full = xp.full(shape, element, order=order, device=queue)
+        host = np.full(shape, element, order=order)
+        assert full.numpy().tobytes() == full.copy().numpy().tobytes() == host.tobytes()
+        assert not any(xp.zeros_like(full, order=order).numpy().tobytes())
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_large_copy_may_overlap(queue, step, monkeypatch):
+    monkeypatch.setattr(elementwise, "FEWEST_BYTES_FOR_CORES", 1)
+    host = np.arange(2 * loop.CPU_RUN + 3, dtype="i4")
+    x, (to, out_of) = xp.asarray(host, device=queue), np.s_[1:, :-1][::step]
+    for _ in range(3):
+        x[to], host[to] = x[out_of], host[out_of]
+    assert_same(x, host)
+
+
+def test_a_cpu_fills_and_copies_only_a_large_array_with_a_kernel(queue):
+    large = elementwise.FEWEST_BYTES_FOR_CORES
+    for size in (large - 1, large):
+        with recording(queue.context, "clEnqueueNDRangeKernel") as launches:
+            copy = xp.ones(size, "u1", device=queue).copy()
+        assert len(launches) == 2 * (size == large and device_of(queue).is_cpu)
+        assert copy.numpy().all()
