@@ -67,8 +67,8 @@ def test_an_example_checks_its_own_result(device, example, tmp_path):
     assert result.returncode == 0, result.stderr
     if "LocalCluster" in example.read_text("utf-8"):
         # As a cluster closes, Dask sometimes logs a traceback of its own, for a late heartbeat.
-        for package in (clobj, clraw):
-            assert f'File "{package.__path__[0]}' not in result.stderr
+        for own in (*clobj.__path__, *clraw.__path__, example):
+            assert f'File "{own}' not in result.stderr
     else:
         assert "Traceback" not in result.stderr
     assert " is right" in result.stdout

@@ -94,7 +94,7 @@ def copy(target: ArrayData, source: ArrayData) -> None:
 
 def fill(target: ArrayData, element: HostArray) -> None:
     """For an element of 1, 2, 4 or 8 bytes. One kernel serves every dtype of each size."""
-    word = np.frombuffer(element.tobytes(), f"u{element.nbytes}")[0]
+    word = np.frombuffer(element.tobytes(), f"u{target.layout.itemsize}")[0]
     evaluate(target.own_queue(), "fill", word, target.view(target.layout, word.dtype))
 
 

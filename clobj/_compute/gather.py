@@ -73,7 +73,9 @@ def out_of_bounds(index: int, axis: int, length: int) -> IndexError:
 def gather(selection: Selection) -> ArrayData:
     """A new array, of any dtype."""
     data, *indices = map(arrays.as_array, (selection.data, *selection.indices))
-    return unwrap(gathered(data, selection.axes, selection.place, *indices))
+    result = unwrap(gathered(data, selection.axes, selection.place, *indices))
+    dtype = selection.data.dtype  # a repeat has its first call's, which may lack some metadata
+    return result if result.dtype is dtype else result.view(result.layout, dtype)
 
 
 @cached

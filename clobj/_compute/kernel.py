@@ -27,6 +27,11 @@ PRAGMAS = """\
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif"""
+# PoCL prints a count of its warnings: of loops left scalar, and of vectors too wide for the CPU.
+CPU_PRAGMAS = PRAGMAS + "".join(
+    f'\n#pragma clang diagnostic ignored "-W{name}"'
+    for name in ("unknown-warning-option", "pass-failed", "psabi")
+)
 
 
 class ComputeKernel:
@@ -35,10 +40,8 @@ class ComputeKernel:
     def __init__(self, queue: Queue, sources: Sequence[Source], name: str, parameters: str) -> None:
         """`parameters` has a letter for each: r or w for memory that is read or written, else v."""
         submitter, device = unwrap(queue), device_of(queue)
-        context, recipe = (
-            submitter.context,
-            Recipe("source", (Source("<pragmas>", PRAGMAS), *sources)),
-        )
+        pragmas = Source("<pragmas>", CPU_PRAGMAS if device.is_cpu else PRAGMAS)
+        context, recipe = submitter.context, Recipe("source", (pragmas, *sources))
         devices = build_devices_of(submitter.public_context, context, [queue.device])
         program = ProgramState.create(context, recipe, devices)
         # In the background, since Ctrl-C cannot reach a thread that is in the compiler.

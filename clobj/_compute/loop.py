@@ -39,11 +39,6 @@ CPU_LOOPS = {
 }
 # A GPU keeps the lanes in registers only if their loops are unrolled.
 GPU_LOOPS = {"EACH_LANE": '_Pragma("unroll") for (int lane = 0; lane < LANES; lane++)'}
-# PoCL prints a count of its warnings: of those loops, and of vectors wider than the processor's.
-NO_WARNINGS = "\n".join(
-    f'#pragma clang diagnostic ignored "-W{name}"'
-    for name in ("unknown-warning-option", "pass-failed", "psabi")
-)
 
 # Users' code comes first, and may have taken these names.
 OWN_NAMES = """
@@ -161,7 +156,7 @@ def preamble(device: ComputeDevice, macros: Mapping[str, object]) -> str:
 
 
 def lane_loops(device: ComputeDevice) -> str:
-    return f"{NO_WARNINGS}\n{defines(CPU_LOOPS)}" if device.is_cpu else defines(GPU_LOOPS)
+    return defines(CPU_LOOPS if device.is_cpu else GPU_LOOPS)
 
 
 def defines(macros: Mapping[str, object]) -> str:

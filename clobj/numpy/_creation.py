@@ -222,8 +222,12 @@ def filled(queue: Queue, shape: Shape, value: Any, order: str) -> ndarray:
     if isinstance(value, Traced):
         return filled_in_kernel(queue, counts("shape", shape), value)
     result = ndarray(queue, shape, value.dtype, order=order)
-    is_one_word = isinstance(value, np.ndarray) and value.nbytes in (1, 2, 4, 8)
-    if is_one_word and elementwise.needs_all_cores(unwrap(result)):
+    is_one_element = isinstance(value, np.ndarray) and not value.ndim
+    if (
+        is_one_element
+        and value.nbytes in (1, 2, 4, 8)
+        and elementwise.needs_all_cores(unwrap(result))
+    ):
         elementwise.fill(unwrap(result), value)
     else:
         assign(result, value, is_new=True)

@@ -89,6 +89,12 @@ def test_a_repeated_gather_works_nothing_out_and_still_checks_its_indices(queue,
         x[indices]
 
 
+def test_a_gather_keeps_a_dtype_that_equals_that_of_an_earlier_one(queue):
+    indices = xp.asarray([0, 1], device=queue)
+    for dtype in (np.dtype("i8"), np.dtype("i8", metadata={"unit": "m"})):
+        assert xp.zeros(4, dtype, device=queue)[indices].dtype.metadata == dtype.metadata
+
+
 def test_each_mask_of_one_shape_has_its_own_count(queue):
     host = np.arange(40_000, dtype="i4")  # which has several parts on every device
     x = xp.asarray(host, device=queue)

@@ -157,6 +157,11 @@ def test_fills_and_copies_by_a_kernel_keep_every_bit(queue, element, monkeypatch
         assert not any(xp.zeros_like(full, order=order).numpy().tobytes())
 
 
+def test_a_large_fill_with_a_dtype_that_is_an_array_stays_in_its_buffer(queue):
+    shape = (elementwise.FEWEST_BYTES_FOR_CORES // 8, 2)
+    assert_same(xp.full(shape, 1.5, "2f4", device=queue), np.full(shape, 1.5, "f4"))
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_large_copy_may_overlap(queue, step, monkeypatch):
     monkeypatch.setattr(elementwise, "FEWEST_BYTES_FOR_CORES", 1)

@@ -1,6 +1,7 @@
 """Computing among queues and threads, for a long time, and when things run out."""
 
 import gc
+import platform
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ from clobj._compute.device import device_of
 from clobj._devices.context import pool_of
 from clraw.testing import _count_handles
 
-from ...drivers import cannot_run, output_of
+from ...drivers import cannot_run, output_of, run, selecting
 from ..support import opening_soon, out_of_order_queue
 from .reads import bytes_read
 from .support import LONG_RUN, assert_same, small_values
@@ -51,6 +52,21 @@ def test_building_a_kernel_prints_nothing(queue, capfd):
     function.__name__ = f"new_{uuid.uuid4().hex}"  # so that no driver's cache has it
     assert xp.fuse(function)(xp.full(3, -16, xp.float32, device=queue)).tolist() == [2, 2, 2]
     assert capfd.readouterr() == ("", "")
+
+
+def test_no_engine_prints_warnings_on_a_processor_with_narrower_vectors(tmp_path):
+    if platform.machine() != "x86_64":
+        cannot_run("it has PoCL compile for an x86 processor")
+    code = """
+import clobj.numpy as xp
+x = xp.ones((40, 40), "f4")
+for each in (xp.sin(x), xp.sort(x), x @ x, xp.fft.fft(x), xp.random.default_rng(0).normal(size=9)):
+    each.numpy()
+"""
+    older = {"POCL_LLVM_CPU_NAME": "haswell", "POCL_KERNELLIB_NAME": "avx2"}
+    no_caches = {"POCL_CACHE_DIR": tmp_path, "CLOBJ_CACHE": 0}
+    result = run("-c", code, env=selecting("pocl") | older | no_caches)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_many_operations_leave_memory_and_handles_flat(queue):
