@@ -354,9 +354,10 @@ def test_a_timeout_says_what_is_pending_and_what_that_waits_for(queue):
 
 def test_finishing_waits_for_a_command_that_another_thread_listed_out_of_turn(queue):
     first, gate = queue.marker(), clobj.UserEvent(queue.context)
-    queue.marker(wait_for=gate)
+    second = queue.marker(wait_for=gate)
     unwrap(queue).backlog.commands.reverse()
     with pytest.raises(TimeoutError):
         queue.finish(timeout=0.05)
     gate.complete()
-    assert first.wait() is None
+    clobj.wait([first, second], timeout=30)
+    assert unwrap(queue).backlog.sweep()
