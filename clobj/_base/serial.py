@@ -39,8 +39,12 @@ class SerialDriver:
     def serve(self) -> None:
         while True:
             self.wakeups.get()
-            with self.lock:
-                self.run_a_job()
+            while self.jobs:  # since Ctrl-C can come between a job and its wakeup
+                self.take_a_turn()
+
+    def take_a_turn(self) -> None:
+        with self.lock:
+            self.run_a_job()
 
     def run_jobs_if_in_turn(self) -> None:
         """A thread that waits during its own turn shuts ours out, and so must do the jobs."""

@@ -126,11 +126,19 @@ class Command:
         if self.context.serial is None:
             if code := invoke(self.context.functions.clFlush, int(self.parent.handle)):
                 raise CLError(code, "clFlush")
-        elif self.waits_for_user_event():
-            return
-        else:
-            self.context.serial.later(cl.clWaitForEvents, 1, [self.handle], keep=self)
-        self.is_flushed = True
+            self.is_flushed = True
+        elif not self.waits_for_user_event():
+            try:
+                self.is_flushed = True  # first, since the job may take that back at once
+                self.context.serial.later(self.run_in_driver, keep=None)
+            except KeyboardInterrupt:
+                self.is_flushed = False
+                raise
+
+    def run_in_driver(self) -> None:
+        """A serial driver's job. If its wait fails, the next flush asks for another."""
+        if self.address is not None and self.wait_in_driver():
+            self.is_flushed = False
 
     def is_done(self) -> bool:
         """Poll, in a way that leads to True in the end."""

@@ -184,3 +184,24 @@ def test_a_command_that_ends_just_after_a_sweep_is_swept_before_a_wait_ends(
     is_over = backlog.nothing_can_run if is_for_all_queues else lambda: own.has_run_up_to(end)
     assert eventually(is_over)
     assert own not in backlog.busy_backlogs()
+
+
+@pytest.fixture
+def serial(queue):
+    if (serial := unwrap(queue.context).serial) is None:
+        cannot_run("this driver runs its commands by itself")
+    return serial
+
+
+def test_a_serial_driver_is_asked_again_after_a_wait_that_failed(queue, serial):
+    data = clobj.zeros(queue, 1, "i4")
+    with cl.testing.fail("clWaitForEvents", cl.CL_OUT_OF_HOST_MEMORY, times=1) as fault:
+        queue.fill(data, 7).wait(timeout=10)
+    assert (fault.failed, int(data)) == (1, 7)
+
+
+def test_a_serial_driver_catches_up_after_ctrl_c_kept_it_from_being_woken(serial):
+    done = []
+    serial.jobs.append((done.append, (1,), None))
+    serial.later(done.append, 2, keep=None)
+    assert eventually(lambda: done == [1, 2])
