@@ -116,16 +116,22 @@ def test_a_long_wait_is_in_the_driver_and_timeouts_share_a_thread(data):
         return code
 
     def wait(real, count, events):
-        callers.append(threading.current_thread().name)
-        released.wait(30)
+        if events[0] == address:
+            callers.append(threading.current_thread().name)
+            released.wait(30)
         return real(count, events)
+
+    def time_out():
+        with pytest.raises(TimeoutError):
+            event.wait(timeout=0.003)
 
     with replacing(data.context, "clGetEventInfo", ask):  # noqa: SIM117
         with replacing(data.context, "clWaitForEvents", wait):
+            # On a busy machine, so short a wait may be over before it gets to sleep.
+            assert eventually(lambda: time_out() or callers)
             for _ in range(2 * waiters.MOST_THREADS):
-                with pytest.raises(TimeoutError):
-                    event.wait(timeout=0.003)
-            assert eventually(lambda: callers == ["clobj-waiter"])
+                time_out()
+            assert callers == ["clobj-waiter"]
             released.set()
             event.wait(timeout=30)
 
