@@ -7,9 +7,6 @@ import re
 
 import pytest
 
-import clobj
-import clraw
-
 from .drivers import (
     PLATFORM_NAMES,
     ROOT,
@@ -27,6 +24,8 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OPTIONAL = "dask distributed IPython moderngl PIL pyopencl reikna scipy sklearn tqdm tvm_ffi xarray"
 LIBRARY = re.compile(rf"^(?:from|import) ({OPTIONAL.replace(' ', '|')})\b", re.MULTILINE)
+# As a cluster closes, a Dask worker sometimes logs this traceback of its own.
+LATE_HEARTBEAT = re.compile(r"(?ms)during heartbeat\.$.*?^distributed\.comm\.core\.CommClosedError")
 AS_A_USER = {"SCIPY_ARRAY_API": None}  # code that needs it must set it
 UNDER_WINE = {
     "distributed": "has a finer clock than Windows, and Dask waits for ever to see a coarse tick",
@@ -65,12 +64,7 @@ def test_an_example_checks_its_own_result(device, example, tmp_path):
             env = registering(tmp_path, "embedded")  # CLBlast can only go through the loader
     result = run(example, cwd=tmp_path, env=env | AS_A_USER, timeout=300)
     assert result.returncode == 0, result.stderr
-    if "LocalCluster" in example.read_text("utf-8"):
-        # As a cluster closes, Dask sometimes logs a traceback of its own, for a late heartbeat.
-        for own in (*clobj.__path__, *clraw.__path__, example):
-            assert f'File "{own}' not in result.stderr
-    else:
-        assert "Traceback" not in result.stderr
+    assert "Traceback" not in LATE_HEARTBEAT.sub("", result.stderr)
     assert " is right" in result.stdout
 
 

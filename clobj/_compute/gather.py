@@ -47,7 +47,7 @@ def check_bounds(indices: Sequence[tuple[ArrayData, int, int]]) -> None:
     """Each has its axis and that one's length. This waits, since the host has to raise."""
     reaches = [furthest(arrays.as_array(data)) for data, _, _ in indices]
     for (data, axis, length), found in zip(indices, reaches, strict=True):
-        if data.layout.size and (reach := int(arrays.download(unwrap(found)))) >= length:
+        if data.layout.size and (reach := int(found)) >= length:
             highest = int(arrays.download(largest("max", data, data)))
             raise out_of_bounds(highest if highest >= length else ~reach, axis, length)
 

@@ -359,5 +359,6 @@ def test_finishing_waits_for_a_command_that_another_thread_listed_out_of_turn(qu
     with pytest.raises(TimeoutError):
         queue.finish(timeout=0.05)
     gate.complete()
-    clobj.wait([first, second], timeout=30)
+    assert first.wait() is None
+    second.wait(timeout=30)
     assert unwrap(queue).backlog.sweep()
