@@ -40,7 +40,13 @@ from .observers import observers
 from .overtaking import after_reads_into, note_read
 from .ownership import check_acquired
 from .target import Enqueue, Target, Uses
-from .wait_lists import blocker_for, flush_other_queues, list_as_follower, wait_list_for
+from .wait_lists import (
+    blocker_for,
+    flush_other_queues,
+    list_as_follower,
+    refuse_to_block,
+    wait_list_for,
+)
 
 LAUNCH = "clEnqueueNDRangeKernel"
 NOTHING = nullcontext()
@@ -96,9 +102,9 @@ class Submitter(Target):
     def submitter(self) -> Submitter:
         return self
 
-    def private_queue(self) -> Submitter:
+    def private_queue(self, number: int = 0) -> Submitter:
         """A queue for the same device that users cannot hold up."""
-        helpers, key = helpers_of(self.public_context), ("queue", self.device.address)
+        helpers, key = helpers_of(self.public_context), ("queue", self.device.address, number)
         queue: Submitter | None = helpers.get(key)
         if queue is None:
             # With a Context of its own, so that the user's does not hold what holds it.
@@ -215,6 +221,7 @@ class Submitter(Target):
                 with ordering():
                     wait_list = wait_list_for(backlog, after, joins)
                     unset = blocker_for(backlog, wait_list, queue)
+                    refuse_to_block(enqueue.__name__, unset, self.context.quirks)
                     with backlog.held_by(unset):
                         command = self._enqueue(enqueue, arguments, wait_list, unset, uses, subject)
                     list_as_follower(command, wait_list)

@@ -5,19 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._arrays.data import ArrayData
-from .._arrays.layout import Layout, Sizes
 from .._base.host import HostArray
 from .._compiler.source import Source
 from .._queues.queue import Queue
 from . import arrays
-from .device import device_of, divided_up, remembered
+from .device import device_of, remembered
+from .elementwise_plans import plan
 from .expression import Leaf, Value, broadcast_shapes, cast, shape_of
-from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
-from .operation import Operation, operation_of
-from .walk import Walk, in_memory_order
+from .loop import arguments_of, layouts_of, made_readable
+from .operation import operation_of
 
-GPU_LANES = 4
-CPU_TILE = (128, 128)  # rows and columns, for an operand that lies across the rows
 # From this size on, a CPU fills and copies with a kernel, since PoCL's commands use only one core.
 FEWEST_BYTES_FOR_CORES = 2**22
 
@@ -110,27 +107,3 @@ def clear_of(leaf: Leaf, out: ArrayData) -> Leaf:
         leaf.memory_object()
     )
     return leaf if is_same else arrays.copied(leaf)
-
-
-def plan(queue: Queue, operation: Operation, shape: Sizes, layouts: Sequence[Layout]) -> Launch:
-    planner = Planner(queue, operation, shape, layouts)
-    walk = planner.walk(in_memory_order(planner.layouts[-1]))
-    if planner.device.is_cpu:
-        kernel = planner.kernel(Loop(("elementwise_cpu",), CPU_LANES))
-        pitch, (height, width) = walk.axes[-1][0], CPU_TILE
-        if not (lies_across_rows(walk) and pitch > width):
-            pitch, height, width = walk.size, 1, CPU_RUN
-        groups = divided_up(walk.size // pitch, height) * divided_up(pitch, width)
-        return planner.launch(kernel, groups, 1, pitch, height, width)
-    lanes = 1 if operation.has_effects else GPU_LANES
-    kernel = planner.kernel(Loop(("elementwise_gpu",), lanes))
-    group_size = kernel.largest_group
-    return planner.launch(kernel, divided_up(walk.size, group_size * lanes), group_size)
-
-
-def lies_across_rows(walk: Walk) -> bool:
-    """Whether an operand's neighbours in memory are in different rows, as in a transpose."""
-    if len(walk.axes) < 2:
-        return False
-    (_, down), (_, along) = walk.axes[-2:]
-    return any(0 < abs(a) < abs(b) for a, b in zip(down, along, strict=True))

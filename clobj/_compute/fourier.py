@@ -50,7 +50,7 @@ INNER_AXES = 3  # of a walk over columns: with its outermost, two for rows and t
 
 
 class End(NamedTuple):
-    """How a transform reads its source, or writes its target, as in loops/fourier.cl."""
+    """How a transform reads its source, or writes its target, as in loops/fourier_ends.cl."""
 
     period: int = 0
     conjugates_before: bool = False
@@ -238,7 +238,8 @@ def build(queue: Queue, dtype: DType, is_long: bool) -> ComputeKernel:
     device = device_of(queue)
     macros = {"FOR_CPU": int(device.is_cpu), "TILE": tile_entries(device, dtype)}
     macros |= {"OPERANDS": 4, "AXES": INNER_AXES}
-    files = ("walk", "roots", "butterflies", "fourier")
+    moves = "fourier_cpu" if device.is_cpu else "fourier_gpu"
+    files = ("walk", "roots", "butterflies", "fourier_ends", moves, "fourier")
     code = sources(dtype, is_long, CPU_LANES if device.is_cpu else 1, macros, *files)
     return ComputeKernel(queue, code, "fourier_pass", "vvvrwrrrr")
 

@@ -14,7 +14,8 @@ from .device import device_of, divided_up, power_of_two_above, remembered
 from .dtypes import DType
 
 PRIMES = (7, 5, 3, 2)  # those that loops/butterflies.cl has
-MOST_TABLE_BYTES = 2**27  # that are kept for one device
+# A device keeps tables of so many bytes, or of this share of its memory if that is more.
+MOST_TABLE_BYTES, SHARE_OF_MEMORY = 2**27, 1 / 64
 MOST_TABLES = 256
 
 Tables = tuple[ArrayData, ArrayData]
@@ -101,10 +102,11 @@ def kept(queue: Queue, key: Hashable, make: Callable[[], Tables]) -> Tables:
         known[key] = found
         return found
     found = make()
-    if (total := bytes_of(found)) <= MOST_TABLE_BYTES:
+    room = max(MOST_TABLE_BYTES, SHARE_OF_MEMORY * queue.device.global_mem_size)
+    if (total := bytes_of(found)) <= room:
         for count, (other, tables) in enumerate(reversed(known.copy().items()), 2):
             total += bytes_of(tables)
-            if total > MOST_TABLE_BYTES or count > MOST_TABLES:
+            if total > room or count > MOST_TABLES:
                 known.pop(other, None)
         known[key] = found
     return found

@@ -42,9 +42,10 @@ GPU_LOOPS = {"EACH_LANE": '_Pragma("unroll") for (int lane = 0; lane < LANES; la
 
 # Users' code comes first, and may have taken these names.
 OWN_NAMES = """
-    Axis Index Patch Plan Position Total Totals Values Walk add_total advance combine compute
-    fill_lanes find_patch identity lanes_in load_lanes locate quotient set_total store_lanes
-    store_total stride_of_axis total_at total_in value_combine value_identity
+    Axis Divisor Index Patch Place Plan Position Subtotal Total Totals Values Walk add_total advance
+    combine compute fill_lanes find_in_order find_in_tile find_patch identity lanes_in load_lanes
+    locate quotient scan_tile set_total store_lanes store_total stride_of_axis total_at total_in
+    value_combine value_identity
 """.split()  # noqa: SIM905
 
 
@@ -89,7 +90,8 @@ class Planner:
     @cached_property
     def is_plan_in_memory(self) -> bool:
         """To be asked once the plan has all its walks."""
-        others = 16 * (len(self.operation.inputs) + len(self.operation.outputs) + 4)
+        # A pointer or a number for each, a stride among the plan's last numbers, and those others.
+        others = 24 * (len(self.operation.inputs) + len(self.operation.outputs)) + 128
         return len(self.packed()) + others > min(self.device.parameter_bytes, 2048)
 
     def kernel(self, loop: Loop) -> ComputeKernel:

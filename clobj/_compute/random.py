@@ -25,6 +25,7 @@ Distribution = Literal["uniform", "normal", "exponential", "integers"]
 BLOCK_BYTES = 16
 # On a CPU, the blocks that fill a vector, and those of one work-item.
 CPU_BLOCKS, CPU_RUN = 16, 4096
+GPU_RUN = 8  # which spreads the cost of Philox's keys
 
 
 class Call(NamedTuple):
@@ -46,8 +47,9 @@ def philox_sources(dtype: DType, blocks: int, **macros: object) -> tuple[Source,
 
 
 def build(queue: Queue, distribution: Distribution, dtype: DType) -> ComputeKernel:
-    name, blocks = f"xp_random_{distribution}", CPU_BLOCKS if device_of(queue).is_cpu else 1
-    macros = {distribution.upper(): 1, "KERNEL_NAME": name, "T": c_type(dtype), "RUN": CPU_RUN}
+    name = f"xp_random_{distribution}"
+    blocks, run = (CPU_BLOCKS, CPU_RUN) if device_of(queue).is_cpu else (1, GPU_RUN)
+    macros = {distribution.upper(): 1, "KERNEL_NAME": name, "T": c_type(dtype), "RUN": run}
     sources = [*philox_sources(dtype, blocks, **macros), loop_source("random")]
     return ComputeKernel(queue, sources, name, "wvvvvvvv")
 
@@ -72,7 +74,7 @@ def fill(
     kernel = remembered(device.kernels, key, lambda: build(queue, distribution, dtype))
     blocks = divided_up(layout.size * word_bits(dtype), 8 * BLOCK_BYTES)
     group_size = 1 if device.is_cpu else kernel.largest_group
-    groups = divided_up(blocks, CPU_RUN if device.is_cpu else group_size)
+    groups = divided_up(blocks, CPU_RUN if device.is_cpu else group_size * GPU_RUN)
     numbers = (layout.offset // layout.itemsize, layout.size, *call)
     packed = [*(struct.pack("Q", each) for each in numbers), *(x.tobytes() for x in parameters)]
     kernel.launch(queue, groups, group_size, [out.memory_object(), *packed])

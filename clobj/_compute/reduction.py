@@ -14,9 +14,11 @@ from .folds import Choice, Fold
 from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner, arguments_of, layouts_of, made_readable
 from .operation import Operation, operation_of
 from .text import loop_for
-from .walk import in_memory_order
+from .walk import divisor, in_memory_order
 
 GPU_LANES = 8
+NEIGHBOURS = 32  # the work-items that should read side by side
+GROUPS_PER_UNIT, FEWEST_ROUNDS = 16, 4
 WIDEST_ON_A_CPU = 4096  # the totals that a work-item keeps at once
 SHORTEST_CPU_ROW, FEWEST_CPU_COLUMNS = 64, 16  # that are worth being a CPU's lanes
 # The most values that go into one running total before a tree takes over, for the sake of rounding.
@@ -107,9 +109,11 @@ def plan(
     unwalked = [Layout((), (), 0, 1)] * len(operation.outputs)  # the kernel finds its own places
     planner = Planner(queue, operation, shape, [*layouts, *unwalked])
     count = planner.walk([axis for axis in order if axis not in axes]).size
-    length = planner.walk([axis for axis in order if axis in axes]).size
+    reduced = planner.walk([axis for axis in order if axis in axes])
+    length = reduced.size
     by_rows = next((axis in axes for axis in reversed(order) if shape[axis] != 1), True)
-    device, code = planner.device, definitions(operation, how, len(layouts))
+    device = planner.device
+    code = definitions(operation, how, len(layouts), device.is_cpu)
     if device.is_cpu:
         # The lanes need a long axis, even if that is not the contiguous one.
         rows_are_short = by_rows and length < SHORTEST_CPU_ROW
@@ -121,11 +125,12 @@ def plan(
         kernel, group_size = planner.kernel(Loop(files, CPU_LANES, macros, code)), 1
         width, part_length = share_out_on_a_cpu(device, count, length, by_rows, rows_are_short)
     else:
-        kernel = planner.kernel(Loop(("reduction", "reduction_gpu"), GPU_LANES, (), code))
+        one_axis = ("HAS_ONE_AXIS", len(reduced.axes) == 1)
+        kernel = planner.kernel(Loop(("reduction", "reduction_gpu"), GPU_LANES, (one_axis,), code))
         group_size = kernel.largest_group
         width, part_length = share_out_on_a_gpu(device, group_size, count, length, by_rows)
     blocks, parts = divided_up(count, width), divided_up(length, part_length) or 1
-    numbers = (by_rows, width, blocks, part_length)
+    numbers = (by_rows, width, *divisor(blocks), part_length)
     return planner.launch(kernel, blocks * parts, group_size, *numbers), parts
 
 
@@ -147,16 +152,23 @@ def share_out_on_a_gpu(
     device: ComputeDevice, group_size: int, count: int, length: int, by_rows: bool
 ) -> tuple[int, int]:
     depth = min(power_of_two_above(divided_up(length, GPU_LANES)), group_size)
-    if not by_rows:  # so that 32 neighbours are read together
-        depth = min(depth, divided_up(group_size, min(power_of_two_above(count), 32)))
-    width, round_length = group_size // depth, depth * GPU_LANES
+    if not by_rows:
+        depth = min(depth, divided_up(group_size, min(power_of_two_above(count), NEIGHBOURS)))
     # Enough work-groups to fill the device several times over, each with a few rounds to do.
-    parts = divided_up(16 * device.compute_units, divided_up(count, width))
-    rounds = min(max(divided_up(length, parts * round_length), 4), LONGEST_CHAIN // GPU_LANES)
-    return width, rounds * round_length
+    groups = GROUPS_PER_UNIT * device.compute_units
+    while (
+        depth > (NEIGHBOURS if by_rows else 1)
+        and length < depth * GPU_LANES * FEWEST_ROUNDS
+        and count * depth >= 2 * groups * group_size
+    ):
+        depth //= 2
+    width, round_length = group_size // depth, depth * GPU_LANES
+    parts = divided_up(groups, divided_up(count, width))
+    rounds = max(divided_up(length, parts * round_length), FEWEST_ROUNDS)
+    return width, min(rounds, LONGEST_CHAIN // GPU_LANES) * round_length
 
 
-def definitions(operation: Operation, how: Fold | Choice, first: int) -> str:
+def definitions(operation: Operation, how: Fold | Choice, first: int, is_cpu: bool) -> str:
     """Total, whose fields are named after the outputs, which are numbered from `first`."""
     dtype = operation.outputs[0]
     kind, value, index = c_type(dtype), f"of{first}", f"of{first + 1}"
@@ -168,9 +180,13 @@ INLINE Total combine(Total a, Total b) {{
     a.{value} = value_combine(a.{value}, b.{value});
     return a;
 }}"""
+    # A GPU compares longs slowly. Indices from an earlier launch may be beyond this one's Index.
+    are_own = any(each == "indices" for each, _ in operation.inputs)
+    integer = "Index" if are_own and not is_cpu else "long"
+    last = f"sizeof({integer}) == 8 ? LONG_MAX : INT_MAX"
     return f"""INLINE bool is_better({kind} a, {kind} b) {{ return {how.is_better}; }}
-typedef struct {{ {kind} {value}; long {index}; }} Total;
-INLINE Total identity(void) {{ Total total = {{{how.worst}, LONG_MAX}}; return total; }}
+typedef struct {{ {kind} {value}; {integer} {index}; }} Total;
+INLINE Total identity(void) {{ Total total = {{{how.worst}, {last}}}; return total; }}
 INLINE Total combine(Total a, Total b) {{
     bool keeps = is_better(a.{value}, b.{value})
         | ((a.{index} < b.{index}) & !is_better(b.{value}, a.{value}));

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Sequence
+from functools import partial
 
 from .._arrays.array import Array
 from .._arrays.data import ArrayData
@@ -22,6 +23,7 @@ from .text import loop_for
 from .walk import in_memory_order
 
 SHORTEST_IN_TILES = 256  # a shorter row would leave most of a work-group idle
+MOST_LANES = 16  # of a work-item in a tile; it must divide 32
 PART_ACROSS_ROWS = 256  # the elements of a part, where neighbours in memory are of different rows
 FEWEST_CPU_ROWS = 16  # that are worth being a CPU's lanes
 UNWALKED = Layout((), (), 0, 1)
@@ -102,14 +104,14 @@ def planned(
 def plan(planner: Planner, axes: Sizes, fold: Fold) -> tuple[Launch, int]:
     shape, operation, device = planner.shape, planner.operation, planner.device
     rows = planner.walk([axis for axis in range(len(shape)) if axis not in axes]).size
-    length = planner.walk(axes).size
+    along = planner.walk(axes)
+    length, packs = along.size, len(operation.outputs) > 1
     order = [axis for axis in in_memory_order(planner.layouts[0]) if shape[axis] > 1]
     is_along_memory = not order or order[-1] in axes
     dtype, scanned = operation.outputs[0], len(planner.layouts) - len(operation.outputs)
 
     def kernel_for(file: str, lanes: int, **macros: object) -> ComputeKernel:
-        macros |= {"PACKS": len(operation.outputs) > 1, "SCANNED_AT": scanned}
-        macros |= {"SCANNED": f"of{scanned}", "SCANNED_ARRAY": f"array{scanned}"}
+        macros |= {"PACKS": packs, "SCANNED": f"of{scanned}"}
         macros |= {"PACKED": f"of{scanned + 1}", "PACKED_ARRAY": f"array{scanned + 1}"}
         code = f"typedef {c_type(dtype)} Total;\n{folds.definitions(fold, dtype)}"
         return planner.kernel(Loop(("scan", file), lanes, (*macros.items(),), code, "wv"))
@@ -124,14 +126,18 @@ def plan(planner: Planner, axes: Sizes, fold: Fold) -> tuple[Launch, int]:
         )
         part_length = CPU_RUN if is_along_memory else PART_ACROSS_ROWS
         width = CPU_LANES if across else divided_up(CPU_RUN, min(length, part_length))
-    elif is_along_memory and length >= SHORTEST_IN_TILES:
+    elif packs or (is_along_memory and length >= SHORTEST_IN_TILES):
+        group_size, itemsize = device.largest_group, 4 if packs else dtype.itemsize
         # A third of the local memory: the groups' sums need more, and some drivers count it twice.
-        room = device.local_bytes // (3 * device.largest_group * dtype.itemsize)
-        kernel = kernel_for("scan_gpu", lanes := min(power_of_two_below(room), 8), IN_TILES=True)
-        group_size = kernel.largest_group
+        room = power_of_two_below(device.local_bytes // (3 * group_size * itemsize))
+        has_one_axis = len(along.axes) == 1
+        lanes = min(room, MOST_LANES if has_one_axis else MOST_LANES // 2)
+        in_tiles = partial(kernel_for, "scan_tiles", lanes, HAS_ONE_AXIS=has_one_axis)
+        while (kernel := in_tiles(ITEMS=group_size)).largest_group < group_size:
+            group_size = kernel.largest_group
         part_length = group_size * lanes
     else:
-        kernel = kernel_for("scan_gpu", 1, IN_TILES=False)
+        kernel = kernel_for("scan_gpu", 1)
         group_size = per_group = kernel.largest_group
     blocks, parts = divided_up(rows, width), divided_up(length, part_length)
     groups = divided_up(blocks * parts, per_group)

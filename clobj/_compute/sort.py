@@ -53,6 +53,7 @@ class Variant(NamedTuple):
 
     name: str
     itemsize: int
+    is_float: bool
     has_indices: bool = False
     counter: DType = UINT32
 
@@ -87,7 +88,8 @@ def sort_rows(data: ArrayData, is_descending: bool, with_indices: bool) -> Sorte
         rows=source.layout.size // shape[-1],
         length=shape[-1],
     )
-    variant, device = Variant("sort_rows", dtype.itemsize, with_indices), device_of(queue)
+    variant = Variant("sort_rows", dtype.itemsize, dtype.kind == "f", with_indices)
+    device = device_of(queue)
     if plan.length <= capacity_of(device, variant, largest_group(device)):
         kernel = kernel_for(queue, variant)
         if plan.length <= kernel.capacity:  # which is less if the driver allowed fewer work-items
@@ -120,9 +122,10 @@ def sort_short_rows(
 
 def sort_long_rows(source: ArrayData, plan: Plan, with_indices: bool) -> Sorted:
     queue, itemsize = source.own_queue(), source.dtype.itemsize
+    is_float = source.dtype.kind == "f"
     count = UINT32 if source.layout.size <= MOST_COUNTED_IN_32_BITS else UINT64
-    counting = kernel_for(queue, Variant("count_digits", itemsize, False, count))
-    moving = kernel_for(queue, Variant("move_by_digit", itemsize, with_indices, count))
+    counting = kernel_for(queue, Variant("count_digits", itemsize, is_float, False, count))
+    moving = kernel_for(queue, Variant("move_by_digit", itemsize, is_float, with_indices, count))
     plan = plan._replace(share=moving.capacity, parts=divided_up(plan.length, moving.capacity))
     groups = plan.rows * plan.parts
     counts = arrays.new(queue, (groups * DIGITS,), count)
@@ -174,6 +177,7 @@ def build(queue: Queue, variant: Variant, items: int) -> SortKernel:
         "Bits": (bits := c_type(np.dtype(f"u{variant.itemsize}"))),
         "Bits16": f"{bits}16",
         "Count": c_type(variant.counter),
+        "IS_FLOAT": int(variant.is_float),
         "HAS_INDICES": int(variant.has_indices),
         "HAS_ORIGINS": int(variant.has_origins),
         "ITEMS": items,

@@ -28,15 +28,15 @@ class Walk(NamedTuple):
         (_, outer_stride), *inner = self.axes
         numbers = [self.size, len(inner)]
         for length, strides in reversed(inner):
-            numbers += [length, *divider(length), *strides]
+            numbers += [*divisor(length), *strides]
         return [*numbers, *[0] * (room - len(inner)) * (3 + len(outer_stride)), *outer_stride]
 
 
-def divider(length: int) -> tuple[int, int]:
-    """Granlund and Montgomery's multiplier, as an int has it, and shift. They suit 31 bits."""
-    shift = (length - 1).bit_length()
-    multiplier = 2**32 * (2**shift - length) // length + 1
-    return multiplier - 2**32 * (multiplier >= 2**31), shift
+def divisor(value: int) -> tuple[int, int, int]:
+    """With Granlund and Montgomery's multiplier, as an int has it, and shift. They suit 31 bits."""
+    shift = (value - 1).bit_length()
+    multiplier = 2**32 * (2**shift - value) // value + 1
+    return value, multiplier - 2**32 * (multiplier >= 2**31), shift
 
 
 def room_for(walks: Sequence[Walk]) -> int:

@@ -30,6 +30,8 @@ KIB, MIB = 2**10, 2**20
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 ARRAY_BYTES, MOST_ARRAYS = 4 * MIB, min(CORES, 12)
 SMALLEST_PIECE = 2 * MIB
+# So many pieces keep the bus busy. More threads that poll the driver would only hold each other up.
+MOST_ON_THE_BUS = 3
 # Pinning an array takes about 2 ms, so that waits until the driver's way has lost about as much.
 LOSS_PER_ARRAY, LEAST_LOSS = 16 * MIB, 128 * KIB
 
@@ -71,7 +73,7 @@ class Staging:
             # One byte takes the usual way, which keeps the queue's order and gives the Event.
             start = buffer.write if is_write else buffer.read
             command = queue.wait(start(queue, data[:1], Part(offset), after))
-            in_pieces(arrays, queue.private_queue(), buffer, offset, data, is_write)
+            in_pieces(arrays, queue, buffer, offset, data, is_write)
         else:
             command = queue.wait(buffer.read(queue, arrays[0][:nbytes], Part(offset), after))
             data[:] = arrays[0][:nbytes]
@@ -113,6 +115,9 @@ def in_pieces(
 ) -> None:
     size = min(-(-len(data) // len(arrays) // 4096) * 4096, ARRAY_BYTES)
     starts = deque(range(0, len(data), size))  # not an iterator, which threads cannot share
+    free_queues: SimpleQueue[Submitter] = SimpleQueue()
+    for number in range(min(len(arrays), MOST_ON_THE_BUS)):
+        free_queues.put(queue.private_queue(number))
 
     def move_through(array: HostArray) -> None:
         while True:
@@ -124,7 +129,11 @@ def in_pieces(
             pinned = array[: len(piece)]
             if is_write:
                 pinned[:] = piece  # NumPy lets other threads run meanwhile
-            move_piece(queue, buffer, offset + start, pinned, is_write)
+            own = free_queues.get()
+            try:
+                move_piece(own, buffer, offset + start, pinned, is_write)
+            finally:
+                free_queues.put(own)
             if not is_write:
                 piece[:] = pinned
 

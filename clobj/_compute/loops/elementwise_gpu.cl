@@ -1,20 +1,63 @@
 // Applies compute() to every element, on a GPU.
+//
+// The walk is seen as matrices of `rows` by `columns`. A work-item's lanes are in one column, and
+// `gap` rows apart, so it finds only the first from its flat index.
 
 typedef struct {
     Position origin;
     Walk walk;
+    Index rows;
+    Divisor columns;
+    Index gap;  // a power of two
+    Position lane_stride;
+    Index in_tiles;
+    Divisor tiles_across, tiles_in_matrix;
 } Plan;
 
-// A work-item takes LANES elements, a group's width apart, so that each load of the group is
-// contiguous.
+typedef struct { Index matrix, row, column; } Place;
+
+// Neighbouring work-items take neighbouring elements of the one matrix.
+INLINE void find_in_order(Place *place, const Plan *plan) {
+    const Index item = (Index)get_group_id(0) * (Index)get_local_size(0) + (Index)get_local_id(0);
+    const Index number = quotient(item, &plan->columns), within = number & (plan->gap - 1);
+    place->matrix = 0;
+    place->row = (number - within) * LANES + within;
+    place->column = item - number * plan->columns.value;
+}
+
+// For an operand that lies across the rows, as a transpose does. A group takes a tile, and each 32
+// of its work-items a patch of that, so that whichever way an operand lies they touch few lines of
+// the cache. The lanes then use up the rest of those lines.
+INLINE void find_in_tile(Place *place, const Plan *plan) {
+    const Index group = (Index)get_group_id(0) / BAND;
+    place->matrix = quotient(group, &plan->tiles_in_matrix);
+    const Index tile = group - place->matrix * plan->tiles_in_matrix.value;
+    const Index down = quotient(tile, &plan->tiles_across);
+    const Index across = tile - down * plan->tiles_across.value;
+    const uint item = get_local_id(0), patch = item / 32, patches_across = TILE_COLUMNS / PATCH_COLUMNS;
+    const int row = patch / patches_across * (32 / PATCH_COLUMNS) + item % 32 / PATCH_COLUMNS;
+    place->row = (down * BAND + (Index)get_group_id(0) % BAND) * plan->gap * LANES + row;
+    place->column = across * TILE_COLUMNS + patch % patches_across * PATCH_COLUMNS + item % PATCH_COLUMNS;
+}
+
 kernel void KERNEL_NAME(PLAN_PARAMETER, PARAMETERS) {
     const Plan plan = GIVEN_PLAN;
-    const Index step = get_local_size(0), end = plan.walk.size;
-    const Index first = (Index)get_group_id(0) * step * LANES + (Index)get_local_id(0);
-    if (first < end) {
-        Values values;
-        load_lanes(&values, &plan.walk, plan.origin, first, step, end, ARGUMENTS);
-        compute(&values, ARGUMENTS);
-        store_lanes(&values, &plan.walk, plan.origin, first, step, end, ARGUMENTS);
+    Place place;
+    if (plan.in_tiles) find_in_tile(&place, &plan);
+    else find_in_order(&place, &plan);
+    const Index rows_left = plan.rows - place.row;
+    if (rows_left <= 0 || place.column >= plan.columns.value) return;
+    const Index flat = (place.matrix * plan.rows + place.row) * plan.columns.value + place.column;
+    const Position first = locate(&plan.walk, plan.origin, flat);
+
+    Values own, *values = &own;
+    EACH_LANE {  // one beyond the last row is loaded as a copy of the first
+        const Position at = advance(first, plan.lane_stride, lane * plan.gap < rows_left ? lane : 0);
+        INPUTS(LOAD)
+    }
+    compute(values, ARGUMENTS);
+    EACH_LANE if (lane * plan.gap < rows_left) {
+        const Position at = advance(first, plan.lane_stride, lane);
+        OUTPUTS(STORE)
     }
 }

@@ -21,22 +21,22 @@ static __attribute__((noinline)) void find_patch(
     *patch = (Patch){origin + i * stride, stride, 0, 1, count};
     bool is_one_row = true;  // as a contiguous operand is, however the others break up the walk
     for (int n = 0; n < walk->inner_axes; n++)
-        is_one_row &= stride_of_axis(walk, k, n + 1) == stride_of_axis(walk, k, n) * walk->inner[n].length;
+        is_one_row &= stride_of_axis(walk, k, n + 1) == stride_of_axis(walk, k, n) * walk->inner[n].length.value;
     if (is_one_row) return;
 
     Index column = 0, rows_left = count;
     for (int n = 0; n < walk->inner_axes; n++) {
-        const Index rest = quotient(i, &walk->inner[n]), place = i - rest * walk->inner[n].length;
+        const Index rest = quotient(i, &walk->inner[n].length), place = i - rest * walk->inner[n].length.value;
         if (n == 0) column = place;
-        if (n == 1) rows_left = walk->inner[n].length - place;
+        if (n == 1) rows_left = walk->inner[n].length.value - place;
         origin += place * stride_of_axis(walk, k, n);
         i = rest;
     }
     patch->at = origin + i * (long)walk->outer_stride.of[k];
-    const Index row_left = walk->inner[0].length - column;
+    const Index row_left = walk->inner[0].length.value - column;
     patch->length = row_left < count ? row_left : count;
     if (!column && row_left < count) {
-        const Index rows = quotient(count, &walk->inner[0]);
+        const Index rows = quotient(count, &walk->inner[0].length);
         patch->rows = rows < rows_left ? rows : rows_left;
         patch->row_stride = stride_of_axis(walk, k, 1);
     }

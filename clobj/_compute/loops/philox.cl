@@ -24,16 +24,22 @@
 #endif
 #define EACH_WORD _Pragma("unroll") for (int k = 0; k < PER_BLOCK; k++)
 
+// Of a product. Each form is the quicker on its kind of device.
+#if BLOCKS == 1
+#define HIGH_HALF mul_hi
+#else
+#define HIGH_HALF(x, y) CONVERT(uint, CONVERT(ulong, x) * (ulong)(y) >> 32)
+#endif
+
 // Replaces the four words of a counter with its random ones.
 ALWAYS_INLINE void philox(VECTOR(uint) *c, uint key0, uint key1) {
 #pragma unroll
     for (int turn = 0; turn < 10; turn++) {
-        const VECTOR(ulong) first = CONVERT(ulong, c[0]) * 0xD2511F53UL;
-        const VECTOR(ulong) second = CONVERT(ulong, c[2]) * 0xCD9E8D57UL;
-        c[0] = CONVERT(uint, second >> 32) ^ c[1] ^ key0;
-        c[1] = CONVERT(uint, second);
-        c[2] = CONVERT(uint, first >> 32) ^ c[3] ^ key1;
-        c[3] = CONVERT(uint, first);
+        const VECTOR(uint) first = c[0], second = c[2];
+        c[0] = HIGH_HALF(second, 0xCD9E8D57u) ^ c[1] ^ key0;
+        c[1] = second * 0xCD9E8D57u;
+        c[2] = HIGH_HALF(first, 0xD2511F53u) ^ c[3] ^ key1;
+        c[3] = first * 0xD2511F53u;
         key0 += 0x9E3779B9u;
         key1 += 0xBB67AE85u;
     }

@@ -68,15 +68,18 @@ ALWAYS_INLINE void store_block(global T *out, ulong size, ulong block, const T *
     }
 }
 
-// On a GPU a work-item makes one block. On a CPU it makes RUN of them, BLOCKS at a time.
+// A work-item makes RUN blocks: on a GPU a group's width apart, and on a CPU BLOCKS at a time.
 kernel void KERNEL_NAME(
     global T *buffer, ulong origin, ulong size, ulong key, ulong call, PARAMETERS
 ) {
     VECTOR(T) values[PER_BLOCK];
 #if BLOCKS == 1
-    const ulong block = (ulong)get_group_id(0) * get_local_size(0) + get_local_id(0);
-    draw(values, key, call, block, ARGUMENTS);
-    store_block(buffer + origin, size, block, values);
+    ulong block = (ulong)get_group_id(0) * get_local_size(0) * RUN + get_local_id(0);
+#pragma unroll 1
+    for (int n = 0; n < RUN && block * PER_BLOCK < size; n++, block += get_local_size(0)) {
+        draw(values, key, call, block, ARGUMENTS);
+        store_block(buffer + origin, size, block, values);
+    }
 #else
     const ulong16 lanes = (ulong16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     const ulong start = (ulong)get_group_id(0) * RUN;

@@ -9,7 +9,7 @@ typedef struct {
     Walk kept, reduced;
     Index by_rows;  // whether neighbours in memory go into the same total
     Index width;  // the kept elements of one work-group
-    Index blocks;  // the work-groups of one part
+    Divisor blocks;  // the work-groups of one part
     Index part_length;
 } Plan;
 

@@ -20,10 +20,10 @@ INLINE void add_total(Totals *totals, int at, Total total) {
 
 CPU_KERNEL void KERNEL_NAME(PLAN_PARAMETER, PARAMETERS) {
     const Plan plan = GIVEN_PLAN;
-    const Index part = (Index)get_group_id(0) / plan.blocks;
+    const Index part = (Index)get_group_id(0) / plan.blocks.value;
     const Index start = part * plan.part_length;
     const Index end = min(start + plan.part_length, plan.reduced.size);
-    const Index left = (Index)get_group_id(0) % plan.blocks * plan.width;
+    const Index left = (Index)get_group_id(0) % plan.blocks.value * plan.width;
     const Index right = min(left + plan.width, plan.kept.size);
     const long stored = (long)part * plan.kept.size;
     Values values;

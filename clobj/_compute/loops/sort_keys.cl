@@ -13,7 +13,7 @@
 #define DIGITS 256
 
 typedef struct {
-    ulong infinity;  // the bits of a float's, or 0 for integers
+    ulong infinity;  // the bits of a float's, if IS_FLOAT
     ulong flip;  // the bits of a key to invert: a signed integer's sign, and all for descending
     long offset;  // of the first element in `source`
     long rows, length;
@@ -24,7 +24,7 @@ typedef struct {
 
 // An unsigned number in the order of the elements. The zeros are equal, and so are the NaNs.
 INLINE Bits key_of(Bits bits, const Plan *plan) {
-    if (!plan->infinity) return bits ^ (Bits)plan->flip;
+    if (!IS_FLOAT) return bits ^ (Bits)plan->flip;
     const Bits size = bits & (Bits)~SIGN, key = bits & SIGN ? SIGN - size : SIGN + size;
     return size > (Bits)plan->infinity ? LAST_KEY : key ^ (Bits)plan->flip;
 }

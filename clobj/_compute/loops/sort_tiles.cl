@@ -35,6 +35,8 @@ kernel void xp_count_digits(COUNT_PARAMETERS) {
 #define BLOCK (ITEMS < 16 ? ITEMS : 16)  // the work-items whose sums one of them scans
 #define PADDED(item) ((item) + (item) / BLOCK)
 
+typedef ushort __attribute__((may_alias)) Counter;
+
 typedef struct {
     Bits bits[TILE];
     uint counters[WORDS * ITEMS], sums[PADDED(ITEMS)];
@@ -43,10 +45,11 @@ typedef struct {
 
 // What lies beyond `size` gets the last key, and so stays there.
 INLINE void load_tile(local Tile *tile, global const Bits *source, int size, const Plan *plan) {
-    const Bits last = plan->infinity ? LAST_KEY : LAST_KEY ^ (Bits)plan->flip;
+    const Bits last = IS_FLOAT ? LAST_KEY : LAST_KEY ^ (Bits)plan->flip;
     EACH_LANE {
         const int i = lane * ITEMS + (int)get_local_id(0);
-        tile->bits[i] = i < size ? source[i] : last;
+        const Bits bits = source[min(i, size - 1)];
+        tile->bits[i] = i < size ? bits : last;
         if (HAS_ORIGINS) tile->origins[i] = i;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -81,40 +84,38 @@ INLINE void scan_counters(local Tile *tile) {
         tile->counters[item * WORDS + i] = before;
         before += own[i];
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// One step. A `shift` past the key's bits is into the number of the element's row, of `rows`.
+// This work-item's counter for an element. With `rows`, `shift` is into the number of its row.
+INLINE local Counter *counter_for(
+    local Tile *tile, const Plan *plan, Bits bits, uint origin, int shift, int rows
+) {
+    const uint row = min(origin / (uint)plan->length, (uint)rows - 1);
+    const uint value = rows ? row >> shift : (uint)(key_of(bits, plan) >> shift);
+    return (local Counter *)(tile->counters + get_local_id(0) + (value & 7) * ITEMS) + (value >> 3 & 1);
+}
+
+// One step. The elements are read twice, since to hold them and their ranks through the scan takes
+// so many registers that a GPU can run only one group at a time.
 INLINE void sort_tile(local Tile *tile, const Plan *plan, int shift, int rows) {
     const int item = get_local_id(0);
-    local uint *counters = tile->counters + item;
     Bits bits[LANES];
-    uint notes[LANES];  // 16 bits of origin, 12 of rank among the work-item's own, and 4 of value
-    UNROLLED(i, WORDS) counters[i * ITEMS] = 0;
-    EACH_LANE {
-        bits[lane] = tile->bits[item * LANES + lane];
-        notes[lane] = HAS_ORIGINS ? (uint)tile->origins[item * LANES + lane] << 16 : 0;
-    }
-    if (rows > 1 && shift >= KEY_BITS) {
-        EACH_LANE {
-            const uint row = min((notes[lane] >> 16) / (uint)plan->length, (uint)rows - 1);
-            notes[lane] |= row >> (shift - KEY_BITS) & 15;
-        }
-    } else {
-        EACH_LANE notes[lane] |= digit_of(bits[lane], plan, shift) & 15;
-    }
-    EACH_LANE {
-        const uint word = (notes[lane] & 7) * ITEMS, high = (notes[lane] & 8) * 2, pair = counters[word];
-        counters[word] = pair + (1u << high);
-        notes[lane] |= (pair >> high & 0xFFF) << 4;
-    }
+    uint origins[LANES];
+#define READ_OWN EACH_LANE { \
+    bits[lane] = tile->bits[item * LANES + lane]; \
+    origins[lane] = HAS_ORIGINS ? tile->origins[item * LANES + lane] : 0; \
+}
+    UNROLLED(i, WORDS) tile->counters[i * ITEMS + item] = 0;
+    READ_OWN
+    EACH_LANE ++*counter_for(tile, plan, bits[lane], origins[lane], shift, rows);
     barrier(CLK_LOCAL_MEM_FENCE);
     scan_counters(tile);
+    READ_OWN
+    barrier(CLK_LOCAL_MEM_FENCE);
     EACH_LANE {
-        const uint word = (notes[lane] & 7) * ITEMS, high = (notes[lane] & 8) * 2;
-        const uint to = (counters[word] >> high & 0xFFFF) + (notes[lane] >> 4 & 0xFFF);
+        const uint to = (*counter_for(tile, plan, bits[lane], origins[lane], shift, rows))++;
         tile->bits[to] = bits[lane];
-        if (HAS_ORIGINS) tile->origins[to] = notes[lane] >> 16;
+        if (HAS_ORIGINS) tile->origins[to] = origins[lane];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 }
@@ -129,31 +130,30 @@ kernel void xp_move_by_digit(MOVE_PARAMETERS) {
     const int item = get_local_id(0), shift = plan.shift;
     Part part;
     find_part(&part, &plan);
+    for (int digit = item; digit < DIGITS; digit += ITEMS) moves[digit] = ends[part.counts + digit * plan.parts];
     load_tile(&tile, source + plan.offset + part.start, part.size, &plan);
-    for (int step = 0; step < 8; step += 4) sort_tile(&tile, &plan, shift + step, 1);
+#pragma unroll 1
+    for (int step = 0; step < 8; step += 4) sort_tile(&tile, &plan, shift + step, 0);
 
     for (int digit = item; digit < DIGITS; digit += ITEMS) {
-        const Count end = ends[part.counts + digit * plan.parts];
         int low = 0, high = part.size;  // a search for the digit's end in the tile
         while (low < high) {
             const int middle = (low + high) >> 1;
             if (digit_of(tile.bits[middle], &plan, shift) <= digit) low = middle + 1;
             else high = middle;
         }
-        moves[digit] = end - low;
+        moves[digit] -= low;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_LANE {
-        const int i = lane * ITEMS + item;
-        if (i < part.size) {
-            const Bits bits = tile.bits[i];
-            const Count to = moves[digit_of(bits, &plan, shift)] + i;
-            target[to] = bits;
+#pragma unroll 4
+    for (int i = item; i < part.size; i += ITEMS) {
+        const Bits bits = tile.bits[i];
+        const Count to = moves[digit_of(bits, &plan, shift)] + i;
+        target[to] = bits;
 #if HAS_INDICES
-            const int origin = tile.origins[i];
-            target_indices[to] = shift ? source_indices[part.start + origin] : part.in_row + origin;
+        const int origin = tile.origins[i];
+        target_indices[to] = shift ? source_indices[part.start + origin] : part.in_row + origin;
 #endif
-        }
     }
 }
 #endif
@@ -166,8 +166,9 @@ kernel void xp_sort_rows(Plan given, global const Bits *source, global Bits *tar
     const long top = (long)get_group_id(0) * plan.share, start = top * plan.length;
     const int rows = min(plan.share, plan.rows - top), size = rows * (int)plan.length;
     load_tile(&tile, source + plan.offset + start, size, &plan);
-    const int bits = KEY_BITS + 32 - clz(rows - 1);
-    for (int shift = 0; shift < bits; shift += 4) sort_tile(&tile, &plan, shift, rows);
+#pragma unroll 1
+    for (int shift = 0; shift < KEY_BITS; shift += 4) sort_tile(&tile, &plan, shift, 0);
+    for (int shift = 0; (rows - 1) >> shift; shift += 4) sort_tile(&tile, &plan, shift, rows);
     for (int i = get_local_id(0); i < size; i += ITEMS) {
         target[start + i] = tile.bits[i];
         if (HAS_INDICES) target_indices[start + i] = tile.origins[i] % (uint)plan.length;

@@ -8,9 +8,11 @@
 // An offset, or a stride, in each operand. It counts elements.
 typedef struct { Index of[OPERANDS]; } Position;
 
+// The multiplier and the shift divide by the value far more quickly than `/` does.
+typedef struct { Index value, multiplier, shift; } Divisor;
+
 typedef struct {
-    Index length;
-    Index multiplier, shift;  // which divide by the length far more quickly than `/` does
+    Divisor length;
     Position stride;
 } Axis;
 
@@ -28,12 +30,12 @@ INLINE Position advance(Position at, Position stride, Index steps) {
     return at;
 }
 
-INLINE Index quotient(Index i, const Axis *axis) {
+INLINE Index quotient(Index i, const Divisor *divisor) {
 #if INDEX_IS_LONG
-    return i / axis->length;
+    return i / divisor->value;
 #else
-    uint high = ((ulong)(uint)i * (uint)axis->multiplier) >> 32;
-    return (high + (uint)i) >> axis->shift;
+    uint high = ((ulong)(uint)i * (uint)divisor->multiplier) >> 32;
+    return (high + (uint)i) >> divisor->shift;
 #endif
 }
 
@@ -46,8 +48,8 @@ INLINE Position locate(const Walk *walk, Position origin, Index i) {
 #pragma unroll
     for (int n = 0; n < AXES; n++) if (n < walk->inner_axes) {
 #endif
-        Index rest = quotient(i, &walk->inner[n]);
-        origin = advance(origin, walk->inner[n].stride, i - rest * walk->inner[n].length);
+        Index rest = quotient(i, &walk->inner[n].length);
+        origin = advance(origin, walk->inner[n].stride, i - rest * walk->inner[n].length.value);
         i = rest;
     }
     return advance(origin, walk->outer_stride, i);

@@ -271,6 +271,7 @@ def test_new_lengths_build_no_kernels_and_keep_few_tables(queue, monkeypatch):
     device = device_of(queue)
     monkeypatch.setattr(device, "plans", {})
     monkeypatch.setattr(fourier_tables, "MOST_TABLE_BYTES", 20_000)
+    monkeypatch.setattr(fourier_tables, "SHARE_OF_MEMORY", 0)
     check(queue, "fft", (11,))
     kernels = len(device.kernels)
     for n in (*range(90, 110), 5003):
