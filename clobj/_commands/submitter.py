@@ -40,13 +40,7 @@ from .observers import observers
 from .overtaking import after_reads_into, note_read
 from .ownership import check_acquired
 from .target import Enqueue, Target, Uses
-from .wait_lists import (
-    blocker_for,
-    flush_other_queues,
-    list_as_follower,
-    refuse_to_block,
-    wait_list_for,
-)
+from .wait_lists import blocker_for, flush_other_queues, list_as_follower, wait_list_for
 
 LAUNCH = "clEnqueueNDRangeKernel"
 NOTHING = nullcontext()
@@ -221,7 +215,6 @@ class Submitter(Target):
                 with ordering():
                     wait_list = wait_list_for(backlog, after, joins)
                     unset = blocker_for(backlog, wait_list, queue)
-                    refuse_to_block(enqueue.__name__, unset, self.context.quirks)
                     with backlog.held_by(unset):
                         command = self._enqueue(enqueue, arguments, wait_list, unset, uses, subject)
                     list_as_follower(command, wait_list)

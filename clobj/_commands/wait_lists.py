@@ -1,7 +1,6 @@
 """Works out what a new command has to wait for."""
 
 from .._base.reference import Reference
-from .._devices.quirks import Quirks
 from .._tracking.backlog import Backlog
 from .._tracking.blocker import Blocker
 from .._tracking.command import Command, WaitList
@@ -48,15 +47,6 @@ def blocker_for(backlog: Backlog, wait_list: WaitList, queue: Reference) -> Bloc
     if blocker is not None and not is_chain:
         blocker.break_chain()
     return blocker
-
-
-def refuse_to_block(command: str, blocker: Blocker | None, quirks: Quirks) -> None:
-    """Nothing could set the event meanwhile, since the enqueue holds `ordering()`."""
-    if blocker is not None and command in quirks.enqueues_wait and blocker.is_unset():
-        raise ValueError(
-            f"{command} would come after a user event that is not set, and this driver would not"
-            " return until it is; complete the event first"
-        )
 
 
 def list_as_follower(command: Command, wait_list: WaitList) -> None:

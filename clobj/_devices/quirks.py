@@ -63,7 +63,8 @@ class Quirks:
     status_waits = False  # a running kernel's event answers only once the kernel ends
     waits_spin = False  # clWaitForEvents keeps a core busy
     waits_cover_queue = False  # clWaitForEvents, for a pending event, waits for its whole queue
-    enqueues_wait: frozenset[str] = frozenset()  # these do not return behind an unset user event
+    # An enqueue for a semaphore or external memory does not return behind an unset user event.
+    external_enqueues_wait = False
 
     # Memory
     checks_bounds = False  # no fault, but it would miss a kernel's overrun in a rounded buffer
@@ -160,7 +161,7 @@ class NVIDIA(Quirks):
     understates_groups = True  # it reports 256 for every kernel
     failures_spread = True
     waits_spin = True
-    enqueues_wait = frozenset({"clEnqueueSignalSemaphoresKHR", "clEnqueueWaitSemaphoresKHR"})
+    external_enqueues_wait = True
     cuts_must_be_disjoint = True
     copies_1d_arrays = False
     migrates = False

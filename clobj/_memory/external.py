@@ -13,6 +13,7 @@ import clraw as cl
 from .._base.calls import query
 from .._base.checks import count
 from .._base.errors import CLError
+from .._commands.external import submit_external
 from .._commands.ownership import Ownership, ownerships_of
 from .._commands.submitter import Submitter
 from .._devices.context_ref import ContextRef
@@ -128,7 +129,8 @@ def acquired(
         enqueue = cl.clEnqueueReleaseExternalMemObjectsKHR
         others = {each for own in ownerships for each in own.queues.copy()} - {queue}
         ends = [each.marker(()) for each in (*others, queue)] if others else []
-        command = queue.watch(queue.submit(enqueue, arguments, ends, memories, joins=True))
+        command = submit_external(queue, enqueue, arguments, ends, memories, joins=True)
+        queue.watch(command)
         if not queue.backlog.in_order:
             queue.barrier([command])
         queue.flush()
@@ -141,7 +143,7 @@ def acquired(
             ownership.is_acquired = True
     try:
         enqueue = cl.clEnqueueAcquireExternalMemObjectsKHR
-        taken = queue.watch(queue.submit(enqueue, arguments, after, memories))
+        taken = queue.watch(submit_external(queue, enqueue, arguments, after, memories))
         try:
             if not queue.backlog.in_order:
                 queue.barrier([taken])

@@ -12,6 +12,7 @@ from .._base.errors import CLError
 from .._base.reference import Reference
 from .._base.resource import Resource
 from .._base.wrapper import unwrap
+from .._commands.external import submit_external
 from .._commands.submitter import Submitter
 from .._devices.context import Context, context_of, context_ref, member_of
 from .._devices.context_ref import ContextRef
@@ -65,7 +66,7 @@ class SemaphoreRef(Reference):
                 self._check_turn(signals)
                 after = [*after, self.last] if self.last else after
             # The driver keeps a semaphore for the commands that use it.
-            command = queue.submit(enqueue, (1, [self.handle], None), after)
+            command = submit_external(queue, enqueue, (1, [self.handle], None), after)
             self.is_signalled, self.last = signals, None if self.is_shared else command
         return command
 

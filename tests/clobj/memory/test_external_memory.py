@@ -8,6 +8,7 @@ import gc
 import mmap
 import os
 import runpy
+import threading
 from functools import wraps
 
 import numpy as np
@@ -179,6 +180,29 @@ def test_the_with_ends_after_the_work_of_other_queues(queue, other, twice):
         second.barrier(wait_for=[queue.marker(), opening_soon(queue.context)])
         twice(second, DATA.size, other.buffer)
     assert other.values() == (2 * DATA).tolist()
+
+
+def test_a_driver_that_would_block_behind_a_user_event_is_called_only_once_that_is_set(
+    queue, other, monkeypatch
+):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "external_enqueues_wait", True)
+    first = opening_soon(queue.context)
+    with queue.acquired(other.buffer, wait_for=first, blocking=False):
+        assert not unwrap(first).own_blocker.is_unset()
+        queue.barrier(wait_for=(second := opening_soon(queue.context)))
+    assert not unwrap(second).own_blocker.is_unset()
+    queue.finish()
+
+
+def test_a_user_event_that_fails_during_that_wait_leaves_the_memory_free(queue, other, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "external_enqueues_wait", True)
+    gate = clobj.UserEvent(queue.context)
+    threading.Timer(0.03, gate.fail).start()
+    with pytest.raises(clobj.CLError), queue.acquired(other.buffer, wait_for=gate):
+        pytest.fail("it was acquired")
+    with queue.acquired(other.buffer):
+        queue.fill(other.buffer, np.int32(7))
+    assert other.values() == [7] * DATA.size
 
 
 def test_an_array_that_is_not_acquired_can_be_printed_but_not_given_out(queue, other):

@@ -8,7 +8,7 @@ import clobj
 import clraw as cl
 
 from ...drivers import cannot_run
-from ..support import where_supported
+from ..support import opening_soon, where_supported
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,12 @@ def test_it_may_be_released_while_its_commands_are_pending(queue):
         waited = queue.wait_for_semaphore(semaphore)
     waited.wait(timeout=20)
     assert waited.status == cl.CL_COMPLETE
+
+
+def test_it_may_come_after_a_user_event_that_another_thread_sets(queue):
+    semaphore, other = where_supported(clobj.Semaphore, queue.context), clobj.Queue(queue.context)
+    first, second = opening_soon(queue.context), opening_soon(queue.context, 0.1)
+    queue.marker(wait_for=first)
+    queue.signal(semaphore)
+    other.wait_for_semaphore(semaphore, wait_for=second).wait(timeout=20)
+    assert first.status == second.status == cl.CL_COMPLETE
