@@ -9,11 +9,11 @@ from .loop import CPU_LANES, CPU_RUN, Launch, Loop, Planner
 from .operation import Operation
 from .walk import Walk, divisor, in_memory_order
 
-GPU_LANES = 4
+GPU_LANES = 4  # and twice as many of elements of one or two bytes
 WIDEST_GAP = 256  # in rows, between a work-item's lanes
 # The next three are for an operand that lies across the rows.
 CPU_TILE = (128, 128)  # rows and columns
-GPU_TILE_COLUMNS, PATCH_COLUMNS, BAND = 32, 8, 1
+GPU_TILE_COLUMNS, PATCH_COLUMNS = 32, 8
 SHORTEST_GPU_SIDE = 24  # a smaller matrix would leave most of a tile empty
 
 
@@ -35,8 +35,9 @@ def plan_for_a_cpu(planner: Planner) -> Launch:
 
 
 def plan_for_a_gpu(planner: Planner) -> Launch:
-    lanes = 1 if planner.operation.has_effects else GPU_LANES
-    macros = (("TILE_COLUMNS", GPU_TILE_COLUMNS), ("PATCH_COLUMNS", PATCH_COLUMNS), ("BAND", BAND))
+    are_narrow = all(layout.itemsize <= 2 for layout in planner.layouts)
+    lanes = 1 if planner.operation.has_effects else GPU_LANES * (2 if are_narrow else 1)
+    macros = (("TILE_COLUMNS", GPU_TILE_COLUMNS), ("PATCH_COLUMNS", PATCH_COLUMNS))
     walk, kernel = planner.walks[0], planner.kernel(Loop(("elementwise_gpu",), lanes, macros))
     group_size = kernel.largest_group
     has_patches = group_size >= 32 * GPU_TILE_COLUMNS // PATCH_COLUMNS
@@ -44,8 +45,8 @@ def plan_for_a_gpu(planner: Planner) -> Launch:
         planner.walks[0] = crossed
         (rows, strides), (columns, _) = crossed.axes[-2:]
         gap, across = group_size // GPU_TILE_COLUMNS, divided_up(columns, GPU_TILE_COLUMNS)
-        tiles = across * divided_up(rows, gap * lanes * BAND)
-        groups = walk.size // (rows * columns) * tiles * BAND
+        tiles = across * divided_up(rows, gap * lanes)
+        groups = walk.size // (rows * columns) * tiles
     else:
         rows, strides = walk.axes[0]
         columns, across, tiles = walk.size // rows, 1, 0

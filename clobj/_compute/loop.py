@@ -43,9 +43,9 @@ GPU_LOOPS = {"EACH_LANE": '_Pragma("unroll") for (int lane = 0; lane < LANES; la
 # Users' code comes first, and may have taken these names.
 OWN_NAMES = """
     Axis Divisor Index Patch Place Plan Position Subtotal Total Totals Values Walk add_total advance
-    combine compute fill_lanes find_in_order find_in_tile find_patch identity lanes_in load_lanes
-    locate quotient scan_tile set_total store_lanes store_total stride_of_axis total_at total_in
-    value_combine value_identity
+    chosen_lanes combine compute fill_lanes find_in_order find_in_tile find_patch identity lanes_in
+    load_lanes locate quotient scan_tile set_total store_lanes store_total stride_of_axis total_at
+    total_in value_combine value_identity
 """.split()  # noqa: SIM905
 
 

@@ -18,7 +18,7 @@ from .walk import divisor, in_memory_order
 
 GPU_LANES = 8
 NEIGHBOURS = 32  # the work-items that should read side by side
-GROUPS_PER_UNIT, FEWEST_ROUNDS = 16, 4
+GROUPS_PER_UNIT, FEWEST_ROUNDS = 48, 4
 WIDEST_ON_A_CPU = 4096  # the totals that a work-item keeps at once
 SHORTEST_CPU_ROW, FEWEST_CPU_COLUMNS = 64, 16  # that are worth being a CPU's lanes
 # The most values that go into one running total before a tree takes over, for the sake of rounding.
@@ -154,12 +154,13 @@ def share_out_on_a_gpu(
     depth = min(power_of_two_above(divided_up(length, GPU_LANES)), group_size)
     if not by_rows:
         depth = min(depth, divided_up(group_size, min(power_of_two_above(count), NEIGHBOURS)))
-    # Enough work-groups to fill the device several times over, each with a few rounds to do.
+    # Enough work-groups to fill the device several times over, each with a few rounds to do. Where
+    # there are more than that, fewer work-items share an element, which shortens their tree.
     groups = GROUPS_PER_UNIT * device.compute_units
     while (
         depth > (NEIGHBOURS if by_rows else 1)
         and length < depth * GPU_LANES * FEWEST_ROUNDS
-        and count * depth >= 2 * groups * group_size
+        and count * depth >= groups * group_size
     ):
         depth //= 2
     width, round_length = group_size // depth, depth * GPU_LANES

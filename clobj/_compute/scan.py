@@ -110,18 +110,18 @@ def plan(planner: Planner, axes: Sizes, fold: Fold) -> tuple[Launch, int]:
     is_along_memory = not order or order[-1] in axes
     dtype, scanned = operation.outputs[0], len(planner.layouts) - len(operation.outputs)
 
-    def kernel_for(file: str, lanes: int, **macros: object) -> ComputeKernel:
+    def kernel_for(files: tuple[str, ...], lanes: int, **macros: object) -> ComputeKernel:
         macros |= {"PACKS": packs, "SCANNED": f"of{scanned}"}
         macros |= {"PACKED": f"of{scanned + 1}", "PACKED_ARRAY": f"array{scanned + 1}"}
         code = f"typedef {c_type(dtype)} Total;\n{folds.definitions(fold, dtype)}"
-        return planner.kernel(Loop(("scan", file), lanes, (*macros.items(),), code, "wv"))
+        return planner.kernel(Loop(("scan", *files), lanes, (*macros.items(),), code, "wv"))
 
     width, part_length, per_group = 1, PART_ACROSS_ROWS, 1
     if device.is_cpu:
         across = rows >= FEWEST_CPU_ROWS and (not is_along_memory or length < FEWEST_CPU_ROWS)
         loop = loop_for(fold.combine)
         kernel, group_size = (
-            kernel_for("scan_cpu", CPU_LANES, ACROSS_ROWS=across, EACH_TOTAL=loop),
+            kernel_for(("scan_cpu",), CPU_LANES, ACROSS_ROWS=across, EACH_TOTAL=loop),
             1,
         )
         part_length = CPU_RUN if is_along_memory else PART_ACROSS_ROWS
@@ -132,12 +132,13 @@ def plan(planner: Planner, axes: Sizes, fold: Fold) -> tuple[Launch, int]:
         room = power_of_two_below(device.local_bytes // (3 * group_size * itemsize))
         has_one_axis = len(along.axes) == 1
         lanes = min(room, MOST_LANES if has_one_axis else MOST_LANES // 2)
-        in_tiles = partial(kernel_for, "scan_tiles", lanes, HAS_ONE_AXIS=has_one_axis)
+        files = ("scan_tile", "pack_gpu" if packs else "scan_tiles_gpu")
+        in_tiles = partial(kernel_for, files, lanes, HAS_ONE_AXIS=has_one_axis)
         while (kernel := in_tiles(ITEMS=group_size)).largest_group < group_size:
             group_size = kernel.largest_group
         part_length = group_size * lanes
     else:
-        kernel = kernel_for("scan_gpu", 1)
+        kernel = kernel_for(("scan_gpu",), 1)
         group_size = per_group = kernel.largest_group
     blocks, parts = divided_up(rows, width), divided_up(length, part_length)
     groups = divided_up(blocks * parts, per_group)

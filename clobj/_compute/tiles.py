@@ -37,7 +37,7 @@ class Tile(NamedTuple):
 
     def local_bytes(self, itemsize: int) -> int:
         """Two padded panels of each operand."""
-        return 2 * self.depth * (self.rows + self.columns + 8) * itemsize
+        return 2 * self.depth * ((self.rows + self.columns) * itemsize + 2 * GPU_VECTOR_BYTES)
 
 
 # For a GPU, by the size of an element. The totals of a large one fill 128 registers.
@@ -45,7 +45,7 @@ LARGE = {4: Tile(128, 128, 16, 8, 16), 8: Tile(128, 64, 8, 8, 8), 16: Tile(64, 6
 SMALL = {4: Tile(32, 32, 16, 4, 4), 8: Tile(32, 32, 8, 4, 4), 16: Tile(32, 32, 8, 4, 4)}
 # Below this many elements, even a small tile would be nearly empty.
 SMALLEST_ON_A_GPU = 65
-CPU_VECTOR_BYTES = 64
+CPU_VECTOR_BYTES, GPU_VECTOR_BYTES = 64, 16
 
 
 def cpu_tile(queue: Queue, itemsize: int) -> Tile:
@@ -81,6 +81,7 @@ def kernel_for(queue: Queue, dtype: DType, tile: Tile, is_long: bool) -> Compute
     # Unsigned arithmetic wraps around, and gives signed integers their bits too.
     element = "u" * (dtype.kind == "i") + c_type(dtype)
     parts = 2 if dtype.kind == "c" else 1
+    vector_bytes = CPU_VECTOR_BYTES if device.is_cpu else GPU_VECTOR_BYTES
 
     def build() -> ComputeKernel:
         macros = {
@@ -89,7 +90,7 @@ def kernel_for(queue: Queue, dtype: DType, tile: Tile, is_long: bool) -> Compute
             "R": element.removesuffix("2"),
             "PARTS": parts,
             "IS_INTEGER": dtype.kind in "iu",
-            "WIDTH": parts * (CPU_VECTOR_BYTES // dtype.itemsize if device.is_cpu else 4),
+            "WIDTH": parts * vector_bytes // dtype.itemsize,
             "OPERANDS": 2,
             "AXES": BATCH_AXES,
             "INDEX_IS_LONG": is_long,

@@ -28,12 +28,14 @@ from .pinned import pinned_array
 
 KIB, MIB = 2**10, 2**20
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-ARRAY_BYTES, MOST_ARRAYS = 4 * MIB, min(CORES, 12)
+ARRAY_BYTES, MOST_ARRAYS = 8 * MIB, min(CORES, 12)
 SMALLEST_PIECE = 2 * MIB
 # So many pieces keep the bus busy. More threads that poll the driver would only hold each other up.
 MOST_ON_THE_BUS = 3
-# Pinning an array takes about 2 ms, so that waits until the driver's way has lost about as much.
-LOSS_PER_ARRAY, LEAST_LOSS = 16 * MIB, 128 * KIB
+# Pinning an array takes about 4 ms, so that waits until the driver's way has lost about as much.
+LOSS_PER_ARRAY, LEAST_LOSS = 32 * MIB, 256 * KIB
+
+Piece = tuple[int, int]  # where it starts, and its size
 
 
 class Staging:
@@ -105,6 +107,17 @@ class Staging:
         return True
 
 
+def pieces_of(nbytes: int, threads: int, is_write: bool) -> list[Piece]:
+    """The bus is idle during a write's first copies and a read's last, so those are small."""
+    pieces, start = [], 0
+    while start < nbytes:
+        share = start // threads // 4096 * 4096
+        size = min(max(share, SMALLEST_PIECE), ARRAY_BYTES, nbytes - start)
+        pieces.append((start, size))
+        start += size
+    return pieces if is_write else pieces[::-1]
+
+
 def in_pieces(
     arrays: list[HostArray],
     queue: Submitter,
@@ -113,8 +126,8 @@ def in_pieces(
     data: HostArray,
     is_write: bool,
 ) -> None:
-    size = min(-(-len(data) // len(arrays) // 4096) * 4096, ARRAY_BYTES)
-    starts = deque(range(0, len(data), size))  # not an iterator, which threads cannot share
+    # Not an iterator, which threads cannot share.
+    pieces = deque(pieces_of(len(data), len(arrays), is_write))
     free_queues: SimpleQueue[Submitter] = SimpleQueue()
     for number in range(min(len(arrays), MOST_ON_THE_BUS)):
         free_queues.put(queue.private_queue(number))
@@ -122,7 +135,7 @@ def in_pieces(
     def move_through(array: HostArray) -> None:
         while True:
             try:
-                start = starts.popleft()
+                start, size = pieces.popleft()
             except IndexError:
                 return
             piece = data[start : start + size]
@@ -137,7 +150,7 @@ def in_pieces(
             if not is_write:
                 piece[:] = pinned
 
-    together([partial(move_through, array) for array in arrays], starts)
+    together([partial(move_through, array) for array in arrays], pieces)
 
 
 @with_shortcut("move_piece")
@@ -170,7 +183,7 @@ def work() -> None:
         del job, outcomes
 
 
-def together(jobs: list[Callable[[], None]], pieces: deque[int]) -> None:
+def together(jobs: list[Callable[[], None]], pieces: deque[Piece]) -> None:
     """Run one job here and the others on workers. After Ctrl-C, no new piece is begun."""
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
     try:

@@ -29,15 +29,16 @@ INLINE void find_in_order(Place *place, const Plan *plan) {
 // of its work-items a patch of that, so that whichever way an operand lies they touch few lines of
 // the cache. The lanes then use up the rest of those lines.
 INLINE void find_in_tile(Place *place, const Plan *plan) {
-    const Index group = (Index)get_group_id(0) / BAND;
-    place->matrix = quotient(group, &plan->tiles_in_matrix);
-    const Index tile = group - place->matrix * plan->tiles_in_matrix.value;
+    const Index group = get_group_id(0), matrix = quotient(group, &plan->tiles_in_matrix);
+    const Index tile = group - matrix * plan->tiles_in_matrix.value;
     const Index down = quotient(tile, &plan->tiles_across);
     const Index across = tile - down * plan->tiles_across.value;
-    const uint item = get_local_id(0), patch = item / 32, patches_across = TILE_COLUMNS / PATCH_COLUMNS;
-    const int row = patch / patches_across * (32 / PATCH_COLUMNS) + item % 32 / PATCH_COLUMNS;
-    place->row = (down * BAND + (Index)get_group_id(0) % BAND) * plan->gap * LANES + row;
-    place->column = across * TILE_COLUMNS + patch % patches_across * PATCH_COLUMNS + item % PATCH_COLUMNS;
+    const uint item = get_local_id(0), patch = item / 32, patches = TILE_COLUMNS / PATCH_COLUMNS;
+    const int row = (patch / patches * 32 + item % 32) / PATCH_COLUMNS;
+    const int column = patch % patches * PATCH_COLUMNS + item % PATCH_COLUMNS;
+    place->matrix = matrix;
+    place->row = down * plan->gap * LANES + row;
+    place->column = across * TILE_COLUMNS + column;
 }
 
 kernel void KERNEL_NAME(PLAN_PARAMETER, PARAMETERS) {

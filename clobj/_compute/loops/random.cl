@@ -21,11 +21,9 @@ ALWAYS_INLINE void draw(VECTOR(T) *values, ulong key, ulong call, VECTOR(ulong) 
 #if WORD_BITS == 32
 #define SPARE_BITS 8  // those of a word for which T has no room
 #define WORD_UNIT 0x1p-32f
-#define PI M_PI_F
 #else
 #define SPARE_BITS 11
 #define WORD_UNIT 0x1p-64
-#define PI M_PI
 #endif
 
 // In [0, 1). Nothing is rounded, so every device agrees.
@@ -36,6 +34,25 @@ ALWAYS_INLINE VECTOR(T) uniform(VECTOR(Word) word) {
 // The logarithm is of a number in (0, 1], whose small values use every bit, for a long tail.
 ALWAYS_INLINE VECTOR(T) exponential(VECTOR(Word) word) {
     return (T)0 - log(CONVERT(T, word) * WORD_UNIT + WORD_UNIT / 2);
+}
+
+// The sine and the cosine of 2 pi uniform(word).
+ALWAYS_INLINE VECTOR(T) on_circle(VECTOR(Word) word, VECTOR(T) *cosine) {
+#if WORD_BITS == 64
+    return sincos(2 * M_PI * uniform(word), cosine);
+#else
+    // Whole quarters of a turn come off exactly in integers, which is most of sincos's work.
+    // Taylor's series serve for the eighth of a turn that is left either way.
+    const VECTOR(uint) quarters = (word + (1u << 29)) >> 30;
+    const VECTOR(int) rest = JOIN(as_, VECTOR(int))(word >> SPARE_BITS << (SPARE_BITS + 2));
+    const VECTOR(T) x = CONVERT(T, rest) * (M_PI_2_F * WORD_UNIT), xx = x * x;
+    const VECTOR(T) odd = mad(mad(mad(xx, 1 / 362880.f, -1 / 5040.f), xx, 1 / 120.f), xx, -1 / 6.f);
+    const VECTOR(T) even = mad(mad(mad(xx, 1 / 40320.f, -1 / 720.f), xx, 1 / 24.f), xx, -1 / 2.f);
+    const VECTOR(T) s = mad(odd, xx * x, x), c = mad(even, xx, 1.f);
+    const VECTOR(T) re = (quarters & 1) != 0 ? -s : c, im = (quarters & 1) != 0 ? c : s;
+    *cosine = quarters > 1 ? -re : re;
+    return quarters > 1 ? -im : im;
+#endif
 }
 
 ALWAYS_INLINE void draw(VECTOR(T) *values, ulong key, ulong call, VECTOR(ulong) block, PARAMETERS) {
@@ -49,7 +66,7 @@ ALWAYS_INLINE void draw(VECTOR(T) *values, ulong key, ulong call, VECTOR(ulong) 
     EACH_WORD if (k % 2 == 0) {  // Box and Muller's method makes two from two
         const VECTOR(T) radius = sqrt((T)2 * exponential(words[k]));
         VECTOR(T) cosine;
-        const VECTOR(T) sine = sincos(2 * PI * uniform(words[k | 1]), &cosine);
+        const VECTOR(T) sine = on_circle(words[k | 1], &cosine);
         values[k] = offset + scale * (radius * cosine);
         values[k | 1] = offset + scale * (radius * sine);
     }

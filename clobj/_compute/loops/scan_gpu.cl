@@ -1,4 +1,4 @@
-// The scan for GPUs, after scan.cl, where scan_tiles.cl does not suit.
+// The scan for GPUs, after scan.cl, where scan_tiles_gpu.cl does not suit.
 
 // A work-item goes along its part alone. That suits short rows, and rows whose neighbours are
 // neighbours in memory.

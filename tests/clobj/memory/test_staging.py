@@ -54,6 +54,15 @@ def test_every_byte_arrives_and_no_other_is_touched(queue, nbytes):
     assert 1 <= len(queue._staging.alive) == len(queue._staging.idle) <= 3
 
 
+@pytest.mark.parametrize("nbytes", [2**23, 2**23 + 1, 10**8, 2**30 + 5])
+def test_pieces_are_small_where_the_bus_waits_for_a_copy(nbytes):
+    starts, sizes = np.transpose(written := staging.pieces_of(nbytes, 12, is_write=True))
+    assert [*starts, nbytes] == [0, *np.cumsum(sizes)]
+    assert staging.SMALLEST_PIECE == sizes[0] <= sizes.max() <= staging.ARRAY_BYTES
+    assert (np.diff(sizes[:-1]) >= 0).all()
+    assert staging.pieces_of(nbytes, 12, is_write=False) == written[::-1]
+
+
 def test_arrays_of_any_type_and_order(queue):
     data = noise(80_000).view([("when", "M8[s]"), ("x", ">u2")]).reshape(100, 80)
     for host in (data, data.T, data[::-1, ::2], data["when"]):
@@ -105,7 +114,7 @@ def test_a_piece_that_fails_fails_the_transfer_and_the_next_one_works(queue, mon
     move_piece = staging.move_piece
 
     def fail_one(queue, buffer, offset, *rest):
-        if offset == 5 * PIECE:
+        if 5 * PIECE <= offset < 6 * PIECE:
             raise clobj.CLError(cl.CL_OUT_OF_RESOURCES, "clEnqueueWriteBuffer")
         return move_piece(queue, buffer, offset, *rest)
 

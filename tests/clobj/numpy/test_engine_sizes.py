@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import clobj.numpy as xp
-from clobj._compute import elementwise, loop, reduction, scan, walk
+from clobj._base.wrapper import unwrap
+from clobj._compute import elementwise, elementwise_plans, loop, reduction, scan, walk
 from clobj._compute.device import device_of
 
 from ...drivers import cannot_run
@@ -81,6 +82,42 @@ def test_a_transposed_operand_around_each_tile(each_queue, dtype):
         assert_same(y, (a[0] + a[1]).T)
 
 
+@pytest.mark.parametrize("order", [(2, 1, 0, 3), (3, 1, 2, 0), (0, 3, 2, 1), (1, 0, 3, 2)])
+def test_an_operand_whose_neighbours_lie_along_any_axis(each_queue, order):
+    host = small_values((25, 2, 33, 131), "f4", 0)
+    other = small_values([host.shape[axis] for axis in order], "f4", 1)
+    x, y = (xp.asarray(each, device=each_queue) for each in (host, other))
+    assert_same(x.transpose(order) + y, host.transpose(order) + other)
+    back = tuple(np.argsort(order))
+    assert_same(x + y.transpose(back), host + other.transpose(back))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_rows_around_each_gap_between_a_work_items_lanes(each_queue, dtype):
+    for rows in around(4, 8, 64, 128, 8 * 4 * elementwise_plans.WIDEST_GAP, 17 * 1024 + 256):
+        for columns in (1, 3):
+            host = small_values((rows + 1, columns + 1), dtype, 0)
+            x = xp.asarray(host, device=each_queue)
+            for each in (x, host):  # in place, which shows an element that is done twice
+                each[:-1, :-1] += 1
+            assert_same(x, host)
+
+
+def test_many_short_rows_are_shared_by_fewer_work_items(each_queue, monkeypatch):
+    monkeypatch.setattr(device_of(each_queue), "compute_units", 1)
+    monkeypatch.setattr(device_of(each_queue), "plans", {})
+    monkeypatch.setattr(unwrap(each_queue), "cached_calls", {})
+    for shape in ((401, 1001), (17, 20_001), (70, 3001)):
+        check(*values(each_queue, shape), [0, 1])
+
+
+def test_any_byte_but_zero_is_true_in_a_mask(each_queue):
+    bytes_, host = np.arange(600).astype("u1"), np.arange(600, dtype="f4")
+    mask = xp.asarray(bytes_.view(bool), device=each_queue)
+    assert_same(xp.asarray(host, device=each_queue)[mask], host[bytes_ != 0])
+    assert int(mask.sum()) == np.count_nonzero(bytes_)
+
+
 def test_broadcast_rows_that_straddle_the_lanes(each_queue):
     for shape in [(300, 3), (5, 7, 9), (3, 33, 8), (2, 3, 255), (4, 1, 257), (9, 2, 2, 17)]:
         host = small_values(shape, "f4", 0)
@@ -92,7 +129,7 @@ def test_broadcast_rows_that_straddle_the_lanes(each_queue):
 
 
 def test_parts_whose_totals_need_parts_themselves(each_queue):
-    for shape in ((scan.PART_ACROSS_ROWS**2 + 1, 2), (loop.CPU_RUN + 1, 3), (300 * 2048 + 1,)):
+    for shape in ((scan.PART_ACROSS_ROWS**2 + 1, 2), (loop.CPU_RUN + 1, 3), (300 * 4096 + 1,)):
         x, host = values(each_queue, shape)
         check(x, host, [0])
 

@@ -55,7 +55,8 @@ def check(queue, host, descending=False, with_sort=False):
 
 
 def capacity(queue, name, dtype, has_indices):
-    variant = engine.Variant(name, np.dtype(dtype).itemsize, has_indices)
+    dtype = np.dtype(dtype)
+    variant = engine.Variant(name, dtype.itemsize, dtype.kind == "f", has_indices)
     return engine.kernel_for(queue, variant).capacity
 
 
