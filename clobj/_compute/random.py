@@ -25,7 +25,7 @@ Distribution = Literal["uniform", "normal", "exponential", "integers"]
 BLOCK_BYTES = 16
 # On a CPU, the blocks that fill a vector, and those of one work-item.
 CPU_BLOCKS, CPU_RUN = 16, 4096
-GPU_RUN = 8  # which spreads the cost of Philox's keys
+GPU_RUN = 16  # which spreads the cost of Philox's keys
 
 
 class Call(NamedTuple):

@@ -24,7 +24,7 @@ MOST_COUNTED_IN_32_BITS = 2**32 - 1
 CPU_PART = 2**16  # the elements of a work-item, which with their copy stay in a core's cache
 # On a CPU, a row of up to so many for each pass needs no digits. It must be a multiple of 16.
 COMPARED_PER_BYTE = 48
-MOST_LANES, MOST_LANES_WITH_ORIGINS, COUNTING_LANES = 31, 19, 8  # which must fit in registers
+MOST_LANES, MOST_LANES_WITH_ORIGINS, COUNTING_LANES = 31, 19, 16  # which must fit in registers
 
 
 class Sorted(NamedTuple):

@@ -41,7 +41,7 @@ class Tile(NamedTuple):
 
 
 # For a GPU, by the size of an element. The totals of a large one fill 128 registers.
-LARGE = {4: Tile(128, 128, 16, 8, 16), 8: Tile(128, 64, 8, 8, 8), 16: Tile(64, 64, 8, 4, 8)}
+LARGE = {4: Tile(128, 128, 16, 8, 16), 8: Tile(64, 128, 8, 8, 8), 16: Tile(64, 64, 8, 4, 8)}
 SMALL = {4: Tile(32, 32, 16, 4, 4), 8: Tile(32, 32, 8, 4, 4), 16: Tile(32, 32, 8, 4, 4)}
 # Below this many elements, even a small tile would be nearly empty.
 SMALLEST_ON_A_GPU = 65

@@ -28,10 +28,10 @@ from .pinned import pinned_array
 
 KIB, MIB = 2**10, 2**20
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-ARRAY_BYTES, MOST_ARRAYS = 8 * MIB, min(CORES, 12)
+ARRAY_BYTES, MOST_ARRAYS = 8 * MIB, min(CORES, 14)
 SMALLEST_PIECE = 2 * MIB
 # So many pieces keep the bus busy. More threads that poll the driver would only hold each other up.
-MOST_ON_THE_BUS = 3
+MOST_ON_THE_BUS = 4
 # Pinning an array takes about 4 ms, so that waits until the driver's way has lost about as much.
 LOSS_PER_ARRAY, LEAST_LOSS = 32 * MIB, 256 * KIB
 

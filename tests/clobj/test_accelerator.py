@@ -176,7 +176,7 @@ def everyday_calls(queue, program):
     """Calls that must not need their Python method, and the objects that they refer to."""
     staged, other = clobj.Queue(queue.context), clobj.Queue(queue.context)
     staged._staging = Staging()
-    staged._staging.lost = 2**40
+    staged._staging.lost, queue._staging = 2**40, None  # a GPU's has yet to pin anything
     array, buffer = clobj.zeros(queue, 2048, "i4"), clobj.Buffer(queue.context, 16)
     part, host, local = array[1024:], np.zeros(2048, "i4"), clobj.Local(4)
     kernel, number, graph = program.mixed, float("1.5"), clobj.Graph(queue)

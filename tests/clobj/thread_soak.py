@@ -126,19 +126,21 @@ def work(shared, thread, seconds):
     return done
 
 
-def bytes_in_use(context):
+def bytes_in_use(queue):
+    context = queue.context
     nothing_can_run()
     dispatcher.settle(10)
     gc.collect()
     context.empty_pool()
     gc.collect()
-    return context._pool.allocated_now()
+    pinned = queue._staging.alive.values() if queue._staging else ()  # which a GPU keeps for good
+    return context._pool.allocated_now() - sum(each.nbytes for each in pinned)
 
 
 def soak(queue, seconds):
     """Return how often each round was done."""
     shared = Shared(queue)
-    before = bytes_in_use(queue.context)
+    before = bytes_in_use(queue)
     done = sum(at_once(*[partial(work, shared, n, seconds) for n in range(THREADS)]), Counter())
 
     assert int(shared.total) == sum(shared.counted)
@@ -147,7 +149,7 @@ def soak(queue, seconds):
     while shared.handed_on:
         check(*shared.handed_on.pop())
     assert not unwrap(queue).backlog.enqueuing
-    assert bytes_in_use(queue.context) == before
+    assert (after := bytes_in_use(queue)) == before, (before, after)
     return done
 
 

@@ -24,10 +24,12 @@ every_class = pytest.mark.parametrize("name", MAKERS)
 
 
 def test_a_context_reports_its_properties(device):
-    given = {cl.CL_CONTEXT_PLATFORM: device.platform, cl.CL_CONTEXT_INTEROP_USER_SYNC: True}
-    context = clobj.Context(device, properties=given)
-    platform = (cl.CL_CONTEXT_PLATFORM, device.platform.int_ptr)
-    assert context.properties[:4] == (*platform, cl.CL_CONTEXT_INTEROP_USER_SYNC, 1)
+    given = {cl.CL_CONTEXT_PLATFORM: device.platform}
+    reported = (cl.CL_CONTEXT_PLATFORM, device.platform.int_ptr)
+    if not is_platform(device, "NVIDIA"):  # whose driver refuses this
+        given[cl.CL_CONTEXT_INTEROP_USER_SYNC] = True
+        reported += (cl.CL_CONTEXT_INTEROP_USER_SYNC, 1)
+    assert clobj.Context(device, properties=given).properties[: len(reported)] == reported
 
 
 def test_a_queues_bits_mean_what_its_arguments_do(context):

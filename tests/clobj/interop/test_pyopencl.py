@@ -226,13 +226,13 @@ def test_their_pending_work_comes_with_the_array(queue, theirs, gate, way):
     own = theirs if way == "in its events" else to_pyopencl(out_of_order_queue(queue.context))
     there = arrays.to_device(own, HOST)
     writer = peer.CommandQueue(theirs.context) if own is theirs else own
+    spare = clobj.Buffer(queue.context, 4)
+    # With a command of its own pending, clobj's barriers name only that.
+    earlier = from_pyopencl(own).fill(spare, 0, wait_for=opening_soon(queue.context))
     waits = [to_pyopencl(gate)]
     filled = peer.enqueue_fill_buffer(writer, there.data, np.int32(5), 0, 96, wait_for=waits)
     if own is theirs:
         there.add_event(filled)
-    spare = clobj.Buffer(queue.context, 4)
-    # With a command of its own pending, clobj's barriers name only that.
-    earlier = from_pyopencl(own).fill(spare, 0, wait_for=opening_soon(queue.context))
     copy = from_pyopencl(there).copy()
     copy.queue.flush()
     assert eventually(lambda: earlier.status == 0)

@@ -5,10 +5,12 @@ import os
 import pytest
 
 import clobj
+import clobj.numpy as xp
 import clraw as cl
 
 from ...drivers import cannot_run
 from ..support import opening_soon, where_supported
+from .vulkan import vulkan_on
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,25 @@ def test_an_exported_one_is_imported_as_the_same_semaphore(queue):
     imported = clobj.Semaphore(queue.context, fd)
     os.close(fd)
     check_order(queue, exported, imported)
+
+
+def test_vulkan_and_a_queue_take_turns(queue):
+    if "cl_khr_external_semaphore_opaque_fd" not in queue.device.extensions:
+        cannot_run("the device has no external semaphores")
+    x = xp.ones((4096, 4096), "f4", device=queue)
+    with vulkan_on(queue.device) as vulkan:
+        (ready, first), (done, second) = (vulkan.exported_semaphore() for _ in range(2))
+        our_ready, our_done = (clobj.Semaphore(queue.context, fd) for fd in (first, second))
+        os.close(first)
+        os.close(second)
+        for _ in range(3):
+            vulkan.signal(ready)
+            queue.wait_for_semaphore(our_ready)
+            product, computed = x @ x @ x, queue.marker()  # which takes some milliseconds
+            queue.signal(our_done)
+            vulkan.wait(done)
+            assert computed.status == cl.CL_COMPLETE
+        assert float(product[-1, -1]) == 4096**2
 
 
 def test_it_may_be_released_while_its_commands_are_pending(queue):
