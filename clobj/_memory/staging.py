@@ -111,7 +111,7 @@ def pieces_of(nbytes: int, threads: int, is_write: bool) -> list[Piece]:
     """The bus is idle during a write's first copies and a read's last, so those are small."""
     pieces, start = [], 0
     while start < nbytes:
-        share = start // threads // 4096 * 4096
+        share = max(start // threads, nbytes // 256) // 4096 * 4096
         size = min(max(share, SMALLEST_PIECE), ARRAY_BYTES, nbytes - start)
         pieces.append((start, size))
         start += size

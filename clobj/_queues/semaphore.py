@@ -95,7 +95,7 @@ class Semaphore(Resource[cl.cl_semaphore_khr, SemaphoreRef]):
         OSError: `fd` is not open.
         ValueError: Both `fd` and `exportable` are given, or `device` is not one of the context's.
         CLError: The device lacks `cl_khr_semaphore`, or for `fd` and `exportable`,
-            `cl_khr_external_semaphore_opaque_fd`.
+            `cl_khr_external_semaphore_opaque_fd`. Or it only imports them, as NVIDIA's do.
     """
 
     _handle_type = cl.cl_semaphore_khr
@@ -122,6 +122,12 @@ class Semaphore(Resource[cl.cl_semaphore_khr, SemaphoreRef]):
         if len(inner.devices) > 1:
             properties[cl.CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR] = [member.address, 0]
         if exportable:
+            if OPAQUE_FD not in member.info(cl.CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR):
+                cause = (
+                    f"{member.name} has no semaphores that it can export; export one from the other"
+                    " API, and pass its fd"
+                )
+                raise CLError(cl.CL_INVALID_OPERATION, CREATE, cause)
             properties[cl.CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR] = [OPAQUE_FD, 0]
 
         def create_from(duplicate: int | None) -> SemaphoreRef:

@@ -53,6 +53,7 @@ def answer_as_a_gpu(driver):
         cl.CL_DEVICE_GLOBAL_MEM_SIZE: words(2**32),
         cl.CL_DEVICE_MAX_MEM_ALLOC_SIZE: words(2**30),
         cl.CL_DEVICE_MEM_BASE_ADDR_ALIGN: ctypes.c_uint(1024),
+        cl.CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: ctypes.c_uint(SEMAPHORE_FD),
     }.items():
         driver.set_answer("clGetDeviceInfo", token, value)
     set_status(driver, cl.CL_COMPLETE)
@@ -223,6 +224,17 @@ def a_semaphore_is_exported_only_if_it_was_made_for_that(driver, context):
         clobj.Semaphore(context).export_fd()
     with pytest.raises(ValueError, match="cannot be exported"):
         clobj.Semaphore(context, 0, exportable=True)
+
+
+@case
+def a_device_that_only_imports_semaphores_says_so(driver, context):
+    token = cl.CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR
+    driver.set_answer("clGetDeviceInfo", token, b"")
+    try:
+        with pytest.raises(clobj.CLError, match="export one from the other API"):
+            clobj.Semaphore(context, exportable=True)
+    finally:
+        driver.set_answer("clGetDeviceInfo", token, ctypes.c_uint(SEMAPHORE_FD))
 
 
 @case

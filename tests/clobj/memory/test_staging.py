@@ -58,7 +58,8 @@ def test_every_byte_arrives_and_no_other_is_touched(queue, nbytes):
 def test_pieces_are_small_where_the_bus_waits_for_a_copy(nbytes):
     starts, sizes = np.transpose(written := staging.pieces_of(nbytes, 12, is_write=True))
     assert [*starts, nbytes] == [0, *np.cumsum(sizes)]
-    assert staging.SMALLEST_PIECE == sizes[0] <= sizes.max() <= staging.ARRAY_BYTES
+    assert staging.SMALLEST_PIECE <= sizes[0] <= staging.ARRAY_BYTES // 2
+    assert sizes.max() <= staging.ARRAY_BYTES
     assert (np.diff(sizes[:-1]) >= 0).all()
     assert staging.pieces_of(nbytes, 12, is_write=False) == written[::-1]
 
