@@ -68,6 +68,7 @@ def test_bad_options_are_refused_before_anything_is_measured(device, capsys, arg
 WORKS = [
     *operations.recipes(SIZES, is_cpu=True),
     *operations.others(SIZES, has_float64=True),
+    *operations.small(),
     *programs.programs(SIZES, is_fused=False),
 ]
 

@@ -59,6 +59,7 @@ def every_work(sizes: Sizes, is_cpu: bool) -> Iterator[Work]:
     yield operations.copy(sizes)
     yield from operations.recipes(sizes, is_cpu)
     yield from operations.others(sizes, "float64" in xp.__array_namespace_info__().dtypes())
+    yield from operations.small()
     yield from programs(sizes, is_fused=False)
     yield from programs(sizes, is_fused=True)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from .inputs import Inputs, Sizes
 from .peers import CUPY, PYOPENCL, TORCH
-from .work import COPY, OTHERS, RECIPES, Target, Work
+from .work import COPY, OTHERS, RECIPES, SMALL, Target, Work
 
 LARGE, MATMUL, FFT = (Target(most, (CUPY, TORCH)) for most in (1.1, 1.25, 2))
 SUM_TOLERANCE = 1e-3  # NumPy adds a column, or a running sum, one element after another
@@ -30,6 +30,15 @@ def add_transpose(xp: Any, a: Any) -> Any:
 
 def expression(xp: Any, a: Any, b: Any, c: Any) -> Any:
     return a * b + xp.sin(c) * 2
+
+
+def with_fused_expression(size: int) -> Operands:
+    three = normal((size,), (size,), (size,))
+    return lambda make: [make.library.fuse(partial(expression, make.xp)), *three(make)]
+
+
+def call_fused(xp: Any, fused: Any, *operands: Any) -> Any:
+    return fused(*operands)
 
 
 def stencil(xp: Any, u: Any) -> Any:
@@ -88,14 +97,14 @@ def copy(sizes: Sizes) -> Work:
 
 def recipes(sizes: Sizes, is_cpu: bool) -> Iterator[Work]:
     side, n, m = sizes.side, sizes.side**2, matmul_side(sizes)
-    large, three = partial(Work, RECIPES, targets=[LARGE]), normal((n,), (n,), (n,))
+    large = partial(Work, RECIPES, targets=[LARGE])
     yield large("a + b", normal((n,), (n,)), add)
     yield large("(N, 1) + (1, M)", normal((side, 1), (1, side)), add)
     yield large("a + a.T", normal((side, side)), add_transpose)
     yield large(
         "a * b + sin(c) * 2, with xp.fuse",
-        lambda make: [make.library.fuse(partial(expression, make.xp)), *three(make)],
-        lambda xp, fused, a, b, c: fused(a, b, c),
+        with_fused_expression(n),
+        call_fused,
         targets=[LARGE, Target(0.4, (TORCH,))],
     )
     yield total(RECIPES, "sum", normal((n,)))
@@ -170,3 +179,19 @@ def others(sizes: Sizes, has_float64: bool) -> Iterator[Work]:
     length = 2 ** int(math.log2(n // 16))
     yield transform("fft, a power of two", length)
     yield transform("fft, a prime", prime_below(length))
+
+
+def small() -> Iterator[Work]:
+    work, n = partial(Work, SMALL, is_memory_bound=False), 1000
+    yield work("sum of 1,000", normal((n,)), lambda xp, a: xp.sum(a), tolerance=SUM_TOLERANCE)
+    yield work(
+        "a[indices] of 1,000",
+        lambda make: [make.normal(n), make.integers(n, n, "int64")],
+        lambda xp, a, indices: a[indices],
+    )
+    yield work(
+        "a[mask] of 1,000",
+        lambda make: [make.normal(n), make.normal(n) > 0],
+        lambda xp, a, mask: a[mask],
+    )
+    yield work("a * b + sin(c) * 2 of 1,000, with xp.fuse", with_fused_expression(n), call_fused)

@@ -8,12 +8,13 @@ from ..measure import figure
 from .first_run import FirstRun
 from .peers import CUPY, NUMPY, OURS, TORCH
 from .transfers import PINNED
-from .work import COPY, FUSED, OTHERS, RECIPES, TRANSFERS, UNFUSED, Result
+from .work import COPY, FUSED, OTHERS, RECIPES, SMALL, TRANSFERS, UNFUSED, Result
 
 TITLES = {
     COPY: "The limit: a copy",
     RECIPES: "The recipes",
     OTHERS: "Other operations",
+    SMALL: "Small arrays, where the host's work is what counts",
     UNFUSED: "Whole programs, unfused",
     FUSED: "Whole programs, ours with `xp.fuse`",
     TRANSFERS: "Transfers of an ordinary NumPy array",

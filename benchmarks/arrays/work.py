@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .inputs import Inputs
 from .peers import OURS
 
-RECIPES, OTHERS = "recipes", "others"
+RECIPES, OTHERS, SMALL = "recipes", "others", "small"
 UNFUSED, FUSED = "programs, unfused", "programs, with xp.fuse"
 COPY, TRANSFERS = "copy", "transfers"
 

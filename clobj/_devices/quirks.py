@@ -73,6 +73,7 @@ class Quirks:
     cuts_must_be_disjoint = False  # after sub-buffers that overlap are used, a release may crash
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
+    launches_external_images = True  # a kernel can take an image that lies over external memory
     migrates = True  # else migrating behind a user event crashes
     migrates_usm = True  # else it refuses most requests, though they are valid
     # A fill that ends beyond this byte of its buffer crashes, or is cut short in silence.
@@ -164,6 +165,7 @@ class NVIDIA(Quirks):
     external_enqueues_wait = True
     cuts_must_be_disjoint = True
     copies_1d_arrays = False
+    launches_external_images = False
     migrates = False
     furthest_fill = 2**31 - 2**24
     largest_prompt_transfer = 2**24

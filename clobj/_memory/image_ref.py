@@ -85,6 +85,12 @@ class ImageRef(MemoryRef, DeviceData):
         return bool(self.buffer and other and self.buffer.distance_to(other) is not None)
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
+        is_external = self.buffer and self.ownership and not self.ownership.opengl_object
+        if is_external and not self.context.quirks.launches_external_images:
+            raise TypeError(
+                "cannot take an Image that lies over external memory, on this driver; pass its"
+                " buffer, or copy it to an Image of its own"
+            )
         if (declared := parameter.declared) is not None:
             given, access = IMAGE_TYPES[self.type].type_name, declared.access or "read_write"
             if declared.type != given and declared.type in TYPE_NAMES:

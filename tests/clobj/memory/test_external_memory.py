@@ -212,16 +212,35 @@ def test_an_array_that_is_not_acquired_can_be_printed_but_not_given_out(queue, o
         x.__dlpack__()
 
 
+READ_PIXEL = (
+    "kernel void k(read_only image1d_buffer_t a, global int4 *b) { *b = read_imagei(a, 1); }"
+)
+
+
 def test_an_image_over_it_is_refused_too(queue, other):
+    if not unwrap(queue.context).quirks.launches_external_images:
+        cannot_run("the driver's kernels cannot take such an image")
     image = clobj.Image(queue.context, 4, "i4", channels=4, buffer=other.buffer)
-    source = (
-        "kernel void k(read_only image1d_buffer_t a, global int4 *b) { *b = read_imagei(a, 1); }"
-    )
-    kernel, out = build(queue.context, source).k, clobj.zeros(queue, 4, "i4")
+    kernel, out = build(queue.context, READ_PIXEL).k, clobj.zeros(queue, 4, "i4")
     with pytest.raises(ValueError, match="queue.acquired"):
         kernel(queue, 1, image, out)
     with queue.acquired(image):
         kernel(queue, 1, image, out)
+    assert out.numpy().tolist() == [4, 5, 6, 7]
+
+
+def test_where_a_kernel_cannot_take_an_image_over_it_a_copy_serves(queue, other, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "launches_external_images", False)
+    image, copy = (
+        clobj.Image(queue.context, 4, "i4", channels=4, buffer=buffer)
+        for buffer in (other.buffer, clobj.Buffer(queue.context, 64))
+    )
+    kernel, out = build(queue.context, READ_PIXEL).k, clobj.zeros(queue, 4, "i4")
+    with queue.acquired(image):
+        with pytest.raises(TypeError, match="copy it to an Image of its own"):
+            kernel(queue, 1, image, out)
+        queue.copy(copy, image)
+    kernel(queue, 1, copy, out)
     assert out.numpy().tolist() == [4, 5, 6, 7]
 
 
