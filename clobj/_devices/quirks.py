@@ -74,6 +74,8 @@ class Quirks:
     copies_1d_arrays = True  # between a buffer and a 1-D image array
     maps_later_layers = True  # of a 1-D image array; else a mapping starts at the first
     launches_external_images = True  # a kernel can take an image that lies over external memory
+    # Queues may write separate parts of one buffer at once, which OpenCL leaves undefined.
+    queues_share_buffers = False
     migrates = True  # else migrating behind a user event crashes
     migrates_usm = True  # else it refuses most requests, though they are valid
     # A fill that ends beyond this byte of its buffer crashes, or is cut short in silence.
@@ -166,6 +168,7 @@ class NVIDIA(Quirks):
     cuts_must_be_disjoint = True
     copies_1d_arrays = False
     launches_external_images = False
+    queues_share_buffers = True
     migrates = False
     furthest_fill = 2**31 - 2**24
     largest_prompt_transfer = 2**24

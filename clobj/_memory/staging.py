@@ -4,6 +4,8 @@ A driver does that too, but on one thread, at a fifth of what the bus can carry.
 threads has a pinned array, and copies pieces through it while the others' are on the bus.
 """
 
+from __future__ import annotations
+
 import os
 import threading
 import weakref
@@ -22,6 +24,7 @@ from .._base.host import HostArray, is_mapped
 from .._commands.submitter import Submitter
 from .._tracking import waiters
 from .._tracking.command import Command, WaitList
+from .._tracking.waits import wait_for_commands
 from .buffer_ref import BufferRef
 from .data import DeviceData, Part
 from .pinned import pinned_array
@@ -129,8 +132,11 @@ def in_pieces(
     # Not an iterator, which threads cannot share.
     pieces = deque(pieces_of(len(data), len(arrays), is_write))
     free_queues: SimpleQueue[Submitter] = SimpleQueue()
-    for number in range(min(len(arrays), MOST_ON_THE_BUS)):
-        free_queues.put(queue.private_queue(number))
+    numbers = range(min(len(arrays), MOST_ON_THE_BUS))
+    has_several = queue.context.quirks.queues_share_buffers
+    queues = [queue.private_queue(number if has_several else 0) for number in numbers]
+    for own in queues:
+        free_queues.put(own)
 
     def move_through(array: HostArray) -> None:
         while True:
@@ -150,7 +156,16 @@ def in_pieces(
             if not is_write:
                 piece[:] = pinned
 
-    together([partial(move_through, array) for array in arrays], pieces)
+    def stop() -> None:
+        pieces.clear()
+        free_queues.put(queues[0])  # in the place of one that Ctrl-C may have lost
+
+    try:
+        together([partial(move_through, array) for array in arrays], stop)
+    except BaseException:
+        for own in queues:  # else a piece could land after the user's next command
+            wait_for_commands(own.backlog.snapshot(), None)
+        raise
 
 
 @with_shortcut("move_piece")
@@ -161,7 +176,8 @@ def move_piece(
     queue.wait(start(queue, pinned, Part(offset), ()))
 
 
-_jobs: SimpleQueue[tuple[Callable[[], None], SimpleQueue[Any]]] = SimpleQueue()
+# Each comes with a lock that is held while it runs, and a place for its outcome.
+_jobs: SimpleQueue[tuple[Callable[[], None], threading.Lock, SimpleQueue[Any]]] = SimpleQueue()
 _workers: list[threading.Thread] = []
 
 
@@ -173,9 +189,10 @@ def is_alone() -> bool:
 
 def work() -> None:
     while True:
-        job, outcomes = _jobs.get()
+        job, running, outcomes = _jobs.get()
         try:
-            job()
+            with running:
+                job()
         except BaseException as error:
             outcomes.put(error)
         else:
@@ -183,8 +200,8 @@ def work() -> None:
         del job, outcomes
 
 
-def together(jobs: list[Callable[[], None]], pieces: deque[Piece]) -> None:
-    """Run one job here and the others on workers. After Ctrl-C, no new piece is begun."""
+def together(jobs: list[Callable[[], None]], stop: Callable[[], None]) -> None:
+    """Run one job here and the others on workers. After Ctrl-C, `stop` has them end early."""
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
     try:
         while len(_workers) < len(jobs) - 1:
@@ -193,14 +210,17 @@ def together(jobs: list[Callable[[], None]], pieces: deque[Piece]) -> None:
             _workers.append(worker)
     except RuntimeError:  # no more threads, as during exit; any one job can do all of the work
         del jobs[len(_workers) + 1 :]
-    begun = 0
+    locks = [threading.Lock() for _ in jobs[1:]]
     try:
-        for job in jobs[1:]:
-            _jobs.put((job, outcomes))
-            begun += 1
+        for job, running in zip(jobs[1:], locks, strict=True):
+            _jobs.put((job, running, outcomes))
         jobs[0]()
-    finally:
-        pieces.clear()
-        errors = [outcomes.get() for _ in range(begun)]
+        errors = [outcomes.get() for _ in locks]
+    except BaseException:
+        stop()
+        for running in locks:  # not by their outcomes, of which Ctrl-C may have lost one
+            with running:
+                pass
+        raise
     for error in filter(None, errors):
         raise error

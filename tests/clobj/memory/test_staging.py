@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 import clobj
 import clraw as cl
 from clobj._base.wrapper import unwrap
+from clobj._commands.submitter import Submitter
 from clobj._memory import staging
+from clobj._memory.data import Part
 
 from ...drivers import output_of
 from ..support import CHILD, eventually, recording
@@ -21,6 +24,7 @@ PIECE = 8192
 def queue(device, monkeypatch):
     for name, value in {"ARRAY_BYTES": PIECE, "SMALLEST_PIECE": 4096, "MOST_ARRAYS": 3}.items():
         monkeypatch.setattr(staging, name, value)
+    monkeypatch.setattr(staging, "MOST_ON_THE_BUS", 2)  # so that a thread has to wait its turn
     queue = clobj.Queue(clobj.Context(device))
     own = queue._staging = staging.Staging()
     own.lost, own.largest_whole_read, own.smallest_in_pieces = 2**40, PIECE, PIECE + 1
@@ -127,6 +131,56 @@ def test_a_piece_that_fails_fails_the_transfer_and_the_next_one_works(queue, mon
     queue.write(array, data)
     assert (array.numpy() == data).all()
     assert len(queue._staging.idle) == 3
+
+
+@pytest.mark.parametrize("place", ["in a piece", "after its pieces"])
+def test_no_piece_lands_after_ctrl_c_has_ended_the_transfer(queue, monkeypatch, place):
+    array, move_piece = clobj.zeros(queue, 10 * PIECE, "u1"), staging.move_piece
+    gate, begun, under_way, sent = clobj.UserEvent(queue.context), threading.Event(), [], []
+
+    def move_slowly(own, buffer, offset, pinned, is_write):
+        if threading.current_thread() is not threading.main_thread():
+            under_way.append(offset)
+            begun.set()
+            time.sleep(0.1)
+            move_piece(own, buffer, offset, pinned, is_write)
+            under_way.remove(offset)
+        elif begun.wait(20) and place == "in a piece":
+            sent.append(own.watch(buffer.write(own, pinned, Part(offset), [unwrap(gate)])))
+            threading.Timer(0.3, gate.complete).start()
+            raise KeyboardInterrupt
+
+    class Interrupted(staging.SimpleQueue):
+        holds_queues = False  # else it is the one for the workers' outcomes
+
+        def put(self, item):
+            self.holds_queues = isinstance(item, Submitter)
+            super().put(item)
+
+        def get(self):
+            if not self.holds_queues:
+                raise KeyboardInterrupt
+            return super().get()
+
+    monkeypatch.setattr(staging, "MOST_ON_THE_BUS", 3)
+    with monkeypatch.context() as patch:
+        patch.setattr(staging, "move_piece", move_slowly)
+        patch.setattr(staging, "SimpleQueue", Interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            queue.write(array, np.full(array.size, 7, "u1"))
+    assert not under_way
+    assert [each.is_pending() for each in sent] == [False] * (place == "in a piece")
+
+
+@pytest.mark.parametrize("has_several", [False, True])
+def test_several_queues_write_one_buffer_only_where_that_is_known_to_work(
+    queue, monkeypatch, has_several
+):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "queues_share_buffers", has_several)
+    used = set()
+    monkeypatch.setattr(staging, "move_piece", lambda own, *_: used.add(own))
+    clobj.array(queue, noise(10 * PIECE))
+    assert len(used) == (2 if has_several else 1)
 
 
 def test_a_system_that_pins_no_memory_still_transfers(queue, monkeypatch):
