@@ -11,10 +11,14 @@ class Ownership:
     def __init__(self, opengl_object: str | None = None) -> None:
         """`opengl_object` names it in messages. OpenGL's are acquired by commands of their own."""
         self.opengl_object, self.is_acquired = opengl_object, False
-        self.queues: set[Target] = set()  # that have used it since it was acquired
+        # This outlasts `is_acquired` if the driver could not be given the release.
+        self.needs_release = False
+        self.queues: set[Target] = set()  # that have used it since the driver acquired it
 
     def end_turn(self) -> None:
-        self.is_acquired, self.queues = False, set()
+        self.is_acquired = False
+        if not self.needs_release:
+            self.queues = set()
 
     def check(self, queue: Target) -> None:
         """Hear that `queue` is about to use it."""

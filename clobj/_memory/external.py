@@ -13,7 +13,7 @@ import clraw as cl
 from .._base.calls import query
 from .._base.checks import count
 from .._base.errors import CLError
-from .._commands.external import submit_external
+from .._commands.external import unblocked, would_block
 from .._commands.ownership import Ownership, ownerships_of
 from .._commands.submitter import Submitter
 from .._devices.context_ref import ContextRef
@@ -117,39 +117,63 @@ def was_given_a_handle(memory: MemoryRef) -> bool:
     return False
 
 
+def acquire(queue: Submitter, memories: Sequence[MemoryRef], after: WaitList) -> Command:
+    handles = [
+        each.handle for each in memories if not (each.ownership and each.ownership.needs_release)
+    ]
+    if not handles:
+        return queue.barrier(after)
+    with unblocked(queue, after):
+        enqueue = cl.clEnqueueAcquireExternalMemObjectsKHR
+        command = queue.submit(enqueue, (len(handles), handles), after, memories)
+        for ownership in ownerships_of(memories):
+            ownership.needs_release = True
+    return queue.watch(command)
+
+
+def ends_of_use(queue: Submitter, memories: Sequence[MemoryRef]) -> WaitList:
+    """What a release must wait for, where other queues have used the memory too."""
+    others = {each for own in ownerships_of(memories) for each in own.queues.copy()} - {queue}
+    return [each.marker(()) for each in (*others, queue)] if others else []
+
+
+def release(queue: Submitter, memories: Sequence[MemoryRef], after: WaitList) -> Command:
+    handles = [each.handle for each in memories]
+    with unblocked(queue, after):
+        enqueue = cl.clEnqueueReleaseExternalMemObjectsKHR
+        command = queue.submit(enqueue, (len(handles), handles), after, memories, joins=True)
+        for ownership in ownerships_of(memories):
+            ownership.needs_release = False
+    queue.watch(command)
+    if not queue.backlog.in_order:
+        queue.barrier([command])
+    queue.flush()
+    return command
+
+
 @contextmanager
 def acquired(
     queue: Submitter, memories: Sequence[MemoryRef], after: WaitList, blocking: bool
 ) -> Iterator[None]:
     """`memories` are as `imported` gives them, each once."""
     ownerships = ownerships_of(memories)
-    arguments = (len(memories), [memory.handle for memory in memories])
-
-    def give_back() -> Command:
-        enqueue = cl.clEnqueueReleaseExternalMemObjectsKHR
-        others = {each for own in ownerships for each in own.queues.copy()} - {queue}
-        ends = [each.marker(()) for each in (*others, queue)] if others else []
-        command = submit_external(queue, enqueue, arguments, ends, memories, joins=True)
-        queue.watch(command)
-        if not queue.backlog.in_order:
-            queue.barrier([command])
-        queue.flush()
-        return command
-
     with _acquiring:
         if any(ownership.is_acquired for ownership in ownerships):
             raise ValueError("the memory is acquired already; one `with` serves every queue")
         for ownership in ownerships:
             ownership.is_acquired = True
     try:
-        enqueue = cl.clEnqueueAcquireExternalMemObjectsKHR
-        taken = queue.watch(submit_external(queue, enqueue, arguments, after, memories))
+        taken = acquire(queue, memories, after)
         try:
             if not queue.backlog.in_order:
                 queue.barrier([taken])
             yield
-        finally:
-            given_back = give_back()
+        except BaseException:
+            # The code that was cut short may have been about to set the user event.
+            if not would_block(queue, ends := ends_of_use(queue, memories)):
+                release(queue, memories, ends)
+            raise
+        given_back = release(queue, memories, ends_of_use(queue, memories))
     finally:
         for ownership in ownerships:
             ownership.end_turn()

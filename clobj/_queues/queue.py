@@ -338,7 +338,7 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
         """Take external memory from the other API, for the length of a `with`.
 
         That API must be done with it first. At the end it is given back, after every command so
-        far of this queue.
+        far of this queue. On NVIDIA's driver, either end waits for any earlier UserEvent to be set.
 
         Args:
             *buffers: Buffers from `Buffer.from_fd`, or Arrays or Images on them; or memory that
@@ -369,6 +369,8 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
     def signal(self, semaphore: Semaphore, *, wait_for: WaitFor = None) -> Event:
         """Signal a semaphore once the commands so far are done, and start them.
 
+        On NVIDIA's driver, the call waits for any earlier UserEvent to be set.
+
         Args:
             semaphore: One whose last signal has been waited for.
             wait_for: An Event, or several, that must be done first. On an out-of-order queue,
@@ -385,6 +387,8 @@ class Queue(Resource[cl.cl_command_queue, Submitter], DeviceCommands, QueueAttri
 
     def wait_for_semaphore(self, semaphore: Semaphore, *, wait_for: WaitFor = None) -> Event:
         """Hold later commands back until a semaphore is signalled, and then reset it.
+
+        On NVIDIA's driver, the call waits for any earlier UserEvent to be set.
 
         Args:
             semaphore: One whose signal has been enqueued, here or by the other API.

@@ -12,7 +12,7 @@ from .._base.errors import CLError
 from .._base.reference import Reference
 from .._base.resource import Resource
 from .._base.wrapper import unwrap
-from .._commands.external import submit_external
+from .._commands.external import unblocked
 from .._commands.submitter import Submitter
 from .._devices.context import Context, context_of, context_ref, member_of
 from .._devices.context_ref import ContextRef
@@ -61,12 +61,12 @@ class SemaphoreRef(Reference):
         enqueue = cl.clEnqueueSignalSemaphoresKHR if signals else cl.clEnqueueWaitSemaphoresKHR
         if signals and not (after or queue.backlog.in_order):
             after = [queue.barrier(())]
-        with self.lock:
+        with unblocked(queue, after), self.lock:
             if not self.is_shared:
                 self._check_turn(signals)
                 after = [*after, self.last] if self.last else after
             # The driver keeps a semaphore for the commands that use it.
-            command = submit_external(queue, enqueue, (1, [self.handle], None), after)
+            command = queue.submit(enqueue, (1, [self.handle], None), after)
             self.is_signalled, self.last = signals, None if self.is_shared else command
         return command
 
@@ -95,7 +95,8 @@ class Semaphore(Resource[cl.cl_semaphore_khr, SemaphoreRef]):
         OSError: `fd` is not open.
         ValueError: Both `fd` and `exportable` are given, or `device` is not one of the context's.
         CLError: The device lacks `cl_khr_semaphore`, or for `fd` and `exportable`,
-            `cl_khr_external_semaphore_opaque_fd`. Or it only imports them, as NVIDIA's do.
+            `cl_khr_external_semaphore_opaque_fd`. Or `exportable` is set, and the device only
+            imports semaphores, as NVIDIA's do.
     """
 
     _handle_type = cl.cl_semaphore_khr

@@ -205,6 +205,65 @@ def test_a_user_event_that_fails_during_that_wait_leaves_the_memory_free(queue, 
     assert other.values() == [7] * DATA.size
 
 
+@pytest.fixture
+def turns(queue, other, monkeypatch):
+    """The acquires and releases that reach a driver which would block behind a user event."""
+    monkeypatch.setattr(unwrap(queue.context).quirks, "external_enqueues_wait", True)
+    verbs = []
+
+    def noting(verb, function):
+        return wraps(function)(lambda *call: verbs.append(verb) or function(*call))
+
+    for verb in ("Acquire", "Release"):
+        name = f"clEnqueue{verb}ExternalMemObjectsKHR"
+        monkeypatch.setattr(cl, name, noting(verb, getattr(cl, name)))
+    return verbs
+
+
+@pytest.mark.parametrize("cause", [ZeroDivisionError, KeyboardInterrupt])
+def test_a_release_that_cannot_be_sent_is_made_up_by_the_next_with(
+    queue, other, turns, monkeypatch, cause
+):
+    gate, second = clobj.UserEvent(queue.context), clobj.Queue(queue.context)
+
+    def fail(*_):
+        raise cause
+
+    def cut_short(patch):
+        with queue.acquired(other.buffer):
+            second.fill(other.buffer, np.int32(9), wait_for=[queue.marker(), gate])
+            if cause is ZeroDivisionError:
+                fail()
+            patch.setattr("clobj._commands.external.wait_until", fail)
+
+    with monkeypatch.context() as patch, pytest.raises(cause):
+        cut_short(patch)
+    assert turns == ["Acquire"]
+    with pytest.raises(ValueError, match="queue.acquired"):
+        queue.fill(other.buffer, 0)
+    threading.Timer(0.03, gate.complete).start()
+    with queue.acquired(other.buffer):
+        pass
+    assert turns == ["Acquire", "Release"]
+    assert other.values() == [9] * DATA.size
+    with queue.acquired(other.buffer):
+        assert turns == ["Acquire", "Release", "Acquire"]
+
+
+def test_any_command_of_an_out_of_order_queue_may_hold_such_a_driver_up(queue, other, turns):
+    queue, spare = out_of_order_queue(queue.context), clobj.Buffer(queue.context, 4)
+    queue.fill(spare, 0, wait_for=(gate := opening_soon(queue.context)))
+    with queue.acquired(other.buffer):
+        assert gate.status == cl.CL_COMPLETE
+
+
+def test_so_may_a_command_that_other_code_has_enqueued(queue, other, turns):
+    gate = opening_soon(queue.context)
+    assert not cl.clEnqueueBarrierWithWaitList(queue.handle, 1, [gate.handle], None)
+    with queue.acquired(other.buffer):
+        assert gate.status == cl.CL_COMPLETE
+
+
 def test_an_array_that_is_not_acquired_can_be_printed_but_not_given_out(queue, other):
     x = xp.asarray(array_on(queue, other.buffer))
     assert repr(x) == "<clobj.numpy.ndarray (1024,) int32 not acquired>"

@@ -1,12 +1,17 @@
 """Semaphores on a real driver. tests/fake/test_extensions.py has the calls and the refusals."""
 
 import os
+import threading
+import time
+from functools import wraps
 
 import pytest
 
 import clobj
 import clobj.numpy as xp
 import clraw as cl
+from clobj._base.wrapper import unwrap
+from clobj._queues.semaphore import SemaphoreRef
 
 from ...drivers import cannot_run
 from ..support import opening_soon, where_supported
@@ -85,3 +90,34 @@ def test_it_may_come_after_a_user_event_that_another_thread_sets(queue):
     queue.signal(semaphore)
     other.wait_for_semaphore(semaphore, wait_for=second).wait(timeout=20)
     assert first.status == second.status == cl.CL_COMPLETE
+
+
+def test_a_thread_that_waits_for_a_user_event_lets_another_signal(queue, monkeypatch):
+    """Markers stand in for the commands, so that a driver without them can show this."""
+    monkeypatch.setattr(unwrap(queue.context).quirks, "external_enqueues_wait", True)
+    verbs = []
+
+    def marking(verb):
+        def mark(queue, count, semaphores, payloads, *events):
+            verbs.append(verb)
+            return cl.clEnqueueMarkerWithWaitList(queue, *events)
+
+        return mark
+
+    for verb in ("Signal", "Wait"):
+        name = f"clEnqueue{verb}SemaphoresKHR"
+        monkeypatch.setattr(cl, name, wraps(getattr(cl, name))(marking(verb)))
+    monkeypatch.setattr(cl, "clReleaseSemaphoreKHR", lambda handle: 0)
+    one, other = unwrap(queue), unwrap(clobj.Queue(queue.context))
+    semaphore = SemaphoreRef(cl.cl_semaphore_khr(8), one.context, one.device, is_shared=True)
+    gate = clobj.UserEvent(queue.context)
+    waiter = threading.Thread(target=semaphore.wait, args=(one, [unwrap(gate)]), daemon=True)
+    signaller = threading.Thread(target=semaphore.signal, args=(other, []), daemon=True)
+    waiter.start()
+    time.sleep(0.05)
+    signaller.start()
+    signaller.join(20)
+    before = verbs.copy()
+    gate.complete()
+    waiter.join(20)
+    assert (before, verbs) == (["Signal"], ["Signal", "Wait"])
