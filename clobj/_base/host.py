@@ -37,10 +37,14 @@ def is_masked_array(host: object) -> bool:
     return isinstance(host, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
-def unmasked(value: Any) -> Any:
-    """NumPy's conversions drop a mask in silence, and leave whatever lay under it."""
+def convertible(value: Any) -> Any:
+    """Refuse what NumPy's conversions get wrong."""
+    # They drop a mask in silence, and leave whatever lay under it.
     if is_masked_array(value) and np.ma.flatten_mask(np.ma.getmaskarray(value)).any():
         raise TypeError(NO_MASKS)
+    # They take this for a sequence, and slowly make an object of each element.
+    if isinstance(value, getattr(sys.modules.get("pyopencl.array"), "Array", ())):
+        raise TypeError("this is an array of PyOpenCL; convert it with clobj.interop.from_pyopencl")
     return value
 
 
@@ -149,7 +153,7 @@ def times_as_array(value: Any) -> Any:
 
 def converted(value: Any, dtype: np.dtype[Any]) -> HostArray:
     value = whole_vectors(times_as_array(value), dtype)
-    return np.asarray(in_range(unmasked(value), dtype), dtype)
+    return np.asarray(in_range(convertible(value), dtype), dtype)
 
 
 def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
@@ -157,7 +161,7 @@ def element(value: Any, dtype: np.dtype[Any]) -> HostArray:
     result, value = np.zeros((), dtype), whole_vectors(times_as_array(value), dtype)
     # As a Python number, which is refused if it does not fit; a NumPy one would wrap around.
     is_number = isinstance(value, np.number)
-    result[...] = in_range(value.item() if is_number else unmasked(value), dtype)
+    result[...] = in_range(value.item() if is_number else convertible(value), dtype)
     return result
 
 

@@ -16,12 +16,20 @@ PADDING, ANYTHING = b"\0", b"\xff"
 LARGEST_MAP = 2**24  # a larger type is checked by its size alone
 SPARE_FIELD = r"(?i)_*(?:pad|padding|unused|reserved|dummy|spare)_*\d*_*"
 
-RAW_BYTES = "if the kernel is meant to see the same bits, pass raw bytes, as .view(np.uint8) gives"
+SAME_BITS = "if the kernel is meant to see the same bits"
+RAW_BYTES = f"{SAME_BITS}, pass raw bytes, as .view(np.uint8) gives"
 
 
 class Fault(NamedTuple):
     text: str
     is_certain: bool = True  # else it deserves only a warning
+
+    def without_views(self) -> "Fault":
+        """For memory that cannot be viewed as another dtype."""
+        cause, has_view, _ = self.text.partition(SAME_BITS)
+        return (
+            self._replace(text=f"{cause}allocate it with the kernel's type") if has_view else self
+        )
 
 
 def array_fault(wanted: CType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Fault | None:
@@ -98,7 +106,7 @@ def numbers_fault(
         return Fault(text)
     is_scalar = dtype.itemsize == kind.scalar.itemsize
     view = f"np.{kind.scalar}" if is_scalar else f"clobj.dtype({wanted.name!r})"
-    return Fault(f"{text}; if the kernel is meant to see the same bits, pass its .view({view})")
+    return Fault(f"{text}; {SAME_BITS}, pass its .view({view})")
 
 
 def lanes_fault(name: str, kind: Numeric, shape: tuple[int, ...], each: int) -> Fault | None:

@@ -40,11 +40,13 @@ class ParameterInfo:
         self.key = pointer_key(ctype) if self.kind == "pointer" else object()
         self._accepted: set[tuple[np.dtype[Any], tuple[int, ...]]] = set()
 
-    def check_elements(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
+    def check_elements(
+        self, dtype: np.dtype[Any], shape: tuple[int, ...], has_views: bool = True
+    ) -> None:
         """Raise if it cannot point to an array of this dtype and shape, and warn if in doubt."""
         if dtype is not self.key and (dtype, shape) not in self._accepted:
             if fault := array_fault(self.ctype, dtype, shape):
-                self.report(fault)
+                self.report(fault if has_views else fault.without_views())
                 return
             if len(self._accepted) >= MOST_ACCEPTED:
                 self._accepted.clear()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
-from .._base.host import HostArray, unmasked
+from .._base.host import HostArray, convertible
 from .._base.wrapper import Wrapper, unwrap, unwrap_as
 from .._queues.queue import Queue
 from . import arrays
@@ -80,7 +80,7 @@ def items_of(index: Any, queue: Queue) -> list[Item]:
             if hasattr(item, "__index__") and not isinstance(item, bool | np.ndarray | np.generic):
                 item = operator.index(item)
             is_empty_list = isinstance(item, list | tuple) and not np.size(item)
-            item = np.asarray(unmasked(item), INT64 if is_empty_list else None)
+            item = np.asarray(convertible(item), INT64 if is_empty_list else None)
         if isinstance(item, ArrayData | np.ndarray) and item.dtype.kind not in "biu":
             raise IndexError(f"only {VALID} are valid indices, not {item.dtype}")
         items.append(item)

@@ -56,7 +56,7 @@ class SVMRef(PointerRef):
         return cl.clEnqueueSVMMemFill
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
-        parameter.check_elements(self.dtype, self.shape)
+        parameter.check_elements(self.dtype, self.shape, has_views=False)
         launch.use(self, self.context, self.noun)
         if self.nbytes and self.handle % parameter.ctype.alignment:
             return unaligned

@@ -85,7 +85,7 @@ class USMRef(PointerRef):
         )
 
     def prepare(self, parameter: ParameterInfo, launch: Launch) -> Setter:
-        parameter.check_elements(self.dtype, self.shape)
+        parameter.check_elements(self.dtype, self.shape, has_views=False)
         launch.use(self, self.context, self.noun)
         if launch.target.device.address not in self.placement.devices:
             raise ValueError(f"got USM that {self._out_of_reach()}")

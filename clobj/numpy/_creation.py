@@ -12,7 +12,7 @@ from .._arrays.data import ArrayData
 from .._arrays.layout import Layout, Sizes
 from .._base.checks import Shape, counts, one_of
 from .._base.dtypes import DTypeLike
-from .._base.host import plain_dtype, unmasked
+from .._base.host import convertible, plain_dtype
 from .._base.resource import address_of
 from .._base.wrapper import unwrap
 from .._compute import arrays, elementwise
@@ -245,7 +245,7 @@ def fill_value_on(queue: Queue, value: Any, dtype: DType | None) -> Any:
         return asarray(value, dtype, device=queue)
     if dtype is None or type(value) is int:  # which must fit, though older NumPy wraps it around
         return on_host(value, dtype, queue)
-    return np.full((), unmasked(value), dtype)
+    return np.full((), convertible(value), dtype)
 
 
 def filled_in_kernel(queue: Queue, shape: Sizes, value: Any) -> ndarray:

@@ -14,7 +14,7 @@ from .._arrays.data import ArrayData
 from .._arrays.layout import Sizes
 from .._base.checks import Shape, counts
 from .._base.dtypes import DTypeLike
-from .._base.host import unmasked
+from .._base.host import convertible
 from .._compute import arrays, random
 from .._compute.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType
 from .._compute.elementwise import evaluate
@@ -39,7 +39,7 @@ def where_it_is(value: ArrayLike, queue: Queue) -> Any:
     """As an array of ours that `queue` can read, or else as one of NumPy's."""
     if isinstance(value, Traced) or holds_arrays(value):
         return wrap(arrays.on_queue(data_of(value), queue))
-    return np.asarray(unmasked(value))
+    return np.asarray(convertible(value))
 
 
 def real_parameter(name: str, value: ArrayLike, queue: Queue, dtype: DType) -> Any:

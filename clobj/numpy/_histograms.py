@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import count
-from .._base.host import HostArray, unmasked
+from .._base.host import HostArray, convertible
 from .._base.wrapper import unwrap
 from .._compute import folds
 from .._compute.device import device_of, divided_up, power_of_two_above, power_of_two_below
@@ -162,7 +162,7 @@ def edges_for(x: ndarray, bins: ArrayLike, limits: Any) -> HostArray:
     """NumPy works them out and checks them, from no more than the least and greatest elements."""
     if isinstance(bins, str):
         raise ValueError(f"bins must be a number or the edges; the rule {bins!r} is not supported")
-    given = np.asarray(unmasked(bins))
+    given = np.asarray(convertible(bins))
     ends: HostArray = np.empty(0, x.dtype)
     if not given.ndim and limits is None and x.size:
         ends = stack([x.min(), x.max()]).numpy()

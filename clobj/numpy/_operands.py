@@ -13,7 +13,7 @@ from .._arrays.data import ArrayData
 from .._arrays.fusing import refuse_while_fusing
 from .._arrays.layout import Sizes
 from .._base.checks import kind_of
-from .._base.host import HostArray, converted, in_range, plain_dtype, unmasked
+from .._base.host import HostArray, converted, convertible, in_range, plain_dtype
 from .._base.wrapper import Wrapper, peek, unwrap
 from .._compute import arrays
 from .._compute.device import device_of
@@ -108,7 +108,7 @@ def on_host(value: ArrayLike, dtype: DType | None, queue: Queue) -> HostArray:
     """Host data as a NumPy array. Python's floats get the device's default precision."""
     if isinstance(value, Wrapper):
         raise TypeError(f"expected an array or a number, not {kind_of(value)}")
-    host = np.asarray(in_range(unmasked(value), dtype), dtype)
+    host = np.asarray(in_range(convertible(value), dtype), dtype)
     plain_dtype(host.dtype)
     if dtype is None and not hasattr(value, "dtype"):
         return np.asarray(host, device_of(queue).default(host.dtype))

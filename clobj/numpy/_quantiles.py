@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import one_of
-from .._base.host import HostArray, unmasked
+from .._base.host import HostArray, convertible
 from .._base.process import state
 from .._base.wrapper import unwrap
 from .._compute import folds
@@ -111,7 +111,7 @@ def find_quantiles(
     name: str, x: ArrayLike, q: ArrayLike, axis: Axes, out: Any, method: str, keepdims: bool
 ) -> ndarray:
     one_of("method", method, PLACES)
-    given, whole = np.asarray(unmasked(q)), 100 if name.endswith("percentile") else 1
+    given, whole = np.asarray(convertible(q)), 100 if name.endswith("percentile") else 1
     if given.dtype.kind not in "biuf":
         raise TypeError(f"q must be real numbers, not {given.dtype}")
     if not ((given >= 0) & (given <= whole)).all():

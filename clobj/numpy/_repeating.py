@@ -12,7 +12,7 @@ from .._arrays.array import Array
 from .._arrays.data import ArrayData
 from .._arrays.layout import Sizes
 from .._base.checks import Shape, counts, one_of
-from .._base.host import HostArray, unmasked
+from .._base.host import HostArray, convertible
 from .._base.wrapper import unwrap
 from .._compute import arrays, folds
 from .._compute.dtypes import INT64
@@ -71,7 +71,7 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndar
     if holds_arrays(repeats):
         repeats = array_of(repeats)
     else:
-        repeats = np.asarray(unmasked(repeats), None if np.size(repeats) else INT64)
+        repeats = np.asarray(convertible(repeats), None if np.size(repeats) else INT64)
     if repeats.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {repeats.dtype}")
     before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]

@@ -322,3 +322,10 @@ def test_no_neighbour_is_imported_until_it_is_used_and_a_missing_one_is_named():
             print(error)
     """
     assert output_of(code).endswith("pip install pyopencl")
+
+
+def test_an_array_that_was_not_converted_is_refused_with_the_cure(queue, theirs):
+    foreign, own = arrays.to_device(theirs, HOST), xp.asarray(HOST, device=queue)
+    for use in (xp.asarray, xp.sum, lambda a: xp.add(own, a), lambda a: own.__setitem__(..., a)):
+        with pytest.raises(TypeError, match="clobj.interop.from_pyopencl"):
+            use(foreign)

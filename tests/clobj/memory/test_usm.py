@@ -92,7 +92,7 @@ def test_a_kernel_takes_it_beside_a_view_that_needs_a_copy(queue, usm, program):
 
 
 def test_a_kernel_refuses_what_does_not_suit_its_parameter(queue, usm, kind, program):
-    with pytest.raises(TypeError, match="int32, not of float32"):
+    with pytest.raises(TypeError, match="int32, not of float32; allocate it with"):
         program.twice(queue, 1, clobj.USM(queue.context, 1, "f4", kind))
     with pytest.raises(ValueError, match="multiple of 16, but this slice of USM starts 4 bytes"):
         program.wide(queue, 1, clobj.USM(queue.context, 8, "i4", kind)[1:5])
