@@ -161,6 +161,7 @@ def others(sizes: Sizes, has_float64: bool) -> Iterator[Work]:
     yield from in_float64(n // 2, m) if has_float64 else ()
     yield large("odd: a + b", normal((odd**2,), (odd**2,)), add)
     yield large("odd: matrix + row", normal((odd, odd), (odd,)), add)
+    yield large("odd: two rows + column", normal((2, odd**2 // 2), (2, 1)), add)
     yield large("odd: a + a.T", normal((odd, odd)), add_transpose)
     for axis in (0, 1):
         yield total(OTHERS, f"odd: sum, axis {axis}", normal((odd, odd)), axis)

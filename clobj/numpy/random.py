@@ -1,7 +1,7 @@
 """Random numbers that are made on a device, by Philox4x32-10.
 
 A seed gives the same integers and uniform values on every device, and in every release. They are
-not NumPy's. Normal and exponential values agree to within the errors of OpenCL's `log` and `sin`.
+not NumPy's. Normal and exponential values agree between devices only within rounding.
 
 This is the stream. Wherever 32-bit words form a longer number, the lowest comes first.
 

@@ -6,7 +6,7 @@
 #define load_plain(array, at) array[at]
 #if FOR_CPU
 #define load_bool(array, at) (array[at] != 0)
-#else  // where a comparison would make each lane's load wait for the one before
+#else  // 1 for any byte but 0; a comparison would make each lane's load wait for the one before
 #define load_bool(array, at) ((array[at] + 255) >> 8)
 #endif
 #define load_half(array, at) vload_half(0, array + (at))

@@ -102,7 +102,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void xp_matmul(
     PLAN_PARAMETER, global const T *restrict left, global const T *restrict right,
     global T *restrict result
 ) {
-    local Vector lefts[2][DEPTH][PITCH(ROWS) / RUN], rights[2][DEPTH][PITCH(COLUMNS) / RUN];
+    local Vector lefts[2][DEPTH * PITCH(ROWS) / RUN], rights[2][DEPTH * PITCH(COLUMNS) / RUN];
     const Plan plan = GIVEN_PLAN;
     Tile tile;
     find_tile(&tile, &plan);
@@ -131,11 +131,13 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void xp_matmul(
         }
         if (start) {
             UNROLLED for (int k = 0; k < DEPTH; k++) {
+                local const Vector *from_left = lefts[turn ^ 1] + k * PITCH(ROWS) / RUN;
+                local const Vector *from_right = rights[turn ^ 1] + k * PITCH(COLUMNS) / RUN;
                 T column[BLOCK_ROWS], row[BLOCK_COLUMNS];
                 UNROLLED for (int n = 0; n < BLOCK_ROWS / RUN; n++)
-                    spread(column + RUN * n, lefts[turn ^ 1][k][n * ITEMS_DOWN + y]);
+                    spread(column + RUN * n, from_left[n * ITEMS_DOWN + y]);
                 UNROLLED for (int n = 0; n < BLOCK_COLUMNS / RUN; n++)
-                    spread(row + RUN * n, rights[turn ^ 1][k][n * ITEMS_ACROSS + x]);
+                    spread(row + RUN * n, from_right[n * ITEMS_ACROSS + x]);
                 UNROLLED for (int i = 0; i < BLOCK_ROWS; i++)
                     UNROLLED for (int j = 0; j < BLOCK_COLUMNS; j++)
                         totals[i][j] = add_product(totals[i][j], column[i], row[j]);

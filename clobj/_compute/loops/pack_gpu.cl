@@ -9,8 +9,9 @@ INLINE uint chosen_lanes(Values *values, const Plan *plan, Index first, PARAMETE
     compute(values, ARGUMENTS);
     uint chosen = 0;
     EACH_LANE chosen += (uint)values->SCANNED[lane] << lane;
-    const uint count = clamp(end - first + ITEMS - 1, (Index)0, (Index)(LANES * ITEMS));
-    return chosen & ((1u << count / ITEMS) - 1);
+    // Only the lanes before the end count. They are ITEMS apart.
+    const uint reach = clamp(end - first + ITEMS - 1, (Index)0, (Index)(LANES * ITEMS));
+    return chosen & ((1u << reach / ITEMS) - 1);
 }
 
 kernel void KERNEL_NAME(PLAN_PARAMETER, TOTALS_PARAMETERS, PARAMETERS) {

@@ -46,9 +46,9 @@ ALWAYS_INLINE VECTOR(T) on_circle(VECTOR(Word) word, VECTOR(T) *cosine) {
     const VECTOR(uint) quarters = (word + (1u << 29)) >> 30;
     const VECTOR(int) rest = JOIN(as_, VECTOR(int))(word >> SPARE_BITS << (SPARE_BITS + 2));
     const VECTOR(T) x = CONVERT(T, rest) * (M_PI_2_F * WORD_UNIT), xx = x * x;
-    const VECTOR(T) odd = mad(mad(mad(xx, 1 / 362880.f, -1 / 5040.f), xx, 1 / 120.f), xx, -1 / 6.f);
-    const VECTOR(T) even = mad(mad(mad(xx, 1 / 40320.f, -1 / 720.f), xx, 1 / 24.f), xx, -1 / 2.f);
-    const VECTOR(T) s = mad(odd, xx * x, x), c = mad(even, xx, 1.f);
+    const VECTOR(T) odd = fma(fma(fma(xx, 1 / 362880.f, -1 / 5040.f), xx, 1 / 120.f), xx, -1 / 6.f);
+    const VECTOR(T) even = fma(fma(fma(xx, 1 / 40320.f, -1 / 720.f), xx, 1 / 24.f), xx, -1 / 2.f);
+    const VECTOR(T) s = fma(odd, xx * x, x), c = fma(even, xx, 1.f);
     const VECTOR(T) re = (quarters & 1) != 0 ? -s : c, im = (quarters & 1) != 0 ? c : s;
     *cosine = quarters > 1 ? -re : re;
     return quarters > 1 ? -im : im;

@@ -12,7 +12,7 @@ typedef Total Subtotal;
 
 // The gap keeps work-items that read LANES apart on different banks of local memory.
 #define PADDED(i) ((i) + (i) / 32)
-// The two agree, but the first has a constant offset.
+// One lane's element of `tile`, for the work-item `item`. The first form has a constant offset.
 #if ITEMS % 32 == 0
 #define OF_LANE(lane) tile[PADDED(item) + PADDED((lane) * ITEMS)]
 #else

@@ -103,6 +103,15 @@ def test_rows_around_each_gap_between_a_work_items_lanes(each_queue, dtype):
             assert_same(x, host)
 
 
+@pytest.mark.parametrize("shape", [(2, 3000), (3, 40, 129), (5, 2, 2049), (2, 1500, 3)])
+def test_lanes_go_along_an_inner_axis_where_the_outer_one_is_short(each_queue, shape):
+    host = small_values([length + 1 for length in shape], "f4", 0)
+    x, inside = xp.asarray(host, device=each_queue), (slice(-1),) * len(shape)
+    for each in (x, host):
+        each[inside] += 1
+    assert_same(x, host)
+
+
 def test_many_short_rows_are_shared_by_fewer_work_items(each_queue, monkeypatch):
     monkeypatch.setattr(device_of(each_queue), "compute_units", 1)
     monkeypatch.setattr(device_of(each_queue), "plans", {})

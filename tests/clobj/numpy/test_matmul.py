@@ -208,3 +208,12 @@ def test_each_tile_stays_within_its_arrays(each_queue, monkeypatch):
         a, b = pair(each_queue, (rows, length)), pair(each_queue, (length, columns))
         compare(product, a, b)
         compare(lambda _, a, b: b.T @ a.T, a, b)
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_so_does_a_tile_of_wider_elements(each_queue, dtype):
+    require(each_queue, dtype)
+    a, b = pair(each_queue, (36, 20), dtype), pair(each_queue, (20, 35), dtype)
+    compare(product, a, b)
+    compare(lambda _, a, b: b.T @ a.T, a, b)
