@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import clraw as cl
 
+from .._commands.ownership import check_acquired
 from .._commands.submitter import Submitter
 from .._tracking.command import Command, WaitList
 from .memory import MemoryRef
@@ -14,6 +15,7 @@ def migrate(
     queue: Submitter, memories: Sequence[MemoryRef | USMRef], flags: int, after: WaitList
 ) -> Command:
     if not memories or not queue.context.quirks.migrates:  # it is only a hint
+        check_acquired(queue, memories)
         return queue.marker(after)
     if objects := [each for each in memories if isinstance(each, MemoryRef)]:
         arguments = (len(objects), [each.handle for each in objects], flags)

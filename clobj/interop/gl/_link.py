@@ -141,3 +141,4 @@ def copy_one_back(queue: Queue, link: Link) -> None:
     link.store.check_unchanged()
     with link.store.gl.checking(link.store.subject):
         link.store.write(host)
+        link.store.gl.Finish()  # or NVIDIA's OpenGL lets the program's next write overtake this

@@ -174,6 +174,12 @@ def test_every_use_is_refused_while_the_other_api_has_it(queue, other, twice):
                 use()
 
 
+def test_so_is_a_migration_that_the_driver_would_not_be_asked_for(queue, other, monkeypatch):
+    monkeypatch.setattr(unwrap(queue.context).quirks, "migrates", False)
+    with pytest.raises(ValueError, match="queue.acquired"):
+        queue.migrate(other.buffer)
+
+
 def test_the_with_ends_after_the_work_of_other_queues(queue, other, twice):
     second = clobj.Queue(queue.context)
     with queue.acquired(other.buffer):
