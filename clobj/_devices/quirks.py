@@ -22,6 +22,7 @@ class Quirks:
     # Calls
     serial = False  # needs a SerialDriver
     releases_wait = False  # freeing memory or a program waits for every running kernel
+    unset_events_hold_context = False  # its release waits for every user event, even a released one
     exit_waits = False  # its exit handler finishes every queue, even in a forked child
 
     # Building
@@ -156,6 +157,7 @@ class NVIDIA(Quirks):
 
     platform = "NVIDIA CUDA"
     releases_wait = True
+    unset_events_hold_context = True
     stays_silent = True
     source_in_log = "<kernel>"  # it ignores #line, so a name cannot be given that way
     empty_signature_error = "Parsing error near '}'"

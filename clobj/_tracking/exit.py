@@ -16,6 +16,7 @@ from .._base.process import state
 from .._base.waiting import wait_until
 from .backlog import busy_backlogs, nothing_can_run
 from .command import never_freed
+from .user_command import kept_contexts
 
 GRACE_S = 5.0
 
@@ -37,7 +38,7 @@ def drain() -> None:
             wait_until(nothing_can_run, grace())
         dispatcher.settle(grace())
     finally:
-        if busy_backlogs() or never_freed:
+        if busy_backlogs() or never_freed or kept_contexts:
             keep_everything()
         if state.started:
             gc.enable()  # or Python would leave out that collection

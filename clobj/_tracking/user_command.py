@@ -19,7 +19,7 @@ import clraw as cl
 from .._base import dispatcher
 from .._base.calls import check, create
 from .._base.errors import CLError
-from .._base.process import state
+from .._base.process import State, state
 from .._devices.context_ref import ContextRef
 from .backlog import Backlog
 from .blocker import Blocker, shared
@@ -33,6 +33,10 @@ TAIL = 16
 
 # The user events that have a status of which the driver has not heard yet.
 undelivered: dict[UserCommand, None] = {}
+
+# Where releasing a context would wait for them, that of each unset user event, by the event's id.
+# So even in a cycle, the event is finalized first.
+kept_contexts: dict[object, ContextRef] = {}
 
 # Keeps a user event from failing between the check of a wait list and the enqueue.
 user_event_lock = threading.RLock()
@@ -49,7 +53,10 @@ def ordering() -> Iterator[None]:
 class UserCommand(Command):
     """OpenCL's CL_COMMAND_USER. It is on no queue, so its `parent` is its context."""
 
-    __slots__ = ("__weakref__", "followers", "is_undelivered", "made_at", "own_blocker", "places")
+    __slots__ = (
+        "__weakref__", "followers", "is_shared", "is_undelivered", "made_at", "own_blocker",
+        "places",
+    )  # fmt: skip
 
     def __init__(self, address: int, context: ContextRef, made_at: str = "") -> None:
         super().__init__(address, context, context, "clSetUserEventStatus", "a user event")
@@ -60,7 +67,27 @@ class UserCommand(Command):
         self.places = weakref.WeakKeyDictionary()
         # PoCL touches these as it is set, even one that another's failure has ended and freed.
         self.followers: list[Command] = []
-        self.is_undelivered = False
+        self.is_undelivered = self.is_shared = False
+        if context.quirks.unset_events_hold_context:
+            kept_contexts[id(self)] = context
+
+    def __del__(self, state: State = state) -> None:
+        try:
+            if not state.keeps_handles and id(self) in kept_contexts:
+                self.abandon()
+        except KeyboardInterrupt:
+            dispatcher.interrupt_again()
+        except Exception:  # as in Reference
+            pass
+        super().__del__()
+
+    def abandon(self) -> None:
+        """No command of ours waits for it, since those hold it. But other code's may."""
+        if not self.is_shared:
+            cl.clSetUserEventStatus(self.handle, COMPLETE)
+        elif self.is_pending():
+            kept_contexts[self.context] = self.context  # for good
+        kept_contexts.pop(id(self), None)
 
     @classmethod
     def create(cls, context: ContextRef, made_at: str = "") -> UserCommand:
@@ -76,6 +103,7 @@ class UserCommand(Command):
 
     def share(self) -> None:
         """Hear that other code has its handle."""
+        self.is_shared = True
         if self.outcome is None:
             shared.add(weakref.ref(self, shared.discard))
 
@@ -155,6 +183,7 @@ class UserCommand(Command):
         self.places, self.followers = weakref.WeakKeyDictionary(), []
         shared.discard(weakref.ref(self))
         undelivered.pop(self, None)
+        kept_contexts.pop(id(self), None)
         self.is_undelivered = False
 
     def error(self) -> CLError:

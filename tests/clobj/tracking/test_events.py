@@ -362,3 +362,39 @@ def test_finishing_waits_for_a_command_that_another_thread_listed_out_of_turn(qu
     assert first.wait() is None
     second.wait(timeout=30)
     assert unwrap(queue).backlog.sweep()
+
+
+@pytest.mark.parametrize("in_a_cycle", [False, True])
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        ("pass", "set released"),
+        ("event.complete()", "set released"),
+        ("event.handle", ""),
+        ("cl.clSetUserEventStatus(event.handle, 0)", "set released"),
+    ],
+)
+def test_no_context_is_released_where_that_would_wait_for_a_user_event(
+    device, use, expected, in_a_cycle
+):
+    code = f"""
+        import gc
+        from clobj._devices.quirks import Quirks
+
+        def saying(word, function):
+            return lambda *arguments: print(word) or function(*arguments)
+
+        Quirks.unset_events_hold_context = True
+        cl.clSetUserEventStatus = saying("set", cl.clSetUserEventStatus)
+        own = clobj.Context(queue.device)
+        unwrap(own).release = saying("released", unwrap(own).release)
+        event = clobj.UserEvent(own)
+        {use}
+        held = [own, event]
+        held += [held] * {in_a_cycle}
+        del own, event, held
+        gc.collect()
+        gc.collect()
+        clobj._base.dispatcher.settle(10)
+    """
+    assert output_of(CHILD, code).split() == expected.split()
