@@ -14,6 +14,7 @@ from clobj._compiler.reading.outline import Outline
 from clobj._compiler.recipe import Recipe, Unit
 from clobj._compiler.source import Source
 
+from ...drivers import cannot_run
 from ..support import build
 
 # Only a compiler knows whether this holds, and for each it does.
@@ -292,8 +293,13 @@ MISLEADING = [
 @pytest.mark.parametrize("source", MISLEADING)
 def test_misleading_text_is_read_as_the_compiler_reads_it(queue, source):
     kernel = "kernel void k(global T *a, global int *out) { *out = sizeof(T); }"
-    kernel, out = build(queue.context, f"{source}\n{kernel}").k, clobj.zeros(queue, 1, "i4")
-    kernel(queue, 1, clobj.NULL, out)
+    try:
+        kernel = build(queue.context, f"{source}\n{kernel}").k
+    except clobj.BuildError as error:
+        if "overflow in enumeration value" not in str(error):
+            raise
+        cannot_run("the compiler refuses an enumerator beyond an int, as C allows")
+    kernel(queue, 1, clobj.NULL, out := clobj.zeros(queue, 1, "i4"))
     assert unwrap(kernel).signature.infos[0].ctype.size == out.numpy()[0]
 
 
