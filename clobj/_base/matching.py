@@ -16,20 +16,20 @@ PADDING, ANYTHING = b"\0", b"\xff"
 LARGEST_MAP = 2**24  # a larger type is checked by its size alone
 SPARE_FIELD = r"(?i)_*(?:pad|padding|unused|reserved|dummy|spare)_*\d*_*"
 
-SAME_BITS = "if the kernel is meant to see the same bits"
-RAW_BYTES = f"{SAME_BITS}, pass raw bytes, as .view(np.uint8) gives"
+RAW_BYTES = "raw bytes, as .view(np.uint8) gives"
 
 
 class Fault(NamedTuple):
-    text: str
+    cause: str
     is_certain: bool = True  # else it deserves only a warning
+    view: str = ""  # what to pass instead, if a view as another dtype would do
 
-    def without_views(self) -> "Fault":
-        """For memory that cannot be viewed as another dtype."""
-        cause, has_view, _ = self.text.partition(SAME_BITS)
-        return (
-            self._replace(text=f"{cause}allocate it with the kernel's type") if has_view else self
-        )
+    def text(self, has_views: bool) -> str:
+        if not self.view:
+            return self.cause
+        if not has_views:
+            return f"{self.cause}; allocate it with the kernel's type"
+        return f"{self.cause}; if the kernel is meant to see the same bits, pass {self.view}"
 
 
 def array_fault(wanted: CType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Fault | None:
@@ -64,10 +64,10 @@ def array_fault(wanted: CType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> 
         what = "that has no such member" if wanted.members else "whose fields are not known"
         text = f"takes a {'union' if wanted.members else 'type'} of {wanted.size} bytes {what}"
         text += f", and got {dtype}"
-        return Fault(f"{text}; {RAW_BYTES}", is_certain=False)
+        return Fault(text, is_certain=False, view=RAW_BYTES)
     fault = contents_fault(wanted, dtype)
     if fault and dtype.itemsize == wanted.size and shape[-1:] != (1,):
-        return Fault(fault.text)  # one number in the place of each struct
+        return fault._replace(is_certain=True)  # one number in the place of each struct
     return fault
 
 
@@ -106,7 +106,7 @@ def numbers_fault(
         return Fault(text)
     is_scalar = dtype.itemsize == kind.scalar.itemsize
     view = f"np.{kind.scalar}" if is_scalar else f"clobj.dtype({wanted.name!r})"
-    return Fault(f"{text}; {SAME_BITS}, pass its .view({view})")
+    return Fault(text, view=f"its .view({view})")
 
 
 def lanes_fault(name: str, kind: Numeric, shape: tuple[int, ...], each: int) -> Fault | None:
@@ -164,8 +164,9 @@ def contents_fault(wanted: CType, dtype: np.dtype[Any]) -> Fault | None:
     path, ctype = field_at(wanted, at)
     where = f"a struct whose field `{path}` is" if path else "arrays"
     return Fault(
-        f"takes {where} of {ctype.name}, which {dtype} does not have at byte {at}; {RAW_BYTES}",
+        f"takes {where} of {ctype.name}, which {dtype} does not have at byte {at}",
         is_certain=False,
+        view=RAW_BYTES,
     )
 
 

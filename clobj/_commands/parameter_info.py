@@ -46,17 +46,18 @@ class ParameterInfo:
         """Raise if it cannot point to an array of this dtype and shape, and warn if in doubt."""
         if dtype is not self.key and (dtype, shape) not in self._accepted:
             if fault := array_fault(self.ctype, dtype, shape):
-                self.report(fault if has_views else fault.without_views())
+                self.report(fault, has_views)
                 return
             if len(self._accepted) >= MOST_ACCEPTED:
                 self._accepted.clear()
             self._accepted.add((dtype, shape))
 
-    def report(self, fault: Fault | None) -> None:
+    def report(self, fault: Fault | None, has_views: bool = True) -> None:
         if fault is not None:
+            text = fault.text(has_views)
             if fault.is_certain:
-                raise TypeError(fault.text)
-            warnings.warn(f"{self.subject} {fault.text}", stacklevel=levels_to_the_user())
+                raise TypeError(text)
+            warnings.warn(f"{self.subject} {text}", stacklevel=levels_to_the_user())
 
 
 def kind_of_parameter(parameter: Parameter, ctype: CType) -> Kind:
