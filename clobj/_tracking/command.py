@@ -19,7 +19,7 @@ from .blocker import Blocker
 DEPENDENCY_FAILED = cl.CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
 STATUS, COMPLETE = cl.CL_EVENT_COMMAND_EXECUTION_STATUS, cl.CL_COMPLETE
 
-# The memory of commands whose end cannot be known, which a driver may yet use.
+# The memory and contexts of commands whose end cannot be known, which a driver may yet use.
 never_freed: list[object] = []
 
 

@@ -23,7 +23,7 @@ from .._base.process import State, state
 from .._devices.context_ref import ContextRef
 from .backlog import Backlog
 from .blocker import Blocker, shared
-from .command import COMPLETE, DEPENDENCY_FAILED, Command
+from .command import COMPLETE, DEPENDENCY_FAILED, Command, never_freed
 
 # PoCL recurses through the commands that fail, so a longer chain gets a thread with a larger stack.
 LONGEST_CHAIN, STACK_PER_COMMAND = 1024, 1024
@@ -34,9 +34,9 @@ TAIL = 16
 # The user events that have a status of which the driver has not heard yet.
 undelivered: dict[UserCommand, None] = {}
 
-# Where releasing a context would wait for them, that of each unset user event, by the event's id.
-# So even in a cycle, the event is finalized first.
-kept_contexts: dict[object, ContextRef] = {}
+# On a driver that would wait for an unset user event as it frees a context, this holds the context
+# of each such event, by the event's id. So the event is finalized first, even in a cycle.
+kept_contexts: dict[int, ContextRef] = {}
 
 # Keeps a user event from failing between the check of a wait list and the enqueue.
 user_event_lock = threading.RLock()
@@ -86,7 +86,7 @@ class UserCommand(Command):
         if not self.is_shared:
             cl.clSetUserEventStatus(self.handle, COMPLETE)
         elif self.is_pending():
-            kept_contexts[self.context] = self.context  # for good
+            never_freed.append(self.context)
         kept_contexts.pop(id(self), None)
 
     @classmethod
