@@ -13,6 +13,7 @@ from .walk import Walk, divisor, in_memory_order
 
 GPU_LANES = 4  # and twice as many of elements of one or two bytes
 WIDEST_GAP = 256  # in rows, between a work-item's lanes
+MOST_GROUPS_OVER_FEWEST = 1.125  # that an outer axis may need, and still take the lanes
 # The next three are for an operand that lies across the rows.
 CPU_TILE = (128, 128)  # rows and columns
 GPU_TILE_COLUMNS, PATCH_COLUMNS, PATCH_ITEMS = 32, 8, 32
@@ -57,14 +58,15 @@ def plan_for_a_gpu(planner: Planner) -> Launch:
     kernel = planner.kernel(Loop(("elementwise_gpu",), lanes, (*macros.items(),)))
     walk, group_size = planner.walks[0], kernel.largest_group
     has_patches = group_size >= PATCH_ITEMS * GPU_TILE_COLUMNS // PATCH_COLUMNS
-    if crossed := with_crossing_rows(walk, SHORTEST_GPU_SIDE) if has_patches else None:
+    crossed = with_crossing_rows(walk, SHORTEST_GPU_SIDE) if has_patches else None
+    if crossed:
         walk = planner.walks[0] = crossed
         seen = in_tiles(walk, lanes, group_size)
     else:
         # The outermost axis, unless it is so short that many lanes would be idle.
         choices = [in_order(walk, axis, lanes, group_size) for axis in range(len(walk.axes))]
         fewest = min(each.groups for each in choices)
-        seen = next(each for each in choices if each.groups <= 1.125 * fewest)
+        seen = next(each for each in choices if each.groups <= MOST_GROUPS_OVER_FEWEST * fewest)
     (rows, strides), across = walk.axes[seen.axis], divided_up(seen.columns, GPU_TILE_COLUMNS)
     numbers = [rows, *divisor(seen.columns), seen.gap, *(each * seen.gap for each in strides)]
     numbers += [crossed is not None, *divisor(across), *divisor(seen.groups_in_matrix)]
